@@ -1,0 +1,72 @@
+{
+  'variables': {
+    'forkmark_test%': 0,
+    'forkmark_werror%': 0,
+    'files': 'node scripts/native-files.mjs',
+    'conditions': [
+      ['OS=="linux"', {'flavour': 'linux'}, 'OS=="win"', {'flavour': 'none'}, {'flavour': 'portable'}],
+    ],
+  },
+  'target_defaults': {
+    'include_dirs': [
+      'native',
+      '<!(<(files) layout)',
+      "<!(node -p \"require('node-addon-api').include_dir\")",
+    ],
+    'defines': [
+      'NAPI_VERSION=8',
+      'NAPI_CPP_EXCEPTIONS',
+      'NODE_ADDON_API_CPP_EXCEPTIONS_ALL',
+      # A terminated Worker cannot take an exception; without this the process would abort.
+      'NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS',
+    ],
+    'cflags': ['-fPIC', '-fvisibility=hidden', '-Wall', '-Wextra'],
+    'cflags_cc!': ['-fno-exceptions', '-std=gnu++17'],
+    'cflags_cc': ['-std=gnu++20'],
+    'xcode_settings': {
+      'CLANG_CXX_LANGUAGE_STANDARD': 'gnu++20',
+      'GCC_ENABLE_CPP_EXCEPTIONS': 'YES',
+      'GCC_SYMBOLS_PRIVATE_EXTERN': 'YES',
+      'MACOSX_DEPLOYMENT_TARGET': '11.0',
+    },
+    'msvs_settings': {
+      'VCCLCompilerTool': {'ExceptionHandling': 1, 'AdditionalOptions': ['/std:c++20']},
+    },
+    'conditions': [
+      ['forkmark_werror==1', {'cflags': ['-Werror']}],
+      # A forked clone must never enter the dynamic linker, whose lock another thread may hold.
+      ['OS=="linux"', {'ldflags': ['-Wl,-z,now']}],
+      ['OS=="win"', {'defines': ['NOMINMAX', 'WIN32_LEAN_AND_MEAN'], 'defines!': ['_HAS_EXCEPTIONS=0']}],
+    ],
+  },
+  'targets': [
+    {
+      'target_name': 'common',
+      'type': 'static_library',
+      'sources': ['<!@(<(files) common <(OS))'],
+      'sources!': ['native/binding/addon.cc'],
+    },
+    {
+      'target_name': 'forkmark',
+      'dependencies': ['common'],
+      'sources': ['native/binding/addon.cc', '<!@(<(files) <(flavour) release)'],
+    },
+  ],
+  'conditions': [
+    ['forkmark_test==1', {
+      'targets': [{
+        'target_name': 'forkmark_test',
+        'dependencies': ['common'],
+        'sources': ['native/binding/addon.cc', '<!@(<(files) <(flavour) test)'],
+      }],
+    }],
+    # The test build again, as any other POSIX system would get it.
+    ['forkmark_test==1 and OS=="linux"', {
+      'targets': [{
+        'target_name': 'forkmark_portable',
+        'dependencies': ['common'],
+        'sources': ['native/binding/addon.cc', '<!@(<(files) portable test)'],
+      }],
+    }],
+  ],
+}

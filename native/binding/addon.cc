@@ -1,0 +1,15 @@
+#include "binding/exports.h"
+
+namespace {
+
+Napi::Object initialise(Napi::Env env, Napi::Object exports) {
+  using namespace forkmark::binding;
+  for (auto* add : {exportSystem, exportHeap, exportSnapshot, exportSampler, exportCausal}) {
+    add(env, exports);
+  }
+  return exports;
+}
+
+}  // namespace
+
+NODE_API_MODULE(forkmark, initialise)

@@ -1,0 +1,29 @@
+#include "binding/exports.h"
+#include "os/clock.h"
+#include "os/faults.h"
+
+namespace forkmark::binding {
+namespace {
+
+template <uint64_t (*read)()>
+Napi::Value counter(const Napi::CallbackInfo& info) {
+  return Napi::Number::New(info.Env(), static_cast<double>(read()));
+}
+
+Napi::Value armFault(const Napi::CallbackInfo& info) {
+  const std::string call = info[0].As<Napi::String>();
+  const int code = info[1].As<Napi::Number>();
+  const int count = info[2].As<Napi::Number>();
+  return Napi::Boolean::New(info.Env(), os::armFault(call.c_str(), code, count));
+}
+
+}  // namespace
+
+void exportSystem(Napi::Env env, Napi::Object exports) {
+  exports["threadId"] = Napi::Function::New<counter<os::threadId>>(env, "threadId");
+  exports["threadCpuNs"] = Napi::Function::New<counter<os::threadCpuNs>>(env, "threadCpuNs");
+  exports["pageFaults"] = Napi::Function::New<counter<os::pageFaults>>(env, "pageFaults");
+  exports["armFault"] = Napi::Function::New<armFault>(env, "armFault");
+}
+
+}  // namespace forkmark::binding

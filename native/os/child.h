@@ -1,0 +1,72 @@
+// A forked copy of this process. POSIX only.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <string>
+
+namespace forkmark::os {
+
+// Held from advising memory for a fork until that advice is restored, since Workers fork too.
+std::mutex& forkLock();
+
+struct ForkOptions {
+  // The body calls malloc, or more. It then gets the C library's fork, which takes and releases
+  // the library's locks. Any other body may make only async-signal-safe calls.
+  bool needsRuntime = false;
+  // The one inherited descriptor that the body may use.
+  int keepFd = -1;
+};
+
+// Owns a child: destroying it kills and reaps.
+//
+// The child starts with every signal blocked, so none of the parent's handlers ever runs in it. It
+// then restores the default actions, leaves the terminal's process group, and lets go of inherited
+// descriptors (under `needsRuntime` they lead to /dev/null instead). It is first in line for the
+// out-of-memory killer. On Linux it dies with the thread that forked it; elsewhere its body must
+// watch `parentGone()`.
+class Child {
+ public:
+  // Runs `body` in the child, which then exits with its result. Throws std::system_error.
+  Child(const ForkOptions& options, const std::function<int()>& body);
+  ~Child();
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+
+  int pid() const { return pid_; }
+  // Reaps without blocking. True once the child is gone, whoever reaped it.
+  bool ended() { return reap(false); }
+  void wait() { reap(true); }
+  void kill();
+
+  // After the end: "was killed by signal 9", and so on.
+  std::string fate() const;
+  uint64_t cpuNs() const { return cpuNs_; }
+
+  // In the child: whether the process that forked it has ended.
+  static bool parentGone();
+
+ private:
+  bool reap(bool block);
+
+  int pid_ = 0;
+  bool ended_ = false;
+  int status_ = -1;
+  uint64_t cpuNs_ = 0;
+};
+
+// The parts of Child that differ between Linux and other systems.
+namespace child_detail {
+// Forks without running atfork handlers, and where possible without SIGCHLD or automatic reaping.
+int forkBare();
+// Extra flags that make wait4 see a child of forkBare.
+int waitFlags();
+void bindToParent();
+// Calls `visit` for every descriptor that may be open.
+void forEachDescriptor(const std::function<void(int)>& visit);
+// False where there is no call that closes them in bulk.
+bool closeAllExcept(int keepFd);
+}  // namespace child_detail
+
+}  // namespace forkmark::os

@@ -1,0 +1,62 @@
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+#include <csignal>
+#include <cstring>
+
+#include "os/child.h"
+
+namespace forkmark::os::child_detail {
+namespace {
+
+constexpr long kCloseRange = 436;  // Linux 5.9; the same number on every architecture
+
+}  // namespace
+
+// With no exit signal the child is invisible to SIGCHLD handlers and to a plain waitpid(-1).
+int forkBare() { return static_cast<int>(syscall(SYS_clone, 0, 0, 0, 0, 0)); }
+
+int waitFlags() { return __WALL; }
+
+void bindToParent() {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  prctl(PR_SET_NAME, "forkmark-clone");
+  const int score = open("/proc/self/oom_score_adj", O_WRONLY);
+  if (score < 0) return;
+  [[maybe_unused]] const ssize_t written = write(score, "1000", 4);
+  close(score);
+}
+
+void forEachDescriptor(const std::function<void(int)>& visit) {
+  const int folder = open("/proc/self/fd", O_RDONLY | O_DIRECTORY);
+  if (folder < 0) {
+    const long count = sysconf(_SC_OPEN_MAX);
+    for (int fd = 0; fd < count; fd++) visit(fd);
+    return;
+  }
+  alignas(dirent64) std::array<char, 4096> entries{};
+  long bytes = 0;
+  while ((bytes = syscall(SYS_getdents64, folder, entries.data(), entries.size())) > 0) {
+    for (long at = 0; at < bytes;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(entries.data() + at);
+      int fd = folder;
+      std::from_chars(entry->d_name, entry->d_name + strlen(entry->d_name), fd);
+      if (fd != folder) visit(fd);
+      at += entry->d_reclen;
+    }
+  }
+  close(folder);
+}
+
+bool closeAllExcept(int keepFd) {
+  if (keepFd > 0 && syscall(kCloseRange, 0, keepFd - 1, 0) != 0) return false;
+  return syscall(kCloseRange, keepFd + 1, ~0U, 0) == 0;
+}
+
+}  // namespace forkmark::os::child_detail

@@ -1,0 +1,57 @@
+// Tells binding.gyp and the cross-compiling scripts what to compile.
+//
+//   node scripts/native-files.mjs layout             writes layout.h and prints its folder
+//   node scripts/native-files.mjs common OS          sources that every build for that OS shares
+//   node scripts/native-files.mjs TAG...             sources that carry one of these tags
+//
+// A file name's last part is its tag: _posix or _win by OS family; _linux, or _portable for any
+// other POSIX system; _test in the test build, or _release outside it.
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export const root = fileURLToPath(new URL('..', import.meta.url));
+
+const TAG = /_(posix|win|linux|portable|test|release)\.cc$/;
+
+/** Paths from the package root, with forward slashes. The tag `any` selects untagged files. */
+export function sourcesTagged(...tags) {
+  return readdirSync(join(root, 'native'), { recursive: true })
+    .filter((file) => file.endsWith('.cc') && tags.includes(TAG.exec(file)?.[1] ?? 'any'))
+    .map((file) => `native/${file.replaceAll('\\', '/')}`)
+    .sort();
+}
+
+/** Translates src/base/layout.ts and returns the folder to include, from the package root. */
+export function writeLayoutHeader() {
+  const source = readFileSync(join(root, 'src/base/layout.ts'), 'utf8');
+  const lines = ['// Generated from src/base/layout.ts.', '#pragma once', '#include <cstdint>'];
+  for (const [, name, body] of source.matchAll(/const enum (\w+) \{(.*?)^\}/gms)) {
+    lines.push(`namespace forkmark::${name} {`);
+    for (const [, member, value] of body.matchAll(/^ {2}(\w+) = (.+),/gm)) {
+      lines.push(`inline constexpr uint32_t ${member} = ${value};`);
+    }
+    lines.push('}');
+  }
+  const folder = 'build/generated';
+  const path = join(root, folder, 'layout.h');
+  const text = `${lines.join('\n')}\n`;
+  mkdirSync(join(root, folder), { recursive: true });
+  // An untouched file keeps incremental builds incremental.
+  if (!existsSync(path) || readFileSync(path, 'utf8') !== text) writeFileSync(path, text);
+  return folder;
+}
+
+/** The environment for node-gyp: it downloads headers unless told of those that came with Node. */
+export function gypEnvironment() {
+  const prefix = dirname(dirname(process.execPath));
+  const hasHeaders = existsSync(join(prefix, 'include/node/node_api.h'));
+  return hasHeaders ? { npm_config_nodedir: prefix, ...process.env } : process.env;
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) {
+  const words = process.argv.slice(2);
+  if (words[0] === 'layout') console.log(writeLayoutHeader());
+  else if (words[0] !== 'common') console.log(sourcesTagged(...words).join('\n'));
+  else console.log(sourcesTagged('any', words[1] === 'win' ? 'win' : 'posix').join('\n'));
+}

@@ -1,0 +1,28 @@
+import type { CollectorName } from '../measure/cycle.js';
+
+export interface HeapStats {
+  /** The collector that really runs, never `snapshot`. */
+  readonly collector: CollectorName;
+  /** Why `snapshot` did not resolve to this platform's first choice; otherwise null. */
+  readonly collectorNote: string | null;
+  /** Completed cycles, and how many of them fell back. */
+  readonly cycles: number;
+  readonly fallbacks: number;
+  readonly limitBytes: number;
+  /** Allocated and not yet swept. */
+  readonly usedBytes: number;
+  /** Found live by the last completed cycle. */
+  readonly liveBytes: number;
+  /** Allocated since the heap was opened. */
+  readonly allocatedBytes: number;
+  /** Whole blocks in use. This is what the limit bounds. */
+  readonly footprintBytes: number;
+  /** The collector's own memory: side tables for the blocks in use, and the deepest mark stack. */
+  readonly collectorBytes: number;
+  readonly longestPauseMs: number;
+  readonly totalPauseMs: number;
+  /** CPU time of finished clones, which `process.cpuUsage()` leaves out. */
+  readonly cloneCpuMs: number;
+  /** The process id of the clone of the cycle in flight, if there is one. */
+  readonly clonePid: number | null;
+}

@@ -1,0 +1,51 @@
+/** A collector that can really run. The name `snapshot` always resolves to one of these. */
+export type CollectorName = 'stw' | 'fork' | 'remap' | 'pss' | 'copy' | 'barrier' | 'none';
+
+/** Why a cycle had to mark stop-the-world. */
+export interface Fallback {
+  /** `ERR_CAPTURE_FAILED`, `ERR_MARKER_DIED`, `ERR_MARKER_STALLED` or `ERR_READ_FAILED`. */
+  readonly code: string;
+  readonly message: string;
+}
+
+/** What one cycle did and cost. Instants (`…AtMs`) are on the clock of `performance.now()`. */
+export interface Cycle {
+  /** Counts from 1 in each heap. */
+  readonly number: number;
+  /** The heap's collector. If `fallback` is set, the mark that counted was stop-the-world. */
+  readonly collector: CollectorName;
+  readonly trigger: 'explicit' | 'pacer' | 'exhaustion' | 'stress';
+  readonly fallback: Fallback | null;
+
+  /** Reachable at the capture, or handed out by a weak ref during the mark. */
+  readonly liveObjects: number;
+  readonly liveBytes: number;
+  readonly freedObjects: number;
+  readonly freedBytes: number;
+
+  readonly startedAtMs: number;
+  /** When the mutator accepted the marks, and the sweep began. */
+  readonly markedAtMs: number;
+  readonly endedAtMs: number;
+
+  readonly captureMs: number;
+  /** Elapsed time of the mark, wherever it ran. */
+  readonly markMs: number;
+  /** CPU time of the mark, over all of its threads. */
+  readonly markCpuMs: number;
+  /** The mutator's time in sweep slices, giving memory back included. */
+  readonly sweepMs: number;
+  /** The mutator's time in `remap`'s merge slices. */
+  readonly mergeMs: number;
+  /** The mutator's time waiting for the marker. */
+  readonly waitMs: number;
+  readonly longestPauseMs: number;
+  readonly totalPauseMs: number;
+
+  /** Page faults from the capture to the end: the mutator's on Linux, elsewhere the process's. */
+  readonly faults: number;
+  /** Memory duplicated to keep the image frozen; null where the OS does not tell. */
+  readonly copiedBytes: number | null;
+  /** Resident memory of the process and the clone at the cycle's fullest, shared pages once. */
+  readonly peakMemoryBytes: number;
+}

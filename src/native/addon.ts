@@ -1,0 +1,26 @@
+import { join } from 'node:path';
+import { AddonMissingError, messageOf } from '../base/errors.js';
+
+const PACKAGE_ROOT = join(__dirname, '..', '..');
+
+let loaded: unknown;
+
+/**
+ * The native module, loaded on first use so that file readers and `doctor` work without it.
+ * Each caller names the part of its exports that it uses. `FORKMARK_ADDON` selects another build.
+ */
+export function loadAddon<Part>(): Part {
+  const path =
+    process.env.FORKMARK_ADDON || join(PACKAGE_ROOT, 'build', 'Release', 'forkmark.node');
+  try {
+    loaded ??= require(path);
+  } catch (cause) {
+    throw new AddonMissingError(
+      `forkmark's native addon could not be loaded: ${messageOf(cause).split('\n')[0]}\n` +
+        'Install a C++20 compiler, make and Python 3, then build it with `npm rebuild forkmark` ' +
+        '(in a checkout of forkmark: `npm run build`).',
+      { cause },
+    );
+  }
+  return loaded as Part;
+}
