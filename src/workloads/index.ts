@@ -1,1 +1,9 @@
-export {};
+export type { Random } from './random.js';
+export {
+  type Checksum,
+  defineWorkload,
+  type Workload,
+  type WorkloadInput,
+  type WorkloadParameter,
+  type WorkloadRun,
+} from './workload.js';
