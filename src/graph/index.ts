@@ -1,1 +1,10 @@
-export {};
+export type { CensusEntry, GrowthEntry } from './census.js';
+export {
+  type GraphNode,
+  type GraphSummary,
+  HeapGraph,
+  type NodeQuery,
+  type Retainer,
+  type RetainingStep,
+} from './heap-graph.js';
+export type { NodeId } from './tables.js';
