@@ -1,4 +1,5 @@
 export type { CensusEntry, GrowthEntry } from './census.js';
+export { HeapFileError } from './errors.js';
 export {
   type GraphNode,
   type GraphSummary,
@@ -7,4 +8,5 @@ export {
   type Retainer,
   type RetainingStep,
 } from './heap-graph.js';
+export { readHeapGraph } from './read.js';
 export type { NodeId } from './tables.js';

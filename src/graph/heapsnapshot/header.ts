@@ -1,0 +1,55 @@
+import { describe } from '../../base/describe.js';
+import { HeapFileError } from '../errors.js';
+
+/** How one kind of record is laid out in its flat array. */
+export interface RecordLayout {
+  readonly noun: 'node' | 'edge';
+  readonly fields: readonly string[];
+  readonly typeNames: readonly string[];
+  /** The number of records that the header claims. It is checked, never allocated. */
+  readonly claimedCount: unknown;
+}
+
+export interface Header {
+  readonly node: RecordLayout;
+  readonly edge: RecordLayout;
+}
+
+const REQUIRED_FIELDS = {
+  node: ['type', 'name', 'id', 'self_size', 'edge_count'],
+  edge: ['type', 'name_or_index', 'to_node'],
+};
+
+function member(value: unknown, key: string): unknown {
+  return (value as Record<string, unknown> | null | undefined)?.[key];
+}
+
+function isNames(value: unknown): value is string[] {
+  return Array.isArray(value) && value.every((name) => typeof name === 'string');
+}
+
+function readLayout(snapshot: unknown, noun: RecordLayout['noun']): RecordLayout {
+  const meta = member(snapshot, 'meta');
+  const fields = member(meta, `${noun}_fields`);
+  if (!isNames(fields)) {
+    throw new HeapFileError(
+      `snapshot.meta.${noun}_fields must be a list of names, not ${describe(fields)}.`,
+    );
+  }
+  const missing = REQUIRED_FIELDS[noun].find((field) => !fields.includes(field));
+  if (missing !== undefined) {
+    throw new HeapFileError(`snapshot.meta.${noun}_fields lacks '${missing}'.`);
+  }
+  // Writers do not keep this list in step with the fields, so the type names may be elsewhere.
+  const types = member(meta, `${noun}_types`);
+  const candidates = Array.isArray(types) ? [types[fields.indexOf('type')], ...types] : [];
+  const typeNames = candidates.find(isNames);
+  if (typeNames === undefined) {
+    throw new HeapFileError(`snapshot.meta.${noun}_types holds no list of type names.`);
+  }
+  return { noun, fields, typeNames, claimedCount: member(snapshot, `${noun}_count`) };
+}
+
+export function readHeader(snapshot: unknown): Header {
+  return { node: readLayout(snapshot, 'node'), edge: readLayout(snapshot, 'edge') };
+}
