@@ -41,7 +41,7 @@ export interface Retainer extends GraphNode {
   readonly retainedBytes: number;
 }
 
-/** A name (which stands for the nearest such node to the root), a ref, a numeric id, or a node. */
+/** A census name (for the nearest such node to the root), a ref, a numeric id, or a node. */
 export type NodeQuery = string | number | { readonly id: NodeId };
 
 /** A heap at one instant. Get one from `readHeapGraph` or from a snapshot's `graph(heap)`. */
@@ -133,15 +133,11 @@ export class HeapGraph {
       .sort((a, b) => b.retainedBytes - a.retainedBytes);
   }
 
-  /** @internal The reachable nodes of that name or, if there are none, of that label. */
+  /** @internal The reachable nodes that the census counts under `name`, nearer ones first. */
   nodesNamed(name: string): Uint32Array {
     const { tallies, groupOf } = this.#grouped();
     const group = tallies.findIndex((tally) => tally.name === name);
-    return this.objects.filter(
-      group >= 0
-        ? (node) => groupOf[node] === group
-        : (node) => this.tables.labelOf?.(node) === name,
-    );
+    return this.objects.filter((node) => groupOf[node] === group);
   }
 
   /** @internal The node must be reachable. */

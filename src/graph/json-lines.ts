@@ -1,8 +1,8 @@
 // The JSON Lines graph format, which docs/heap-graphs.md describes.
 import { StringDecoder } from 'node:string_decoder';
 import { describe } from '../base/describe.js';
+import { Column } from './column.js';
 import { HeapFileError } from './errors.js';
-import { NumberList } from './number-list.js';
 import { Numbering } from './numbering.js';
 import { EdgeKind, type GraphTables, type NodeId, ROOT, sourceOf } from './tables.js';
 import type { Chunks } from './text-chunks.js';
@@ -21,9 +21,9 @@ class GraphBuilder {
   private line = 0;
   private readonly ids = new Numbering<NodeId>();
   private readonly names = new Numbering<string>();
-  private readonly roots = new NumberList();
-  private readonly nodes = newLists('id', 'line', 'name', 'bytes', 'firstEdge');
-  private readonly edges = newLists('target', 'kind', 'name');
+  private readonly roots = new Column();
+  private readonly nodes = newColumns('id', 'line', 'name', 'bytes', 'firstEdge');
+  private readonly edges = newColumns('target', 'kind', 'name');
 
   addLine(text: string): void {
     this.line++;
@@ -65,13 +65,13 @@ class GraphBuilder {
     const firstEdge = new Uint32Array(nodeCount + 1);
     const edgeTarget = new Uint32Array(edgeCount);
     const edgeKind = new Uint8Array(edgeCount);
-    this.nodes.bytes.copyTo(nodeBytes.subarray(1));
-    this.nodes.firstEdge.copyTo(firstEdge.subarray(1));
+    nodeBytes.set(this.nodes.bytes.values, 1);
+    firstEdge.set(this.nodes.firstEdge.values, 1);
     for (let node = 1; node < nodeCount; node++) firstEdge[node] += rootCount;
     firstEdge[nodeCount] = edgeCount;
-    this.roots.copyTo(edgeTarget);
-    this.edges.target.copyTo(edgeTarget.subarray(rootCount));
-    this.edges.kind.copyTo(edgeKind.subarray(rootCount));
+    edgeTarget.set(this.roots.values);
+    edgeTarget.set(this.edges.target.values, rootCount);
+    edgeKind.set(this.edges.kind.values, rootCount);
     this.resolve(edgeTarget, firstEdge);
     return { virtualRoot: true, nodeBytes, firstEdge, edgeTarget, edgeKind, ...this.naming() };
   }
@@ -163,8 +163,8 @@ class GraphBuilder {
   }
 }
 
-function newLists<Name extends string>(...names: Name[]): Record<Name, NumberList> {
-  const entries = names.map((name) => [name, new NumberList()]);
+function newColumns<Name extends string>(...names: Name[]): Record<Name, Column> {
+  const entries = names.map((name) => [name, new Column()]);
   return Object.fromEntries(entries);
 }
 

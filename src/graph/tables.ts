@@ -1,3 +1,5 @@
+import type { Numbers } from './column.js';
+
 export const enum EdgeKind {
   Strong,
   Weak,
@@ -22,7 +24,7 @@ export type NodeId = number | string;
 export interface GraphTables {
   /** True if node 0 only gathers the roots. It and its edges are then left out of every count. */
   readonly virtualRoot: boolean;
-  readonly nodeBytes: Uint32Array | Float64Array;
+  readonly nodeBytes: Numbers;
   /** One longer than `nodeBytes`. */
   readonly firstEdge: Uint32Array;
   readonly edgeTarget: Uint32Array;

@@ -6,7 +6,7 @@ export interface RecordLayout {
   readonly noun: 'node' | 'edge';
   readonly fields: readonly string[];
   readonly typeNames: readonly string[];
-  /** The number of records that the header claims. It is checked, never allocated. */
+  /** The number of records that the header claims. It is checked, not trusted. */
   readonly claimedCount: unknown;
 }
 
@@ -15,10 +15,12 @@ export interface Header {
   readonly edge: RecordLayout;
 }
 
-const REQUIRED_FIELDS = {
+export const USED_FIELDS = {
   node: ['type', 'name', 'id', 'self_size', 'edge_count'],
   edge: ['type', 'name_or_index', 'to_node'],
-};
+} as const;
+
+export type Field = (typeof USED_FIELDS)[RecordLayout['noun']][number];
 
 function member(value: unknown, key: string): unknown {
   return (value as Record<string, unknown> | null | undefined)?.[key];
@@ -36,7 +38,7 @@ function readLayout(snapshot: unknown, noun: RecordLayout['noun']): RecordLayout
       `snapshot.meta.${noun}_fields must be a list of names, not ${describe(fields)}.`,
     );
   }
-  const missing = REQUIRED_FIELDS[noun].find((field) => !fields.includes(field));
+  const missing = USED_FIELDS[noun].find((field) => !fields.includes(field));
   if (missing !== undefined) {
     throw new HeapFileError(`snapshot.meta.${noun}_fields lacks '${missing}'.`);
   }

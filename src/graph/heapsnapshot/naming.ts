@@ -1,4 +1,4 @@
-import type { Column } from '../number-list.js';
+import type { Numbers } from '../column.js';
 import { type GraphTables, NONE } from '../tables.js';
 import type { Header } from './header.js';
 import type { StringTable } from './strings.js';
@@ -7,14 +7,19 @@ import type { StringTable } from './strings.js';
 export interface Columns {
   readonly header: Header;
   readonly strings: StringTable;
-  readonly nodeType: Column;
-  readonly nodeName: Uint32Array;
-  readonly nodeId: Column;
-  readonly edgeType: Column;
-  readonly edgeName: Uint32Array;
+  readonly nodeType: Numbers;
+  readonly nodeName: Numbers;
+  readonly nodeId: Numbers;
+  readonly edgeType: Numbers;
+  readonly edgeName: Numbers;
 }
 
 const MAX_CACHED_NAMES = 1 << 16;
+
+/** Julia writes -1, as an unsigned number, where it does not know an edge's name or index. */
+export function isUnknown(nameOrIndex: number): boolean {
+  return nameOrIndex >= NONE || nameOrIndex === -1;
+}
 
 /** For each edge type, whether `name_or_index` is an index. */
 export function indexedTypes({ edge }: Header): boolean[] {
@@ -48,7 +53,7 @@ export function naming(
     labelOf: (node) => groupOfType[nodeType[node]] && strings.at(nodeName[node]),
     idOf: (node) => nodeId[node],
     edgeNameOf(edge) {
-      if (edgeName[edge] === NONE) return '[?]';
+      if (isUnknown(edgeName[edge])) return '[?]';
       return indexed[edgeType[edge]] ? `[${edgeName[edge]}]` : strings.at(edgeName[edge]);
     },
   };

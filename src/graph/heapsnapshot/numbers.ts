@@ -1,43 +1,55 @@
-import { NumberList } from '../number-list.js';
 import { Byte, isSpace, type Parsing, type Scanner } from './scanner.js';
+
+/** Few enough to stay in the processor's cache until they have been sorted into columns. */
+export const BATCH_VALUES = 8192;
 
 const JSON_NUMBER = /^-?\d+(\.\d+)?(e[+-]?\d+)?$/i;
 
 /**
- * Where nearly all of the reader's time goes. Takes unsigned integers, each with its comma, and
- * stops before anything else. The chunk's last comma is a sentinel for the inner loops.
+ * Where most of the reader's time goes. Adds unsigned integers to the batch, taking each one's
+ * comma too, and stops before anything else. Leaves room for one more, and returns the new count.
  */
-function takePlainNumbers(scanner: Scanner, list: NumberList): void {
+function takePlainNumbers(scanner: Scanner, batch: Float64Array, countBefore: number): number {
   const { bytes } = scanner;
-  const { open } = list;
+  // A sentinel: no inner loop passes a comma.
   const lastComma = bytes.lastIndexOf(Byte.Comma);
-  let { used } = list;
+  let count = countBefore;
   let { position } = scanner;
-  while (position < lastComma && used < open.length) {
+  while (position < lastComma && count < BATCH_VALUES - 1) {
     let next = position;
     let byte = bytes[next];
     while (byte <= Byte.Space && isSpace(byte)) byte = bytes[++next];
     let value = byte - Byte.Zero;
-    if (value < 0 || value > 9) break;
+    if (value >>> 0 > 9) break;
     byte = bytes[++next];
-    while (byte >= Byte.Zero && byte <= Byte.Zero + 9) {
+    while ((byte - Byte.Zero) >>> 0 <= 9) {
       value = value * 10 + (byte - Byte.Zero);
       byte = bytes[++next];
     }
-    while (byte <= Byte.Space && isSpace(byte)) byte = bytes[++next];
-    if (byte !== Byte.Comma) break;
-    open[used++] = value;
+    if (byte !== Byte.Comma) {
+      while (isSpace(byte)) byte = bytes[++next];
+      if (byte !== Byte.Comma) break;
+    }
+    batch[count++] = value;
     position = next + 1;
   }
   scanner.position = position;
-  list.advanceTo(used);
+  return count;
 }
 
-export function* readNumbers(scanner: Scanner): Parsing<NumberList> {
-  const list = new NumberList();
+/** Reads an array of numbers. A batch is valid only during the call that receives it. */
+export function* readNumbers(
+  scanner: Scanner,
+  onBatch: (batch: Float64Array) => void,
+): Parsing<void> {
+  const batch = new Float64Array(BATCH_VALUES);
+  let count = 0;
   yield* scanner.list(Byte.OpenBracket, function* () {
-    takePlainNumbers(scanner, list);
-    list.push(Number(yield* scanner.word(JSON_NUMBER, 'a number')));
+    count = takePlainNumbers(scanner, batch, count);
+    batch[count++] = Number(yield* scanner.word(JSON_NUMBER, 'a number'));
+    if (count < BATCH_VALUES) return;
+    onBatch(batch);
+    count = 0;
   });
-  return list;
+  onBatch(batch.subarray(0, count));
 }

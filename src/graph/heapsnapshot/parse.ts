@@ -1,62 +1,90 @@
 import { describe } from '../../base/describe.js';
 import { HeapFileError } from '../errors.js';
 import type { GraphTables } from '../tables.js';
-import { readHeader } from './header.js';
+import { type Header, readHeader } from './header.js';
 import { readNumbers } from './numbers.js';
+import { Records } from './records.js';
 import { Byte, type Parsing, Scanner } from './scanner.js';
-import { readStrings } from './strings.js';
-import { type Sections, tabulate } from './tabulate.js';
+import { StringTable } from './strings.js';
+import { tabulate } from './tabulate.js';
 import { readValue, skipValue } from './values.js';
 
 const BYTE_ORDER_MARK = Buffer.from('\ufeff');
+const SECTIONS = ['snapshot', 'nodes', 'edges', 'strings'];
 
-const SECTION_READERS: { [Key in keyof Sections]: (scanner: Scanner) => Parsing<Sections[Key]> } = {
-  *snapshot(scanner) {
-    return readHeader(yield* readValue(scanner, "the 'snapshot' header"));
-  },
-  nodes: readNumbers,
-  edges: readNumbers,
-  strings: readStrings,
-};
+/** The file's top-level object, whose keys may come in any order. */
+class Document {
+  private readonly scanner = new Scanner();
+  private readonly seenSections = new Set<string>();
+  private readonly strings = new StringTable();
+  private body: { header: Header; nodes: Records; edges: Records } | undefined;
+  /** Numbers that came before the header that explains them. */
+  private readonly early = { nodes: [] as Float64Array[], edges: [] as Float64Array[] };
 
-function* readMember(scanner: Scanner, found: Map<string, unknown>): Parsing<void> {
-  if ((yield* scanner.peek()) !== Byte.Quote) throw scanner.unexpected('a key');
-  const keyOffset = scanner.offset;
-  const key = (yield* readValue(scanner, 'the key')) as string;
-  if (key === 'nodeClassNames') {
-    throw new HeapFileError(
-      `the key 'nodeClassNames' at byte ${keyOffset} marks JavaScriptCore's format, which Safari ` +
-        "and Bun's generateHeapSnapshot() write. In Bun, use writeHeapSnapshot() from node:v8.",
-    );
+  *parse(): Parsing<GraphTables> {
+    const { scanner } = this;
+    yield* scanner.has(BYTE_ORDER_MARK.length);
+    if (BYTE_ORDER_MARK.equals(scanner.bytes.subarray(0, BYTE_ORDER_MARK.length))) {
+      scanner.position = BYTE_ORDER_MARK.length;
+    }
+    yield* scanner.list(Byte.OpenBrace, () => this.readMember());
+    const missing = SECTIONS.filter((key) => !this.seenSections.has(key));
+    if (this.body === undefined || missing.length > 0) {
+      throw new HeapFileError(
+        `the file is JSON but not a heap snapshot: its top level lacks '${missing.join("', '")}'.`,
+      );
+    }
+    scanner.section = undefined;
+    if ((yield* scanner.peek()) !== Byte.End) throw scanner.unexpected('the end of the file');
+    return tabulate({ ...this.body, strings: this.strings });
   }
-  if (found.has(key)) {
-    throw new HeapFileError(`the key ${describe(key)} comes a second time at byte ${keyOffset}.`);
+
+  private *readMember(): Parsing<void> {
+    const { scanner } = this;
+    const key = yield* this.readKey();
+    scanner.section = key;
+    yield* scanner.expect(Byte.Colon);
+    if (key === 'snapshot') {
+      this.begin(readHeader(yield* readValue(scanner, "the 'snapshot' header")));
+    } else if (key === 'nodes' || key === 'edges') {
+      const records = this.body?.[key];
+      yield* readNumbers(scanner, (batch) =>
+        records ? records.add(batch) : this.early[key].push(batch.slice()),
+      );
+    } else if (key === 'strings') {
+      yield* this.strings.read(scanner);
+    } else {
+      yield* skipValue(scanner);
+    }
   }
-  scanner.section = key;
-  yield* scanner.expect(Byte.Colon);
-  if (Object.hasOwn(SECTION_READERS, key)) {
-    found.set(key, yield* SECTION_READERS[key as keyof Sections](scanner));
-  } else {
-    yield* skipValue(scanner);
+
+  private *readKey(): Parsing<string> {
+    const { scanner } = this;
+    if ((yield* scanner.peek()) !== Byte.Quote) throw scanner.unexpected('a key');
+    const { offset } = scanner;
+    const key = (yield* readValue(scanner, 'the key')) as string;
+    if (key === 'nodeClassNames') {
+      throw new HeapFileError(
+        `the key 'nodeClassNames' at byte ${offset} marks JavaScriptCore's format, which Safari ` +
+          "and Bun's generateHeapSnapshot() write. In Bun, use writeHeapSnapshot() from node:v8.",
+      );
+    }
+    if (this.seenSections.has(key)) {
+      throw new HeapFileError(`the key ${describe(key)} comes a second time at byte ${offset}.`);
+    }
+    if (SECTIONS.includes(key)) this.seenSections.add(key);
+    return key;
+  }
+
+  private begin(header: Header): void {
+    this.body = { header, nodes: new Records(header.node), edges: new Records(header.edge) };
+    for (const key of ['nodes', 'edges'] as const) {
+      for (const batch of this.early[key].splice(0)) this.body[key].add(batch);
+    }
   }
 }
 
 /** Parses a whole `.heapsnapshot`. It finishes only when it is told that the input has ended. */
-export function* parseHeapSnapshot(): Parsing<GraphTables> {
-  const scanner = new Scanner();
-  yield* scanner.has(BYTE_ORDER_MARK.length);
-  if (BYTE_ORDER_MARK.equals(scanner.bytes.subarray(0, BYTE_ORDER_MARK.length))) {
-    scanner.position = BYTE_ORDER_MARK.length;
-  }
-  const found = new Map<string, unknown>();
-  yield* scanner.list(Byte.OpenBrace, () => readMember(scanner, found));
-  const missing = Object.keys(SECTION_READERS).filter((key) => !found.has(key));
-  if (missing.length > 0) {
-    throw new HeapFileError(
-      `the file is JSON but not a heap snapshot: its top level lacks '${missing.join("', '")}'.`,
-    );
-  }
-  scanner.section = undefined;
-  if ((yield* scanner.peek()) !== Byte.End) throw scanner.unexpected('the end of the file');
-  return tabulate(Object.fromEntries(found) as unknown as Sections);
+export function parseHeapSnapshot(): Parsing<GraphTables> {
+  return new Document().parse();
 }

@@ -35,10 +35,12 @@ const MAX_WORD_BYTES = 64;
 
 /** A position in a stream of JSON, of which it holds one chunk. */
 export class Scanner {
+  /** Overwritten when more input arrives. */
   bytes: Buffer = Buffer.alloc(0);
   position = 0;
   /** The top-level key being read, for error messages. */
   section: string | undefined;
+  private window = Buffer.alloc(0);
   private bytesBefore = 0;
   private ended = false;
 
@@ -53,10 +55,7 @@ export class Scanner {
       const chunk = this.ended ? null : yield;
       this.ended = chunk === null;
       if (chunk === null) return false;
-      const unread = this.bytes.subarray(this.position);
-      this.bytesBefore += this.position;
-      this.bytes = unread.length === 0 ? chunk : Buffer.concat([unread, chunk]);
-      this.position = 0;
+      this.append(chunk);
     }
     return true;
   }
@@ -115,6 +114,17 @@ export class Scanner {
     return new HeapFileError(
       `the file is ${fault}: expected ${wanted} but found ${describe(found)} at ${this.place(this.offset)}.`,
     );
+  }
+
+  private append(chunk: Buffer): void {
+    const unread = this.bytes.subarray(this.position);
+    const length = unread.length + chunk.length;
+    if (length > this.window.length) this.window = Buffer.allocUnsafeSlow(length * 2);
+    this.window.set(unread);
+    this.window.set(chunk, unread.length);
+    this.bytes = this.window.subarray(0, length);
+    this.bytesBefore += this.position;
+    this.position = 0;
   }
 
   private truncated(): HeapFileError {

@@ -1,7 +1,7 @@
 import { constants } from 'node:buffer';
 import { formatSize, GiB } from '../../base/sizes.js';
+import { Column } from '../column.js';
 import { HeapFileError } from '../errors.js';
-import { NumberList } from '../number-list.js';
 import { Byte, isSpace, type Parsing, type Scanner } from './scanner.js';
 
 const MAX_TEXT_BYTES = Math.min(constants.MAX_LENGTH, 4 * GiB - 1);
@@ -23,7 +23,7 @@ function escapeBytes(bytes: Buffer, position: number): number {
 export class StringTable {
   private text = Buffer.alloc(0);
   private usedBytes = 0;
-  private readonly ends = new NumberList();
+  private readonly ends = new Column();
 
   get length(): number {
     return this.ends.length;
@@ -49,7 +49,15 @@ export class StringTable {
     return flags;
   }
 
-  *readOne(scanner: Scanner): Parsing<void> {
+  /** Reads the whole array. */
+  read(scanner: Scanner): Parsing<void> {
+    return scanner.list(Byte.OpenBracket, () => {
+      this.takeWhole(scanner);
+      return this.readOne(scanner);
+    });
+  }
+
+  private *readOne(scanner: Scanner): Parsing<void> {
     yield* scanner.expect(Byte.Quote, 'a string');
     for (;;) {
       this.reserve(scanner.bytes.length - scanner.position);
@@ -67,7 +75,7 @@ export class StringTable {
   }
 
   /** Takes the strings that lie wholly in this chunk, each with its comma. */
-  takeWhole(scanner: Scanner): void {
+  private takeWhole(scanner: Scanner): void {
     const { bytes } = scanner;
     this.reserve(bytes.length - scanner.position);
     for (;;) {
@@ -119,13 +127,4 @@ function skipSpace(bytes: Buffer, start: number): number {
   let position = start;
   while (position < bytes.length && isSpace(bytes[position])) position++;
   return position;
-}
-
-export function* readStrings(scanner: Scanner): Parsing<StringTable> {
-  const table = new StringTable();
-  yield* scanner.list(Byte.OpenBracket, function* () {
-    table.takeWhole(scanner);
-    yield* table.readOne(scanner);
-  });
-  return table;
 }

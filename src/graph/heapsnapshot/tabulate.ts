@@ -1,23 +1,22 @@
 // From the file's flat arrays to checked columns.
-import type { NumberList } from '../number-list.js';
-import { EdgeKind, type GraphTables, NONE } from '../tables.js';
+import { EdgeKind, type GraphTables } from '../tables.js';
 import type { Header } from './header.js';
-import { type Columns, indexedTypes, naming } from './naming.js';
-import { inconsistent, Records } from './records.js';
+import { type Columns, indexedTypes, isUnknown, naming } from './naming.js';
+import { inconsistent, type Records } from './records.js';
 import type { StringTable } from './strings.js';
 import { markWeakMapEdges } from './weak-maps.js';
 
-export interface Sections {
-  readonly snapshot: Header;
-  readonly nodes: NumberList;
-  readonly edges: NumberList;
+interface Sections {
+  readonly header: Header;
+  readonly nodes: Records;
+  readonly edges: Records;
   readonly strings: StringTable;
 }
 
 function findFirstEdges(nodes: Records, edgeCount: number): Uint32Array {
-  const counts = nodes.integers('edge_count');
-  const firstEdge = new Uint32Array(nodes.count + 1);
-  for (let node = 0; node < nodes.count; node++) {
+  const counts = nodes.whole('edge_count');
+  const firstEdge = new Uint32Array(counts.length + 1);
+  for (let node = 0; node < counts.length; node++) {
     if (firstEdge[node] + counts[node] > edgeCount) {
       throw nodes.badField(node, 'edge_count', `which runs past the last of ${edgeCount} edges`);
     }
@@ -32,8 +31,8 @@ function findFirstEdges(nodes: Records, edgeCount: number): Uint32Array {
 }
 
 function findTargets(edges: Records, { count, stride }: Records): Uint32Array {
-  const targets = new Uint32Array(edges.count);
-  edges.indices('to_node', targets, count * stride, "numbers in 'nodes'");
+  edges.indices('to_node', count * stride, "numbers in 'nodes'");
+  const targets = edges.column('to_node').uint32Values;
   for (let edge = 0; edge < targets.length; edge++) {
     const node = (targets[edge] / stride) >>> 0;
     if (node * stride !== targets[edge]) {
@@ -51,32 +50,36 @@ function findKinds(edges: Records, { header, strings, edgeType, edgeName }: Colu
   const kinds = new Uint8Array(edges.count);
   for (let edge = 0; edge < kinds.length; edge++) {
     if (edgeType[edge] === weakType) kinds[edge] = EdgeKind.Weak;
-    if (edgeName[edge] >= stringCount && edgeName[edge] !== NONE && !indexed[edgeType[edge]]) {
-      throw edges.badField(edge, 'name_or_index', `but there are only ${stringCount} strings`);
+    const name = edgeName[edge];
+    if (
+      (name >>> 0 !== name || name >= stringCount) &&
+      !indexed[edgeType[edge]] &&
+      !isUnknown(name)
+    ) {
+      throw edges.badField(edge, 'name_or_index', `but there are ${stringCount} strings`);
     }
   }
   return kinds;
 }
 
-export function tabulate(sections: Sections): GraphTables {
-  const { snapshot: header, strings } = sections;
-  const nodes = new Records(header.node, sections.nodes);
-  const edges = new Records(header.edge, sections.edges);
+export function tabulate({ header, nodes, edges, strings }: Sections): GraphTables {
+  nodes.checkCount();
+  edges.checkCount();
   if (nodes.count === 0) throw inconsistent("'nodes' is empty, so there is no root");
   const columns: Columns = {
     header,
     strings,
-    nodeType: nodes.types(),
-    nodeName: nodes.indices('name', new Uint32Array(nodes.count), strings.length, 'strings'),
-    nodeId: nodes.integers('id'),
-    edgeType: edges.types(),
-    edgeName: edges.clamped('name_or_index'),
+    nodeType: nodes.indices('type', header.node.typeNames.length, 'types'),
+    nodeName: nodes.indices('name', strings.length, 'strings'),
+    nodeId: nodes.whole('id'),
+    edgeType: edges.indices('type', header.edge.typeNames.length, 'types'),
+    edgeName: edges.column('name_or_index').values,
   };
   const firstEdge = findFirstEdges(nodes, edges.count);
   const edgeKind = findKinds(edges, columns);
   return {
     virtualRoot: false,
-    nodeBytes: nodes.integers('self_size'),
+    nodeBytes: nodes.whole('self_size'),
     firstEdge,
     edgeTarget: findTargets(edges, nodes),
     edgeKind,

@@ -56,7 +56,7 @@ export function* readValue(scanner: Scanner, what: string): Parsing<unknown> {
     if (totalBytes > MAX_PARSED_BYTES) {
       throw new HeapFileError(`${place} does not end within ${formatSize(MAX_PARSED_BYTES)}.`);
     }
-    parts.push(part);
+    parts.push(Buffer.from(part));
   });
   try {
     return JSON.parse(Buffer.concat(parts).toString());

@@ -1,0 +1,28 @@
+import type { GraphNode, RetainingStep } from './heap-graph.js';
+
+const MAX_NAME_CHARACTERS = 100;
+const STEPS_AT_EACH_END = 12;
+const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
+
+/** A name from a heap, short and with nothing in it that a terminal would act on. */
+export function printable(name: string): string {
+  const short = name.length > MAX_NAME_CHARACTERS ? `${name.slice(0, MAX_NAME_CHARACTERS)}…` : name;
+  return short.replace(UNPRINTABLE, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+export function nodeText({ name, label, id }: GraphNode): string {
+  return `${printable(label === undefined ? name : `${name} ${label}`)} @${printable(String(id))}`;
+}
+
+/** One line for each step, from the root down. The middle of a long path is left out. */
+export function pathLines(path: readonly RetainingStep[]): string[] {
+  const line = (step: RetainingStep): string => `  ${printable(step.edge)} -> ${nodeText(step)}`;
+  const hiddenSteps = path.length - 2 * STEPS_AT_EACH_END;
+  if (hiddenSteps < 2) return ['(root)', ...path.map(line)];
+  return [
+    '(root)',
+    ...path.slice(0, STEPS_AT_EACH_END).map(line),
+    `  … ${hiddenSteps} more steps`,
+    ...path.slice(-STEPS_AT_EACH_END).map(line),
+  ];
+}
