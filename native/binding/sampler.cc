@@ -1,7 +1,55 @@
+#include <memory>
+
 #include "binding/exports.h"
+#include "binding/finisher.h"
+#include "profile/cpu_log.h"
 
 namespace forkmark::binding {
+namespace {
 
-void exportSampler(Napi::Env /*env*/, Napi::Object /*exports*/) {}
+using profile::CpuLog;
+
+// Destroyed with its thread, so that no poller outlives the clock that it reads.
+thread_local std::unique_ptr<CpuLog> cpuLog;
+
+Napi::Value hasSampleSignal(const Napi::CallbackInfo& info) {
+  return Napi::Boolean::New(info.Env(), os::hasSampleSignal());
+}
+
+void startCpuLog(const Napi::CallbackInfo& info) {
+  const uint64_t pollPeriodUs = info[0].As<Napi::Number>().Uint32Value();
+  cpuLog.reset();
+  cpuLog = std::make_unique<CpuLog>(pollPeriodUs * 1000);
+}
+
+Napi::Value stopCpuLog(const Napi::CallbackInfo& info) {
+  const Napi::Env env = info.Env();
+  const std::unique_ptr<CpuLog> log = std::move(cpuLog);
+  if (!log) throw Napi::Error::New(env, "This thread has no CPU log.");
+  const auto readings = log->stop();
+  auto timesUs = Napi::Float64Array::New(env, readings.size());
+  auto cpuUs = Napi::Float64Array::New(env, readings.size());
+  auto asleep = Napi::Uint8Array::New(env, readings.size());
+  for (size_t i = 0; i < readings.size(); i++) {
+    timesUs[i] = static_cast<double>(readings[i].timeNs) / 1000;
+    cpuUs[i] = static_cast<double>(readings[i].cpuNs) / 1000;
+    asleep[i] = readings[i].asleep;
+  }
+  auto result = Napi::Object::New(env);
+  result["timesUs"] = timesUs;
+  result["cpuUs"] = cpuUs;
+  result["asleep"] = asleep;
+  result["full"] = readings.size() == CpuLog::kCapacity;
+  return result;
+}
+
+}  // namespace
+
+void exportSampler(Napi::Env env, Napi::Object exports) {
+  exports["hasSampleSignal"] = Napi::Function::New<hasSampleSignal>(env, "hasSampleSignal");
+  exports["startCpuLog"] = Napi::Function::New<startCpuLog>(env, "startCpuLog");
+  exports["stopCpuLog"] = Napi::Function::New<stopCpuLog>(env, "stopCpuLog");
+  exportFinisher(env, exports);
+}
 
 }  // namespace forkmark::binding

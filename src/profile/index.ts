@@ -1,1 +1,1 @@
-export {};
+export type { TraceEvent, TraceHandler, TraceScript } from './script/trace-event.js';

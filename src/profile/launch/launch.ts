@@ -9,6 +9,7 @@ import { InvalidArgumentError, messageOf } from '../../base/errors.js';
 import { withPreload } from './environment.js';
 import { SignalRelay } from './relay.js';
 import { readReports } from './reports.js';
+import { awaitStragglers, type EnrolledThread, enrolledThreads } from './roll.js';
 
 export interface LaunchOptions<Settings> {
   /** The real path of a CommonJS file that calls `joinLaunch(__filename)`. */
@@ -28,6 +29,8 @@ export interface Ending {
 
 export interface Run<Report> extends Ending {
   readonly reports: Report[];
+  /** Threads that called `onEnd` and were killed outright, stayed blocked or are still running. */
+  readonly unfinished: EnrolledThread[];
   /** Whether the launcher got a signal meanwhile, even one that the program survived. */
   readonly interrupted: boolean;
 }
@@ -57,7 +60,10 @@ export async function launch<Report, Settings = unknown>(
     const [status, signal] = await once(child, 'exit').catch((cause: unknown) => {
       throw startFailure(program, cause);
     });
-    return { status, signal, reports: readReports(folder), interrupted: relay.received !== null };
+    const interrupted = relay.received !== null;
+    if (interrupted) await awaitStragglers(folder);
+    const unfinished = enrolledThreads(folder);
+    return { status, signal, interrupted, unfinished, reports: readReports(folder) };
   } finally {
     rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
     await relay.close();

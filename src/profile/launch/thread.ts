@@ -1,12 +1,14 @@
 // The program's side of a launch. It runs before the user's code, in every thread.
+import { onThreadEnd } from './ending.js';
 import { type Briefing, briefingFor, withPreload } from './environment.js';
 import { writeReport } from './reports.js';
+import { enrol } from './roll.js';
 import { interceptWorkers } from './workers.js';
 
 export interface LaunchedThread<Settings, Report> extends Briefing<Settings> {
   /** Sends the launcher anything that `structuredClone` takes, at once and as often as wanted. */
   report(report: Report): void;
-  /** Calls `finish` once, when this thread is about to end. It must be synchronous. */
+  /** Calls `finish` once, when this thread is about to end. It must be synchronous, and it may interrupt other code. */
   onEnd(finish: () => void): void;
 }
 
@@ -29,6 +31,12 @@ export function joinLaunch<Settings, Report>(
   return {
     ...briefing,
     report: (report) => writeReport(briefing.folder, report),
-    onEnd: (finish) => process.once('exit', finish),
+    onEnd(finish) {
+      const signOff = enrol(briefing.folder);
+      onThreadEnd(() => {
+        finish();
+        signOff();
+      });
+    },
   };
 }

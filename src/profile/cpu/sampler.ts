@@ -1,0 +1,80 @@
+// Samples one thread: V8 takes the stacks, and the addon logs the thread's CPU clock beside them.
+import type { Profiler, Session } from 'node:inspector';
+import { loadAddon } from '../../native/addon.js';
+
+/** `signal` reads the clock in V8's own signal handler; `poll` reads it from another thread. */
+export const METHODS = ['signal', 'poll'] as const;
+export type Method = (typeof METHODS)[number];
+
+export interface SamplingSettings {
+  readonly method: Method;
+  readonly intervalUs: number;
+  /** Charge elapsed time, asleep or not. */
+  readonly idle: boolean;
+}
+
+/** Readings of a thread's CPU clock, in order of time. */
+export interface CpuLog {
+  readonly timesUs: Float64Array;
+  readonly cpuUs: Float64Array;
+  /** 1 where the signal found the thread asleep. Polling cannot tell, and gives 0. */
+  readonly asleep: Uint8Array;
+  /** Whether the log ended early for lack of room. */
+  readonly full: boolean;
+}
+
+export interface Sampled {
+  /** Its instants are on the log's clock, that of `process.hrtime`. */
+  readonly stacks: Profiler.Profile;
+  readonly log: CpuLog;
+}
+
+interface NativeSampler {
+  hasSampleSignal(): boolean;
+  /** A period of 0 chooses the signal method. */
+  startCpuLog(pollPeriodUs: number): void;
+  stopCpuLog(): CpuLog;
+}
+
+export const hasSignalMethod = (): boolean => loadAddon<NativeSampler>().hasSampleSignal();
+
+// Taken now, because a test runner's fake timers may replace it.
+const hrtimeNs = process.hrtime.bigint;
+const nowUs = (): number => Number(hrtimeNs() / 1000n);
+
+/** A session on its own thread answers before `post` returns. */
+function call(session: Session, method: string, params: object = {}) {
+  let failure: Error | null = null;
+  let result: object | undefined;
+  const beforeUs = nowUs();
+  session.post(method, params, (error, answer) => {
+    [failure, result] = [error, answer];
+  });
+  if (failure) throw failure;
+  return { result, beforeUs, afterUs: nowUs() };
+}
+
+/** Returns the function that stops sampling. */
+export function startSampling({ method, intervalUs }: SamplingSettings): () => Sampled {
+  const native = loadAddon<NativeSampler>();
+  const session: Session = new (require('node:inspector').Session)();
+  session.connect();
+  call(session, 'Profiler.enable');
+  call(session, 'Profiler.setSamplingInterval', { interval: intervalUs });
+  const start = call(session, 'Profiler.start');
+  native.startCpuLog(method === 'poll' ? intervalUs / 2 : 0);
+
+  return () => {
+    const log = native.stopCpuLog();
+    const stop = call(session, 'Profiler.stop');
+    session.disconnect();
+    const { profile } = stop.result as Profiler.StopReturnType;
+    // V8's clock is usually ours. If not, the least shift that puts each end inside its call is used.
+    const leastUs = Math.max(start.beforeUs - profile.startTime, stop.beforeUs - profile.endTime);
+    const mostUs = Math.min(start.afterUs - profile.startTime, stop.afterUs - profile.endTime);
+    const shiftUs = Math.min(Math.max(0, leastUs), mostUs);
+    profile.startTime += shiftUs;
+    profile.endTime += shiftUs;
+    return { stacks: profile, log };
+  };
+}
