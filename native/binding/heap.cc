@@ -1,7 +1,223 @@
+// Gives TypeScript a heap's memory and its back end. src/native/heap.ts documents each function.
+#include <algorithm>
+#include <vector>
+
 #include "binding/exports.h"
+#include "mark/marker.h"
+#include "snapshot/backend.h"
 
 namespace forkmark::binding {
+namespace {
 
-void exportHeap(Napi::Env /*env*/, Napi::Object /*exports*/) {}
+using snapshot::Backend;
+using Call = const Napi::CallbackInfo&;
+
+constexpr size_t kLargestBufferBytes = size_t{1} << 32;
+constexpr uint32_t kChunksPerBuffer = kLargestBufferBytes / Layout::ChunkBytes;
+
+// The handle and every buffer share it, so memory stays mapped while JavaScript can reach it.
+struct OpenHeap {
+  std::unique_ptr<Backend> backend;
+};
+using Share = std::shared_ptr<OpenHeap>;
+
+OpenHeap& heapOf(Call call) { return **call[0].As<Napi::External<Share>>().Data(); }
+
+Backend& backendOf(Call call) {
+  if (!heapOf(call).backend) throw Napi::Error::New(call.Env(), "the heap is closed");
+  return *heapOf(call).backend;
+}
+
+uint32_t integer(Call call, size_t index, uint32_t most = UINT32_MAX) {
+  const uint32_t value = call[index].As<Napi::Number>();
+  if (value > most) throw Napi::RangeError::New(call.Env(), "an argument is out of range");
+  return value;
+}
+
+uint64_t nanoseconds(Call call, size_t index) {
+  return static_cast<uint64_t>(std::clamp(call[index].As<Napi::Number>().DoubleValue(), 0.0, 1e9) *
+                               1e6);
+}
+
+uint32_t chunkOf(Call call) {
+  const snapshot::Geometry& geometry = backendOf(call).memory().geometry();
+  return integer(call, 1, geometry.objectChunks + geometry.dataChunks - 1);
+}
+
+snapshot::Extent extentOf(Call call) {
+  const snapshot::Geometry& geometry = backendOf(call).memory().geometry();
+  return {integer(call, 2, geometry.objectChunks), integer(call, 3, geometry.dataChunks),
+          integer(call, 4, Layout::RootSlots), integer(call, 5, Layout::RootSlots)};
+}
+
+Napi::ArrayBuffer bufferOver(Napi::Env env, const Share& heap, os::Bytes bytes) {
+  return Napi::ArrayBuffer::New(
+      env, bytes.data(), bytes.size(), [](Napi::Env, void*, Share* share) { delete share; },
+      new Share(heap));
+}
+
+Napi::Array buffersOverData(Napi::Env env, const Share& heap) {
+  Napi::Array buffers = Napi::Array::New(env);
+  for (os::Bytes rest = heap->backend->memory().data(); !rest.empty();) {
+    const size_t size = std::min(rest.size(), kLargestBufferBytes);
+    buffers.Set(buffers.Length(), bufferOver(env, heap, rest.first(size)));
+    rest = rest.subspan(size);
+  }
+  return buffers;
+}
+
+const snapshot::BackendKind& kindOf(Call call) {
+  const std::string name = call[0].As<Napi::String>();
+  for (const snapshot::BackendKind& kind : snapshot::backendKinds()) {
+    if (name == kind.name) return kind;
+  }
+  throw Napi::Error::New(call.Env(), "it is not built for this platform");
+}
+
+Napi::Value backendNames(Call call) {
+  Napi::Array names = Napi::Array::New(call.Env());
+  for (const auto& kind : snapshot::backendKinds()) names.Set(names.Length(), kind.name);
+  return names;
+}
+
+Napi::Value probeBackend(Call call) {
+  kindOf(call).create({1, 1, 1});
+  return call.Env().Undefined();
+}
+
+Napi::Value openHeap(Call call) {
+  const Napi::Env env = call.Env();
+  const snapshot::Geometry geometry{integer(call, 1, kChunksPerBuffer),
+                                    integer(call, 2, 4 * kChunksPerBuffer),
+                                    integer(call, 3, Layout::MaxMarkThreads)};
+  const Share heap = std::make_shared<OpenHeap>();
+  heap->backend = kindOf(call).create(geometry);
+  const snapshot::HeapMemory& memory = heap->backend->memory();
+
+  Napi::Object result = Napi::Object::New(env);
+  result["handle"] = Napi::External<Share>::New(env, new Share(heap),
+                                                [](Napi::Env, Share* share) { delete share; });
+  result["objects"] = bufferOver(env, heap, memory.arena().first(geometry.objectBytes()));
+  result["roots"] = bufferOver(
+      env, heap, memory.arena().subspan(geometry.objectBytes(), 2 * snapshot::kRootBytes));
+  result["data"] = buffersOverData(env, heap);
+  result["bitmaps"] = bufferOver(env, heap, memory.bitmaps());
+  result["scan"] = bufferOver(env, heap, memory.scan());
+  result["marks"] = bufferOver(env, heap, memory.marks());
+  result["channel"] =
+      bufferOver(env, heap, std::as_writable_bytes(std::span(&memory.channel(), 1)));
+  return result;
+}
+
+void closeHeap(Call call) {
+  const auto buffers = call[1].As<Napi::Array>();
+  for (uint32_t i = 0; i < buffers.Length(); i++) buffers.Get(i).As<Napi::ArrayBuffer>().Detach();
+  if (call[2].As<Napi::Boolean>()) backendOf(call).memory().abandonData();
+  heapOf(call).backend.reset();
+}
+
+void markInPlace(Call call) {
+  snapshot::HeapMemory& memory = backendOf(call).memory();
+  const mark::Job job = memory.beginJob(integer(call, 1), extentOf(call));
+  mark::markMapped(job, memory.arena().data(), mark::Place::kMutator);
+}
+
+void captureHeap(Call call) {
+  Backend& backend = backendOf(call);
+  const snapshot::Extent extent = extentOf(call);
+  backend.capture(backend.memory().beginJob(integer(call, 1), extent),
+                  backend.memory().frozenRanges(extent));
+}
+
+Napi::Value markerFailure(Call call) {
+  const auto failure = backendOf(call).failure();
+  if (!failure) return call.Env().Null();
+  Napi::Object result = Napi::Object::New(call.Env());
+  result["code"] = failure->code;
+  result["message"] = failure->message;
+  return result;
+}
+
+void awaitMarker(Call call) {
+  backendOf(call).awaitCompletion(integer(call, 1), nanoseconds(call, 2));
+}
+void ringMarker(Call call) { backendOf(call).ring(); }
+void stopMarker(Call call) { backendOf(call).stop(); }
+void abandonMarker(Call call) { backendOf(call).abandon(); }
+void prepareChunk(Call call) { backendOf(call).prepare(chunkOf(call)); }
+void discardChunk(Call call) { backendOf(call).discard(chunkOf(call)); }
+void sleepMs(Call call) { os::sleepNs(nanoseconds(call, 0)); }
+
+Napi::Value commitChunk(Call call) {
+  return Napi::Boolean::New(call.Env(), os::commit(backendOf(call).memory().chunk(chunkOf(call))));
+}
+
+Napi::Value releaseImage(Call call) {
+  const auto state = backendOf(call).release(nanoseconds(call, 1), call[2].As<Napi::Boolean>());
+  return Napi::Number::New(call.Env(), static_cast<int>(state));
+}
+
+Napi::Value clonePid(Call call) {
+  return Napi::Number::New(call.Env(), backendOf(call).clonePid());
+}
+
+Napi::Value residentBytes(Call call) {
+  return Napi::Number::New(call.Env(),
+                           static_cast<double>(backendOf(call).residentBytes().value_or(0)));
+}
+
+double msOf(uint64_t ns) { return static_cast<double>(ns) / 1e6; }
+
+Napi::Value markReport(Call call) {
+  const Napi::Env env = call.Env();
+  const mark::Report& report = backendOf(call).memory().channel().report;
+  const snapshot::ImageCost cost = backendOf(call).imageCost();
+  Napi::Array threads = Napi::Array::New(env);
+  for (uint32_t i = 0; i < report.threadCount; i++) {
+    Napi::Object thread = Napi::Object::New(env);
+    thread["tid"] = static_cast<double>(report.threads[i].id);
+    thread["cpuMs"] = msOf(report.threads[i].cpuNs);
+    thread["stackBytes"] = static_cast<double>(report.threads[i].stackBytes);
+    threads.Set(i, thread);
+  }
+  Napi::Object result = Napi::Object::New(env);
+  result["pid"] = report.pid;
+  result["threads"] = threads;
+  result["markMs"] = msOf(report.endNs - report.startNs);
+  result["copiedBytes"] = static_cast<double>(cost.copiedBytes);
+  result["cloneBytes"] = static_cast<double>(cost.cloneBytes);
+  result["cloneCpuMs"] = msOf(cost.cloneCpuNs);
+  result["ageMs"] = msOf(os::monotonicNs() - report.endNs);
+  return result;
+}
+
+template <auto kFunction>
+void add(Napi::Object exports, const char* name) {
+  exports[name] = Napi::Function::New<kFunction>(exports.Env(), name);
+}
+
+}  // namespace
+
+void exportHeap(Napi::Env /*env*/, Napi::Object exports) {
+  add<backendNames>(exports, "backendNames");
+  add<probeBackend>(exports, "probeBackend");
+  add<openHeap>(exports, "openHeap");
+  add<closeHeap>(exports, "closeHeap");
+  add<markInPlace>(exports, "markInPlace");
+  add<captureHeap>(exports, "captureHeap");
+  add<markerFailure>(exports, "markerFailure");
+  add<awaitMarker>(exports, "awaitMarker");
+  add<ringMarker>(exports, "ringMarker");
+  add<stopMarker>(exports, "stopMarker");
+  add<abandonMarker>(exports, "abandonMarker");
+  add<releaseImage>(exports, "releaseImage");
+  add<markReport>(exports, "markReport");
+  add<commitChunk>(exports, "commitChunk");
+  add<prepareChunk>(exports, "prepareChunk");
+  add<discardChunk>(exports, "discardChunk");
+  add<clonePid>(exports, "clonePid");
+  add<residentBytes>(exports, "residentBytes");
+  add<sleepMs>(exports, "sleepMs");
+}
 
 }  // namespace forkmark::binding

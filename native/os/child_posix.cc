@@ -6,10 +6,9 @@
 
 #include <cerrno>
 #include <csignal>
-#include <system_error>
 
 #include "os/child.h"
-#include "os/faults.h"
+#include "os/posix_error.h"
 
 namespace forkmark::os {
 namespace {
@@ -64,9 +63,7 @@ std::mutex& forkLock() {
 }
 
 Child::Child(const ForkOptions& options, const std::function<int()>& body) {
-  if (const int code = injectedFault("fork")) {
-    throw std::system_error(code, std::generic_category(), "fork");
-  }
+  throwIfInjected("fork");
   const pid_t parent = getpid();
   sigset_t all;
   sigset_t before;
@@ -76,7 +73,7 @@ Child::Child(const ForkOptions& options, const std::function<int()>& body) {
   if (pid_ == 0) runChild(parent, options, body);
   const int code = errno;
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (pid_ < 0) throw std::system_error(code, std::generic_category(), "fork");
+  if (pid_ < 0) throwErrno("fork", code);
 }
 
 Child::~Child() {
@@ -93,7 +90,8 @@ bool Child::reap(bool block) {
   while (!ended_) {
     int status = 0;
     rusage usage{};
-    const pid_t got = wait4(pid_, &status, child_detail::waitFlags() | (block ? 0 : WNOHANG), &usage);
+    const pid_t got =
+        wait4(pid_, &status, child_detail::waitFlags() | (block ? 0 : WNOHANG), &usage);
     if (got == 0) break;
     if (got < 0 && errno == EINTR) continue;
     ended_ = true;

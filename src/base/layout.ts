@@ -52,5 +52,7 @@ export const enum Control {
   // The completion record: cycle DoneCycle is fully marked, up to position DoneLog of the log.
   DoneCycle = 64,
   DoneLog = 65,
+  /** Changes with each completion record. A waiting mutator sleeps on it. */
+  DoneCount = 66,
   Words = 96,
 }

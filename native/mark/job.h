@@ -1,0 +1,71 @@
+// What a marker is told, and how it answers.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "layout.h"
+
+namespace forkmark::mark {
+
+// Memory that the mutator may use at the same time is only ever accessed atomically. TypeScript's
+// aligned typed-array accesses are the relaxed operations on the other side.
+using Word = std::atomic<uint32_t>;
+using ScanEntry = std::atomic<uint16_t>;
+static_assert(sizeof(Word) == 4 && Word::is_always_lock_free);
+static_assert(sizeof(ScanEntry) == 2 && ScanEntry::is_always_lock_free);
+
+inline constexpr auto kRelaxed = std::memory_order_relaxed;
+
+// Valid once the marker has ended.
+struct Report {
+  struct Thread {
+    uint64_t id;
+    uint64_t cpuNs;
+    uint64_t stackBytes;
+  };
+  uint32_t pid;
+  uint32_t threadCount;
+  uint64_t startNs;
+  uint64_t endNs;  // of the last completion record
+  std::array<Thread, Layout::MaxMarkThreads> threads;
+  int64_t cloneBytes;  // what a forked clone alone held at its end; -1 if unknown
+};
+
+// Shared by the mutator and the marker, across processes for `fork`.
+struct Channel {
+  std::array<Word, Control::Words> control;
+  // A ring of refs to trace, written by the mutator between LogTail and LogHead.
+  std::array<Word, Layout::LogSlots> log;
+  Report report;
+};
+
+// Words of the image. A span starts at the start of a block.
+struct WordSpan {
+  size_t first;
+  size_t count;
+};
+
+struct Job {
+  uint32_t cycle;
+  // Refs in [1, objectEnd) are scanned, those in [dataBegin, dataEnd) only marked, others ignored.
+  uint32_t objectEnd;
+  uint32_t dataBegin;
+  uint32_t dataEnd;
+  std::array<WordSpan, 2> roots;
+
+  // By block. Not frozen: no block is freed during a mark, so the entries that matter are stable.
+  const ScanEntry* scan;
+  // A bit for each granule. Clear at the start, in every block that is in use.
+  Word* marks;
+  Channel* channel;
+
+  uint32_t threadCount;
+  // A stack for each thread, `stackSlots` apart.
+  uint32_t* stacks;
+  size_t stackSlots;
+};
+
+}  // namespace forkmark::mark

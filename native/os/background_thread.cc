@@ -1,0 +1,53 @@
+#include "os/background_thread.h"
+
+#include "os/threads.h"
+
+namespace forkmark::os {
+
+BackgroundThread::BackgroundThread(const char* name) : thread_([this, name] { run(name); }) {}
+
+BackgroundThread::~BackgroundThread() {
+  {
+    const std::lock_guard guard(lock_);
+    closing_ = true;
+  }
+  changed_.notify_all();
+  thread_.join();
+}
+
+void BackgroundThread::post(std::function<void()> task) {
+  {
+    const std::lock_guard guard(lock_);
+    tasks_.push_back(std::move(task));
+  }
+  changed_.notify_all();
+}
+
+bool BackgroundThread::idle() {
+  const std::lock_guard guard(lock_);
+  return !running_ && tasks_.empty();
+}
+
+void BackgroundThread::waitUntilIdle() {
+  std::unique_lock guard(lock_);
+  changed_.wait(guard, [this] { return !running_ && tasks_.empty(); });
+}
+
+void BackgroundThread::run(const char* name) {
+  becomeBackground(name);
+  std::unique_lock guard(lock_);
+  while (true) {
+    changed_.wait(guard, [this] { return closing_ || !tasks_.empty(); });
+    if (closing_) return;
+    const std::function<void()> task = std::move(tasks_.front());
+    tasks_.pop_front();
+    running_ = true;
+    guard.unlock();
+    task();
+    guard.lock();
+    running_ = false;
+    changed_.notify_all();
+  }
+}
+
+}  // namespace forkmark::os

@@ -1,0 +1,85 @@
+// Virtual memory. A hint that the platform lacks does nothing.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <utility>
+
+namespace forkmark::os {
+
+using Bytes = std::span<std::byte>;
+
+enum class Sharing {
+  kPrivate,
+  kWithClones,  // A forked clone and its parent see each other's writes.
+};
+
+// Owns a range that reads as zeros and takes memory only where it is touched.
+class Mapping {
+ public:
+  Mapping() = default;
+  // Both numbers are multiples of the page size, or `alignment` is 0. Throws std::system_error.
+  explicit Mapping(size_t size, size_t alignment = 0, Sharing sharing = Sharing::kPrivate);
+  ~Mapping();
+  Mapping(Mapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+  Mapping& operator=(Mapping&& other) noexcept {
+    std::swap(bytes_, other.bytes_);
+    return *this;
+  }
+
+  static Mapping adopt(Bytes bytes) {
+    Mapping mapping;
+    mapping.bytes_ = bytes;
+    return mapping;
+  }
+
+  Bytes bytes() const { return bytes_; }
+  template <class T>
+  T* as() const {
+    return reinterpret_cast<T*>(bytes_.data());
+  }
+  // Leaves the range mapped for the life of the process.
+  void leak() { bytes_ = {}; }
+
+ private:
+  Bytes bytes_;
+};
+
+size_t pageBytes();
+
+// Makes sure that touching the range cannot fail, where the OS accounts for that (Windows).
+bool commit(Bytes range);
+// Gives back the whole pages inside the range. Private pages read as zeros afterwards.
+void discard(Bytes range, Sharing sharing = Sharing::kPrivate);
+
+// Hint: whether a fork copies the range. A clone must not touch what it did not inherit.
+void setInherited(Bytes range, bool inherited);
+void preferHugePages(Bytes range);
+// Hint: takes the page faults of writing to the range now. The contents do not change.
+void populate(Bytes range);
+// Hint: joins small pages into huge ones. False if the range still has small pages.
+bool collapse(Bytes range);
+
+struct Residency {
+  uint64_t privateAndFileBytes;
+  // Counts a page once for each mapping of it.
+  uint64_t sharedBytes;
+};
+std::optional<Residency> residency();
+
+// The resident memory that no other process shares. Async-signal-safe; walks the page tables.
+std::optional<uint64_t> unsharedBytes();
+
+constexpr size_t roundUp(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
+
+// The whole pages inside a range.
+inline Bytes wholePages(Bytes range) {
+  const auto address = reinterpret_cast<uintptr_t>(range.data());
+  const size_t skipped = roundUp(address, pageBytes()) - address;
+  if (skipped >= range.size()) return {};
+  return range.subspan(skipped, (range.size() - skipped) / pageBytes() * pageBytes());
+}
+
+}  // namespace forkmark::os

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cerrno>
+#include <system_error>
+
+#include "os/faults.h"
+
+namespace forkmark::os {
+
+[[noreturn]] inline void throwErrno(const char* call, int code = errno) {
+  throw std::system_error(code, std::generic_category(), call);
+}
+
+inline void throwIfInjected(const char* call) {
+  if (const int code = injectedFault(call)) throwErrno(call, code);
+}
+
+}  // namespace forkmark::os

@@ -1,0 +1,40 @@
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <climits>
+#include <ctime>
+
+#include "os/threads.h"
+
+namespace forkmark::os {
+
+void waitOnWord(const std::atomic<uint32_t>& word, uint32_t seen, uint64_t timeoutNs) {
+  const timespec timeout{static_cast<time_t>(timeoutNs / 1'000'000'000),
+                         static_cast<long>(timeoutNs % 1'000'000'000)};
+  syscall(SYS_futex, &word, FUTEX_WAIT, seen, &timeout, nullptr, 0);
+}
+
+void wakeWord(const std::atomic<uint32_t>& word) {
+  syscall(SYS_futex, &word, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
+}
+
+void becomeBackground(const char* name) {
+  prctl(PR_SET_NAME, name);
+  const sched_param noPriority{};
+  sched_setscheduler(0, SCHED_BATCH, &noPriority);
+}
+
+bool startCloneThread(int (*body)(void*), void* argument) {
+  constexpr size_t kStackBytes = size_t{256} << 10;
+  void* stack = mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+  if (stack == MAP_FAILED) return false;
+  const int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD;
+  return clone(body, static_cast<char*>(stack) + kStackBytes, flags, argument) > 0;
+}
+
+}  // namespace forkmark::os

@@ -1,0 +1,92 @@
+// How one collector freezes the heap, runs the marker and lets the image go.
+//
+// The mutator calls, in order: capture; failure, until it accepts the completion record; stop, or
+// abandon after a failure; release, until it is done. All calls come from the mutator's thread.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "os/background_thread.h"
+#include "snapshot/heap_memory.h"
+
+namespace forkmark::snapshot {
+
+struct Failure {
+  const char* code;
+  std::string message;
+};
+
+enum class Release {
+  kDone,
+  kWorking,  // The mutator has more to do.
+  kWaiting,  // Another thread or process has.
+};
+
+// What the last cycle's image cost. Valid once it is released.
+struct ImageCost {
+  int64_t copiedBytes = 0;  // -1 if unknown
+  uint64_t cloneBytes = 0;  // resident in another process
+  uint64_t cloneCpuNs = 0;
+};
+
+// As it stands, the back end of the collectors that never leave the mutator's thread.
+class Backend {
+ public:
+  explicit Backend(const Geometry& geometry);
+  Backend(const Geometry& geometry, os::Mapping arena, os::Sharing marksSharing);
+  virtual ~Backend() = default;
+
+  HeapMemory& memory() { return memory_; }
+
+  // Freezes the ranges and starts the marker. If it throws, no marker runs; release follows anyway.
+  virtual void capture(const mark::Job& job, const FrozenRanges& ranges);
+  // Why the marker will never complete, if so. Never blocks.
+  virtual std::optional<Failure> failure() { return std::nullopt; }
+  // Asks the marker to end.
+  void stop();
+  // Returns once the marker can write no more marks.
+  virtual void abandon() {}
+  // Does a slice of the work of dropping the image. `hurry` skips what is only an optimisation.
+  virtual Release release(uint64_t /*budgetNs*/, bool /*hurry*/) { return Release::kDone; }
+
+  virtual ImageCost imageCost() { return {}; }
+  virtual int clonePid() { return 0; }
+  // Of this process, with shared pages counted once, where the OS tells.
+  virtual std::optional<uint64_t> residentBytes();
+
+  // Takes a chunk's first page faults on the pager thread, ahead of the allocator.
+  virtual void prepare(uint32_t chunk);
+  // Only between a release and the next capture. The chunk reads as zeros afterwards.
+  virtual void discard(uint32_t chunk);
+
+  // Wakes an idle marker to look at the log.
+  void ring();
+  // Sleeps until the completion record covers the whole log, or the time is up.
+  void awaitCompletion(uint32_t cycle, uint64_t timeoutNs);
+
+ protected:
+  os::BackgroundThread& pager() { return pager_; }
+
+ private:
+  HeapMemory memory_;
+  os::BackgroundThread pager_{"forkmark-pager"};  // After memory_, so that it ends first.
+};
+
+struct BackendKind {
+  const char* name;
+  // Throws std::exception with the reason if this machine cannot run it.
+  std::unique_ptr<Backend> (*create)(const Geometry& geometry);
+};
+
+template <class Kind>
+std::unique_ptr<Backend> create(const Geometry& geometry) {
+  return std::make_unique<Kind>(geometry);
+}
+
+// Those that are built for this platform.
+std::span<const BackendKind> backendKinds();
+
+}  // namespace forkmark::snapshot

@@ -1,0 +1,15 @@
+#include "snapshot/fork_backend.h"
+#include "snapshot/thread_backend.h"
+
+namespace forkmark::snapshot {
+
+std::span<const BackendKind> backendKinds() {
+  static constexpr BackendKind kKinds[] = {
+      {"stw", create<Backend>},
+      {"barrier", create<BarrierBackend>},
+      {"fork", createForkBackend},
+  };
+  return kKinds;
+}
+
+}  // namespace forkmark::snapshot

@@ -1,0 +1,139 @@
+#include <algorithm>
+
+#include "mark/marker.h"
+#include "os/child.h"
+#include "snapshot/fork_backend.h"
+
+namespace forkmark::snapshot {
+namespace {
+
+// Notices a clone whose heartbeat has stopped.
+class Watchdog {
+ public:
+  static constexpr uint64_t kPatienceNs = 3'000'000'000;
+
+  bool expired(uint32_t heartbeat) {
+    // A long gap between looks counts for little: the whole machine may have been asleep.
+    constexpr uint64_t kLongestGapNs = 500'000'000;
+    const uint64_t nowNs = os::monotonicNs();
+    silentNs_ =
+        heartbeat == heartbeat_ ? silentNs_ + std::min(nowNs - lookedNs_, kLongestGapNs) : 0;
+    heartbeat_ = heartbeat;
+    lookedNs_ = nowNs;
+    return silentNs_ > kPatienceNs;
+  }
+
+ private:
+  uint32_t heartbeat_ = 0;
+  uint64_t lookedNs_ = os::monotonicNs();
+  uint64_t silentNs_ = 0;
+};
+
+// Lets forks copy the frozen ranges for as long as it lives.
+class Inheritance {
+ public:
+  Inheritance(os::Bytes arena, const FrozenRanges& ranges) : arena_(arena), ranges_(ranges) {
+    set(true);
+  }
+  ~Inheritance() { set(false); }
+
+ private:
+  void set(bool inherited) const {
+    for (const Range& range : ranges_) {
+      if (range.size > 0) os::setInherited(range.in(arena_), inherited);
+    }
+  }
+
+  std::lock_guard<std::mutex> guard_{os::forkLock()};
+  os::Bytes arena_;
+  FrozenRanges ranges_;
+};
+
+int runClone(const mark::Job& job, const void* arena) {
+  os::becomeBackground("forkmark-clone");
+  const auto trouble = mark::markMapped(job, arena, mark::Place::kClone, os::Child::parentGone);
+  if (trouble != mark::Trouble::kNone) return 1;
+  if (const auto bytes = os::unsharedBytes()) {
+    job.channel->report.cloneBytes = static_cast<int64_t>(*bytes);
+  }
+  return 0;
+}
+
+class ForkBackend final : public Backend {
+ public:
+  explicit ForkBackend(const Geometry& geometry)
+      : Backend(geometry, HeapMemory::plainArena(geometry), os::Sharing::kWithClones) {}
+
+  ~ForkBackend() override {
+    skipRestoring_ = true;
+    pager().waitUntilIdle();
+  }
+
+  void capture(const mark::Job& job, const FrozenRanges& ranges) override {
+    cost_ = {};
+    watchdog_ = {};
+    frozenObjects_ = ranges[0];
+    const void* arena = memory().arena().data();
+    const Inheritance inheritance(memory().arena(), ranges);
+    clone_.emplace(os::ForkOptions{}, [&job, arena] { return runClone(job, arena); });
+  }
+
+  std::optional<Failure> failure() override {
+    if (!clone_) return std::nullopt;
+    if (clone_->ended()) return Failure{"ERR_MARKER_DIED", cloneName() + clone_->fate() + "."};
+    if (!stalled()) return std::nullopt;
+    return Failure{"ERR_MARKER_STALLED", cloneName() + "made no progress for 3 s and was killed."};
+  }
+
+  void abandon() override {
+    if (!clone_) return;
+    clone_->kill();
+    clone_->wait();
+  }
+
+  Release release(uint64_t /*budgetNs*/, bool hurry) override {
+    if (clone_) {
+      if (stalled()) clone_->kill();
+      if (!clone_->ended()) return Release::kWaiting;
+      const int64_t cloneBytes = memory().channel().report.cloneBytes;
+      cost_ = {cloneBytes, static_cast<uint64_t>(std::max<int64_t>(cloneBytes, 0)),
+               clone_->cpuNs()};
+      clone_.reset();
+      skipRestoring_ = hurry;
+      pager().post([this] { restoreHugePages(); });
+    }
+    if (hurry) skipRestoring_ = true;
+    return pager().idle() ? Release::kDone : Release::kWaiting;
+  }
+
+  ImageCost imageCost() override { return cost_; }
+  int clonePid() override { return clone_ ? clone_->pid() : 0; }
+
+ private:
+  std::string cloneName() { return "The marker (process " + std::to_string(clonePid()) + ") "; }
+  bool stalled() { return watchdog_.expired(memory().channel().control[Control::Heartbeat]); }
+
+  // A write during the mark splits a huge page for good, and fork is many times slower on small
+  // ones. The kernel passes over a chunk that is still whole or was given back. One chunk at a
+  // time, because the mutator blocks on the one that is being copied.
+  void restoreHugePages() {
+    const os::Bytes objects = frozenObjects_.in(memory().arena());
+    for (size_t at = 0; at < objects.size() && !skipRestoring_; at += Layout::ChunkBytes) {
+      os::collapse(objects.subspan(at, Layout::ChunkBytes));
+    }
+  }
+
+  std::optional<os::Child> clone_;
+  Watchdog watchdog_;
+  Range frozenObjects_{};
+  ImageCost cost_;
+  std::atomic<bool> skipRestoring_{false};
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> createForkBackend(const Geometry& geometry) {
+  return create<ForkBackend>(geometry);
+}
+
+}  // namespace forkmark::snapshot

@@ -1,0 +1,84 @@
+#include "snapshot/remap_backend.h"
+#include "snapshot/remap_file.h"
+#include "snapshot/thread_backend.h"
+
+namespace forkmark::snapshot {
+namespace {
+
+os::Mapping reserveArena(const Geometry& geometry) {
+  RemapFile::selfTest();
+  return os::Mapping(os::roundUp(geometry.arenaBytes(), RemapFile::kUnitBytes),
+                     RemapFile::kUnitBytes);
+}
+
+class RemapBackend final : public ThreadBackend {
+ public:
+  explicit RemapBackend(const Geometry& geometry)
+      : ThreadBackend(geometry, reserveArena(geometry), os::Sharing::kPrivate),
+        file_(memory().arena()) {}
+
+  ~RemapBackend() override {
+    abandon();
+    pager().waitUntilIdle();
+  }
+
+  // What lies outside the ranges stays shared, so allocation there copies nothing.
+  void capture(const mark::Job& job, const FrozenRanges& ranges) override {
+    copiedBytes_ = 0;
+    file_.movePageTables();
+    unmerged_ = ranges;
+    for (const Range& range : ranges) {
+      if (range.size > 0) file_.freeze(range);
+    }
+    startMarker(job, file_.frozen().data());
+  }
+
+  // The merge. It runs on the mutator's thread because a write to a chunk that is thawing is lost.
+  Release release(uint64_t budgetNs, bool hurry) override {
+    if (ThreadBackend::release(budgetNs, hurry) != Release::kDone) return Release::kWaiting;
+    const uint64_t deadlineNs = os::monotonicNs() + budgetNs;
+    for (Range& range : unmerged_) {
+      while (range.size > 0) {
+        copiedBytes_ += file_.thaw(range.offset);
+        range = {range.offset + Layout::ChunkBytes, range.size - Layout::ChunkBytes};
+        if (os::monotonicNs() >= deadlineNs) return Release::kWorking;
+      }
+    }
+    return Release::kDone;
+  }
+
+  ImageCost imageCost() override { return {.copiedBytes = static_cast<int64_t>(copiedBytes_)}; }
+
+  // The OS counts a page of the file once for each view of it.
+  std::optional<uint64_t> residentBytes() override {
+    const auto residency = os::residency();
+    if (!residency) return std::nullopt;
+    return residency->privateAndFileBytes + file_.residentBytes();
+  }
+
+  void prepare(uint32_t chunk) override {
+    if (!inFile(chunk)) return Backend::prepare(chunk);
+    pager().post([this, chunk] { file_.prepare(size_t{chunk} * Layout::ChunkBytes); });
+  }
+
+  void discard(uint32_t chunk) override {
+    if (!inFile(chunk)) return Backend::discard(chunk);
+    file_.discard(size_t{chunk} * Layout::ChunkBytes);
+    memory().discardBitmapsOf(chunk);
+  }
+
+ private:
+  bool inFile(uint32_t chunk) { return chunk < memory().geometry().objectChunks; }
+
+  RemapFile file_;
+  FrozenRanges unmerged_{};
+  size_t copiedBytes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> createRemapBackend(const Geometry& geometry) {
+  return create<RemapBackend>(geometry);
+}
+
+}  // namespace forkmark::snapshot

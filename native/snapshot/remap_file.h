@@ -1,0 +1,65 @@
+// Freezes memory in constant time. Linux only.
+//
+// The memory is a file (a memfd) that the mutator sees through the `live` view. To freeze a range,
+// the live view's page tables move to the `frozen` view and a private mapping of the file takes
+// their place: the mutator's writes now go to copies, and the file stands still. To thaw it, the
+// copies are written to the file and the page tables move home.
+#pragma once
+
+#include <cstdint>
+
+#include "snapshot/heap_memory.h"
+
+namespace forkmark::snapshot {
+
+class RemapFile {
+ public:
+  // The kernel moves a whole table at a time only where address and length are multiples of this.
+  static constexpr size_t kUnitBytes = size_t{1} << 30;
+
+  // Takes over `live`, a range in whole units that the caller keeps mapped.
+  explicit RemapFile(os::Bytes live);
+
+  os::Bytes frozen() const { return frozen_.bytes(); }
+
+  // Nothing may be frozen already. If `freeze` then throws, `thaw` is still right for its range.
+  void movePageTables();
+  void freeze(const Range& range);
+  // Thaws one chunk and returns the bytes that had been copied. No other thread may write to it.
+  size_t thaw(size_t chunkOffset);
+
+  // Allocates a chunk of the file, as a huge page if possible. Any thread, any time.
+  void prepare(size_t chunkOffset);
+  // Not while anything is frozen: the hole would show through the private mapping.
+  void discard(size_t chunkOffset);
+  uint64_t residentBytes() const;
+
+  // Proves the mechanism on a few pages, once in a process. Throws with the reason if it fails.
+  static void selfTest();
+
+ private:
+  class Descriptor {
+   public:
+    Descriptor(int fd, const char* call);
+    ~Descriptor();
+    Descriptor(const Descriptor&) = delete;
+    Descriptor& operator=(const Descriptor&) = delete;
+    int get() const { return fd_; }
+
+   private:
+    int fd_;
+  };
+
+  void mapFile(os::Bytes view, size_t offset, int flags);
+  size_t writeCopiesBack(size_t chunkOffset);
+
+  Descriptor file_;
+  // Opened early: it cannot be opened after setuid.
+  Descriptor pagemap_;
+  os::Bytes live_;
+  os::Mapping frozen_;
+  // The pager's own view, so that it leaves no page tables in the way of a move.
+  os::Mapping spare_;
+};
+
+}  // namespace forkmark::snapshot

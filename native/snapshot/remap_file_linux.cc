@@ -1,0 +1,151 @@
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <mutex>
+#include <stdexcept>
+
+#include "os/posix_error.h"
+#include "snapshot/remap_file.h"
+
+namespace forkmark::snapshot {
+namespace {
+
+constexpr int kDontUnmap = 4;      // MREMAP_DONTUNMAP; Linux 5.13 for a shared mapping
+constexpr int kPopulateRead = 22;  // MADV_POPULATE_READ
+
+// The source stays mapped, or another thread could map something of its own into the gap.
+bool moveTables(os::Bytes from, os::Bytes to) {
+  return syscall(SYS_mremap, from.data(), from.size(), from.size(),
+                 MREMAP_MAYMOVE | MREMAP_FIXED | kDontUnmap, to.data()) != -1;
+}
+
+// A private copy is present or swapped out, and is not a page of the file.
+bool isCopy(uint64_t pagemapEntry) {
+  const bool exists = (pagemapEntry >> 62) != 0;
+  const bool ofFile = (pagemapEntry >> 61 & 1) != 0;
+  return exists && !ofFile;
+}
+
+}  // namespace
+
+RemapFile::Descriptor::Descriptor(int fd, const char* call) : fd_(fd) {
+  if (fd < 0) os::throwErrno(call);
+}
+
+RemapFile::Descriptor::~Descriptor() { close(fd_); }
+
+RemapFile::RemapFile(os::Bytes live)
+    : file_(memfd_create("forkmark", MFD_CLOEXEC), "memfd_create"),
+      pagemap_(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC), "opening /proc/self/pagemap"),
+      live_(live),
+      frozen_(live.size(), kUnitBytes),
+      spare_(live.size(), Layout::ChunkBytes) {
+  if (ftruncate(file_.get(), static_cast<off_t>(live.size())) != 0) os::throwErrno("ftruncate");
+  for (const os::Bytes view : {live_, frozen(), spare_.bytes()}) mapFile(view, 0, MAP_SHARED);
+}
+
+void RemapFile::mapFile(os::Bytes view, size_t offset, int flags) {
+  if (mmap(view.data(), view.size(), PROT_READ | PROT_WRITE, flags | MAP_FIXED, file_.get(),
+           static_cast<off_t>(offset)) == MAP_FAILED) {
+    os::throwErrno("mmap");
+  }
+  // A new mapping forgets its advice, and a child could write through a shared one.
+  os::setInherited(view, false);
+}
+
+void RemapFile::movePageTables() {
+  os::throwIfInjected("mremap");
+  if (!moveTables(live_, frozen())) os::throwErrno("mremap");
+}
+
+void RemapFile::freeze(const Range& range) {
+  os::throwIfInjected("freeze");
+  mapFile(range.in(live_), range.offset, MAP_PRIVATE | MAP_NORESERVE);
+}
+
+size_t RemapFile::writeCopiesBack(size_t chunkOffset) {
+  const size_t pageBytes = os::pageBytes();
+  const size_t pages = Layout::ChunkBytes / pageBytes;
+  const std::byte* from = live_.data() + chunkOffset;
+  std::byte* to = frozen().data() + chunkOffset;
+  std::array<uint64_t, Layout::ChunkBytes / 4096> entries;
+  const size_t wanted = pages * sizeof entries[0];
+  const auto at =
+      static_cast<off_t>(reinterpret_cast<uintptr_t>(from) / pageBytes * sizeof entries[0]);
+  // Without an answer every page counts as a copy: slow, but nothing is lost.
+  const bool known =
+      os::injectedFault("pagemap") == 0 &&
+      pread(pagemap_.get(), entries.data(), wanted, at) == static_cast<ssize_t>(wanted);
+  size_t copiedBytes = 0;
+  for (size_t page = 0; page < pages; page++) {
+    if (known && !isCopy(entries[page])) continue;
+    std::memmove(to + page * pageBytes, from + page * pageBytes, pageBytes);
+    copiedBytes += pageBytes;
+  }
+  return copiedBytes;
+}
+
+size_t RemapFile::thaw(size_t chunkOffset) {
+  const size_t copiedBytes = writeCopiesBack(chunkOffset);
+  const Range chunk{chunkOffset, Layout::ChunkBytes};
+  if (os::injectedFault("thaw") != 0 || !moveTables(chunk.in(frozen()), chunk.in(live_))) {
+    mapFile(chunk.in(live_), chunkOffset, MAP_SHARED);
+  }
+  return copiedBytes;
+}
+
+void RemapFile::prepare(size_t chunkOffset) {
+  const Range chunk{chunkOffset, Layout::ChunkBytes};
+  const os::Bytes view = chunk.in(spare_.bytes());
+  os::populate(view.first(os::pageBytes()));  // An empty range cannot be collapsed.
+  if (!os::collapse(view)) os::populate(view);
+  madvise(view.data(), view.size(), MADV_DONTNEED);  // On a shared view this only unmaps.
+  madvise(chunk.in(live_).data(), chunk.size, kPopulateRead);
+}
+
+void RemapFile::discard(size_t chunkOffset) {
+  if (fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                static_cast<off_t>(chunkOffset), Layout::ChunkBytes) != 0) {
+    std::memset(live_.data() + chunkOffset, 0, Layout::ChunkBytes);
+  }
+}
+
+uint64_t RemapFile::residentBytes() const {
+  struct stat status {};
+  fstat(file_.get(), &status);
+  return static_cast<uint64_t>(status.st_blocks) * 512;
+}
+
+void RemapFile::selfTest() {
+  static std::mutex lock;
+  static bool passed = false;
+  const std::lock_guard guard(lock);
+  if (passed) return;
+
+  const os::Mapping live(kUnitBytes, kUnitBytes);
+  RemapFile file(live.bytes());
+  volatile char* mutator = live.as<char>();
+  const volatile char* marker = file.frozen_.as<char>();
+  const size_t unwritten = os::pageBytes();
+  // Twice, since the second move needs the kernel to have joined the thawed chunk to the rest.
+  for (char round = 1; round <= 2; round++) {
+    mutator[0] = round;
+    mutator[unwritten] = round;
+    file.movePageTables();
+    file.freeze({0, Layout::ChunkBytes});
+    mutator[0] = 'w';
+    if (marker[0] != round || mutator[unwritten] != round) {
+      throw std::runtime_error("a private mapping did not freeze the memfd");
+    }
+    if (file.thaw(0) != os::pageBytes() || mutator[0] != 'w' || marker[0] != 'w') {
+      throw std::runtime_error("/proc/self/pagemap did not report exactly the written page");
+    }
+  }
+  passed = true;
+}
+
+}  // namespace forkmark::snapshot

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+
+#include "mark/marker.h"
+#include "snapshot/backend.h"
+
+namespace forkmark::snapshot {
+
+// The part that back ends share when their marker is a thread of this process. One whose image is a
+// member must call abandon() in its destructor.
+class ThreadBackend : public Backend {
+ public:
+  using Backend::Backend;
+  ~ThreadBackend() override { ThreadBackend::abandon(); }
+
+  std::optional<Failure> failure() override;
+  void abandon() override;
+  // kDone once the marker has ended.
+  Release release(uint64_t budgetNs, bool hurry) override;
+
+ protected:
+  void startMarker(std::function<mark::Trouble()> marker);
+  void startMarker(const mark::Job& job, const void* image);
+
+ private:
+  std::atomic<mark::Trouble> trouble_{mark::Trouble::kNone};
+  os::BackgroundThread thread_{"forkmark-mark"};
+};
+
+// Marks the live heap. The mutator's write barrier logs every ref that it overwrites.
+class BarrierBackend final : public ThreadBackend {
+ public:
+  using ThreadBackend::ThreadBackend;
+
+  void capture(const mark::Job& job, const FrozenRanges& /*ranges*/) override {
+    startMarker(job, memory().arena().data());
+  }
+};
+
+}  // namespace forkmark::snapshot

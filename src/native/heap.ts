@@ -1,0 +1,83 @@
+import type { Fallback } from '../measure/cycle.js';
+import { loadAddon } from './addon.js';
+
+export type BackendName = 'stw' | 'fork' | 'remap' | 'pss' | 'copy' | 'barrier';
+
+export interface HeapHandle {
+  readonly heapHandle: unique symbol;
+}
+
+/** A heap's mappings. native/snapshot/heap_memory.h says what each is for. */
+export interface HeapBuffers {
+  readonly handle: HeapHandle;
+  readonly objects: ArrayBuffer;
+  readonly roots: ArrayBuffer;
+  /** In segments of 4 GiB, the most that one buffer holds. */
+  readonly data: readonly ArrayBuffer[];
+  readonly bitmaps: ArrayBuffer;
+  readonly scan: ArrayBuffer;
+  readonly marks: ArrayBuffer;
+  readonly channel: ArrayBuffer;
+}
+
+/** How much of each part is in use. */
+export type Extent = [objectChunks: number, dataChunks: number, roots: number, stack: number];
+
+export const enum Release {
+  Done,
+  /** The mutator has more to do. */
+  Working,
+  /** Another thread or process has. */
+  Waiting,
+}
+
+export interface MarkReport {
+  readonly pid: number;
+  readonly threads: readonly { tid: number; cpuMs: number; stackBytes: number }[];
+  readonly markMs: number;
+  /** How long ago the mark ended. */
+  readonly ageMs: number;
+  /** Negative if unknown. */
+  readonly copiedBytes: number;
+  readonly cloneBytes: number;
+  readonly cloneCpuMs: number;
+}
+
+/** native/snapshot/backend.h gives the order of these calls. */
+export interface NativeHeap {
+  backendNames(): BackendName[];
+  /** Throws with the reason if this machine cannot run the back end. */
+  probeBackend(name: BackendName): void;
+  openHeap(
+    name: BackendName,
+    objectChunks: number,
+    dataChunks: number,
+    threads: number,
+  ): HeapBuffers;
+  /** Detaches the buffers, ends the marker and unmaps. `keepData` leaves those addresses valid. */
+  closeHeap(heap: HeapHandle, buffers: ArrayBuffer[], keepData: boolean): void;
+
+  /** Marks the live heap on this thread. */
+  markInPlace(heap: HeapHandle, cycle: number, ...extent: Extent): void;
+  captureHeap(heap: HeapHandle, cycle: number, ...extent: Extent): void;
+  markerFailure(heap: HeapHandle): Fallback | null;
+  awaitMarker(heap: HeapHandle, cycle: number, timeoutMs: number): void;
+  ringMarker(heap: HeapHandle): void;
+  stopMarker(heap: HeapHandle): void;
+  abandonMarker(heap: HeapHandle): void;
+  releaseImage(heap: HeapHandle, budgetMs: number, hurry: boolean): Release;
+  /** Valid once the image is released. */
+  markReport(heap: HeapHandle): MarkReport;
+
+  commitChunk(heap: HeapHandle, chunk: number): boolean;
+  prepareChunk(heap: HeapHandle, chunk: number): void;
+  discardChunk(heap: HeapHandle, chunk: number): void;
+
+  /** 0 if there is no clone. */
+  clonePid(heap: HeapHandle): number;
+  /** 0 where the OS does not tell. */
+  residentBytes(heap: HeapHandle): number;
+  sleepMs(ms: number): void;
+}
+
+export const nativeHeap = (): NativeHeap => loadAddon<NativeHeap>();
