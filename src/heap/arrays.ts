@@ -1,0 +1,66 @@
+import { Layout, Scan } from '../base/layout.js';
+import type { Ref } from '../base/ref.js';
+import { checkIndex, checkLength, checkType, checkValue, failRef } from './checks.js';
+import { MAX_OBJECT_SPACE_BYTES } from './memory.js';
+import { type RefWriter, refWriter } from './ref-writer.js';
+import { SizeClasses } from './size-classes.js';
+import type { Store } from './store.js';
+import { ObjectType, type SlotVisitor } from './type.js';
+
+const MOST_ELEMENTS = (MAX_OBJECT_SPACE_BYTES - Layout.BlockBytes) / 4 - 1;
+
+/** Fixed-length arrays of refs. Word 0 is the length; the elements follow. */
+export class RefArrays extends ObjectType {
+  private readonly classes: SizeClasses;
+  private readonly words: Int32Array;
+  private readonly write: RefWriter;
+  private readonly checked: boolean;
+
+  /** @internal */
+  constructor(store: Store) {
+    super(store, 'array');
+    this.classes = new SizeClasses(store, this, store.objects, Scan.SmallArray, Scan.ArrayHead);
+    this.words = store.memory.words;
+    this.write = refWriter(store, this.words);
+    this.checked = store.options.checked;
+  }
+
+  /** Every element is NULL. */
+  alloc(length: number): Ref {
+    checkLength(length, MOST_ELEMENTS, 'arrays.alloc');
+    const array = this.classes.alloc(4 * (length + 1), true);
+    this.words[array << Layout.WordShift] = length;
+    return array;
+  }
+
+  length(array: Ref): number {
+    if (this.checked) checkType(this.store, array, this.id, 'arrays.length');
+    return this.words[array << Layout.WordShift] ?? failRef(this.store, array, 'arrays.length');
+  }
+
+  get(array: Ref, index: number): Ref {
+    if (this.checked) this.checkElement(array, index, 'arrays.get');
+    const element = this.words[(array << Layout.WordShift) + 1 + index];
+    return (element ?? failRef(this.store, array, 'arrays.get')) as Ref;
+  }
+
+  set(array: Ref, index: number, value: Ref): void {
+    if (this.checked) {
+      this.checkElement(array, index, 'arrays.set');
+      checkValue(this.store, value, 'arrays.set');
+    }
+    this.write((array << Layout.WordShift) + 1 + index, value);
+  }
+
+  /** @internal */
+  override forEachSlot(words: Int32Array, ref: number, visit: SlotVisitor): void {
+    const start = ref << Layout.WordShift;
+    const length = Math.min(words[start], words.length - start - 1);
+    for (let i = 0; i < length; i++) visit(words[start + 1 + i], i);
+  }
+
+  private checkElement(array: Ref, index: number, use: string): void {
+    checkType(this.store, array, this.id, use);
+    checkIndex(index, this.words[array << Layout.WordShift], use);
+  }
+}

@@ -1,0 +1,112 @@
+import { isAnyArrayBuffer, isUint8Array } from 'node:util/types';
+import { describe } from '../base/describe.js';
+import { InvalidArgumentError, OutOfRangeError, ReleasedError } from '../base/errors.js';
+import type { Ref } from '../base/ref.js';
+import { checkLength, checkType } from './checks.js';
+import { Payloads } from './payloads.js';
+import type { RootTable } from './roots.js';
+import type { Store } from './store.js';
+import { ObjectType } from './type.js';
+
+/** Text is encoded as UTF-8. */
+export type ByteSource = ArrayBufferView | ArrayBufferLike | string | readonly number[];
+
+export interface Pin extends Disposable {
+  /** The bytes themselves. Do not keep it past `release`: the memory is then reused. */
+  readonly view: Uint8Array;
+  readonly release: () => void;
+}
+
+const MOST_BYTES = 2 ** 32 - 1;
+
+function bytesOf(data: ByteSource, use: string): Uint8Array {
+  if (isUint8Array(data)) return data;
+  if (ArrayBuffer.isView(data))
+    return new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+  if (isAnyArrayBuffer(data)) return new Uint8Array(data);
+  if (typeof data === 'string') return Buffer.from(data);
+  if (Array.isArray(data) && data.every((byte) => byte === (byte & 0xff)))
+    return Uint8Array.from(data);
+  throw new InvalidArgumentError(
+    `${use} needs a buffer, a view, text or an array of bytes, not ${describe(data)}.`,
+  );
+}
+
+/** Mutable byte strings. They hold no refs, so a collection neither freezes nor scans them. */
+export class ByteStrings extends ObjectType {
+  /** @internal */
+  pinCount = 0;
+  private readonly payloads: Payloads;
+  private readonly roots: RootTable;
+
+  /** @internal */
+  constructor(store: Store, roots: RootTable) {
+    super(store, 'bytes');
+    this.payloads = new Payloads(store, this);
+    this.roots = roots;
+  }
+
+  /** Zeroed. */
+  alloc(length: number): Ref {
+    checkLength(length, MOST_BYTES, 'bytes.alloc');
+    return this.payloads.alloc(length, true);
+  }
+
+  from(data: ByteSource): Ref {
+    const source = bytesOf(data, 'bytes.from');
+    checkLength(source.length, MOST_BYTES, 'bytes.from');
+    const bytes = this.payloads.alloc(source.length, false);
+    this.put(bytes, source, 0);
+    return bytes;
+  }
+
+  length(bytes: Ref): number {
+    checkType(this.store, bytes, this.id, 'bytes.length');
+    return this.payloads.length(bytes);
+  }
+
+  copy(bytes: Ref): Uint8Array {
+    checkType(this.store, bytes, this.id, 'bytes.copy');
+    return this.payloads.view(bytes).slice();
+  }
+
+  /** Writes all of `data` from offset `at`, or throws and writes nothing. */
+  write(bytes: Ref, data: ByteSource, at = 0): void {
+    checkType(this.store, bytes, this.id, 'bytes.write');
+    const source = bytesOf(data, 'bytes.write');
+    const length = this.payloads.length(bytes);
+    if (!Number.isInteger(at) || at < 0 || at + source.length > length) {
+      throw new OutOfRangeError(
+        `bytes.write cannot put ${source.length} bytes at offset ${describe(at)} of ${length} bytes.`,
+      );
+    }
+    this.put(bytes, source, at);
+  }
+
+  /** A view of the bytes without a copy. It is a root until it is released. */
+  pin(bytes: Ref): Pin {
+    checkType(this.store, bytes, this.id, 'bytes.pin');
+    const root = this.roots.add(bytes);
+    let view: Uint8Array | null = this.payloads.view(bytes);
+    this.pinCount++;
+    const release = (): void => {
+      if (view === null) return;
+      view = null;
+      this.pinCount--;
+      root.release();
+    };
+    return {
+      get view(): Uint8Array {
+        if (view === null) throw new ReleasedError('pin');
+        return view;
+      },
+      release,
+      [Symbol.dispose]: release,
+    };
+  }
+
+  private put(bytes: Ref, source: Uint8Array, at: number): void {
+    // An empty view may be a detached one, which `set` refuses.
+    if (source.length > 0) this.store.segmentOf(bytes).set(source, this.payloads.start(bytes) + at);
+  }
+}

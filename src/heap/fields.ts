@@ -1,0 +1,91 @@
+// Accessors are closures over constants, which V8 inlines down to one typed-array access.
+// Such an access cannot leave its buffer, so even an unchecked misuse cannot crash the process.
+import { describe } from '../base/describe.js';
+import { InvalidArgumentError } from '../base/errors.js';
+import { Layout } from '../base/layout.js';
+import type { Ref } from '../base/ref.js';
+import { checkType, checkValue, failRef } from './checks.js';
+import { refWriter } from './ref-writer.js';
+import type { Store } from './store.js';
+
+export const FIELD_TYPES = ['ref', 'i32', 'u32', 'f64'] as const;
+export type FieldType = (typeof FIELD_TYPES)[number];
+
+export interface Field<Value> {
+  readonly get: (object: Ref) => Value;
+  readonly set: (object: Ref, value: Value) => void;
+}
+
+/** @internal */
+export interface FieldPlace {
+  /** `Shape.field`, for messages. */
+  readonly label: string;
+  readonly typeId: number;
+  readonly type: FieldType;
+  /** In 32-bit words from the start of the object. Even for an f64. */
+  readonly word: number;
+}
+
+// One pair of closures for each type: shared ones would see several kinds of array, and slow down.
+function uncheckedField(store: Store, { label, type, word }: FieldPlace): Field<number> {
+  const { words, uints, doubles } = store.memory;
+  const fail = (object: Ref): never => failRef(store, object, `${label}.get`);
+  const write = refWriter(store, words);
+  const double = word / 2;
+  switch (type) {
+    case 'ref':
+      return {
+        get: (object) => words[((object << Layout.WordShift) + word) | 0] ?? fail(object),
+        set: (object, value) => write(((object << Layout.WordShift) + word) | 0, value),
+      };
+    case 'i32':
+      return {
+        get: (object) => words[((object << Layout.WordShift) + word) | 0] ?? fail(object),
+        set: (object, value) => {
+          words[((object << Layout.WordShift) + word) | 0] = value;
+        },
+      };
+    case 'u32':
+      return {
+        get: (object) => uints[((object << Layout.WordShift) + word) | 0] ?? fail(object),
+        set: (object, value) => {
+          uints[((object << Layout.WordShift) + word) | 0] = value;
+        },
+      };
+    case 'f64':
+      return {
+        get: (object) => doubles[((object << 1) + double) | 0] ?? fail(object),
+        set: (object, value) => {
+          doubles[((object << 1) + double) | 0] = value;
+        },
+      };
+  }
+}
+
+function checkedField(store: Store, place: FieldPlace): Field<number> {
+  const { get, set } = uncheckedField(store, place);
+  const { typeId, label } = place;
+  const [getUse, setUse] = [`${label}.get`, `${label}.set`];
+  const holdsRefs = place.type === 'ref';
+  return {
+    get: (object) => {
+      checkType(store, object, typeId, getUse);
+      return get(object);
+    },
+    set: (object, value) => {
+      checkType(store, object, typeId, setUse);
+      if (holdsRefs) checkValue(store, value, setUse);
+      else if (typeof value !== 'number') failNumber(setUse, value);
+      set(object, value);
+    },
+  };
+}
+
+function failNumber(use: string, value: unknown): never {
+  throw new InvalidArgumentError(`${use} needs a number, not ${describe(value)}.`);
+}
+
+/** @internal */
+export function makeField(store: Store, place: FieldPlace): Field<number> {
+  return store.options.checked ? checkedField(store, place) : uncheckedField(store, place);
+}

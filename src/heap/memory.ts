@@ -1,0 +1,88 @@
+import { messageOf, UnsupportedError } from '../base/errors.js';
+import { Layout } from '../base/layout.js';
+import { formatSize, GiB } from '../base/sizes.js';
+import { type BackendName, type HeapHandle, nativeHeap } from '../native/heap.js';
+
+/** The most that one buffer holds. */
+export const SEGMENT_BYTES = 4 * GiB;
+export const MAX_OBJECT_SPACE_BYTES = SEGMENT_BYTES;
+export const MAX_DATA_SPACE_BYTES = 4 * SEGMENT_BYTES;
+
+const heapBuffers = new WeakSet<ArrayBufferLike>();
+
+/** Whether the buffer is, or was, part of a heap. */
+export function isHeapBuffer(buffer: ArrayBufferLike): boolean {
+  return heapBuffers.has(buffer);
+}
+
+/** Twice the limit: addresses are free, and the slack lets large objects find a run of blocks. */
+function chunksFor(limitBytes: number, mostBytes: number): number {
+  return Math.ceil(Math.min(2 * limitBytes, mostBytes) / Layout.ChunkBytes);
+}
+
+/** A heap's native memory as typed arrays. After `close` they are all empty. */
+export class HeapMemory {
+  readonly native = nativeHeap();
+  readonly handle: HeapHandle;
+  readonly objectChunks: number;
+  readonly dataChunks: number;
+
+  readonly words: Int32Array;
+  readonly uints: Uint32Array;
+  readonly doubles: Float64Array;
+  readonly rootTable: Int32Array;
+  readonly rootStack: Int32Array;
+  readonly data: readonly Buffer[];
+
+  // A bit for each granule, which counts at the first granule of an object.
+  readonly allocated: Int32Array;
+  /** Survives this cycle without a mark: allocated since the capture, or logged for the marker. */
+  readonly spared: Int32Array;
+  readonly marks: Int32Array;
+
+  readonly scan: Uint16Array;
+  readonly channel: Int32Array;
+
+  private readonly buffers: ArrayBuffer[];
+
+  constructor(backend: BackendName, limitBytes: number, markThreads: number) {
+    this.objectChunks = chunksFor(limitBytes, MAX_OBJECT_SPACE_BYTES);
+    this.dataChunks = chunksFor(limitBytes, MAX_DATA_SPACE_BYTES);
+    const { handle, data, ...buffers } = this.reserve(backend, limitBytes, markThreads);
+    this.handle = handle;
+    this.buffers = [...Object.values(buffers), ...data];
+    for (const buffer of this.buffers) heapBuffers.add(buffer);
+
+    this.words = new Int32Array(buffers.objects);
+    this.uints = new Uint32Array(buffers.objects);
+    this.doubles = new Float64Array(buffers.objects);
+    this.rootTable = new Int32Array(buffers.roots, 0, Layout.RootSlots);
+    this.rootStack = new Int32Array(buffers.roots, this.rootTable.byteLength);
+    this.data = data.map((segment) => Buffer.from(segment));
+    this.marks = new Int32Array(buffers.marks);
+    this.allocated = new Int32Array(buffers.bitmaps, 0, this.marks.length);
+    this.spared = new Int32Array(buffers.bitmaps, this.marks.byteLength);
+    this.scan = new Uint16Array(buffers.scan);
+    this.channel = new Int32Array(buffers.channel);
+  }
+
+  private reserve(backend: BackendName, limitBytes: number, markThreads: number) {
+    try {
+      return this.native.openHeap(backend, this.objectChunks, this.dataChunks, markThreads);
+    } catch (cause) {
+      throw new UnsupportedError(
+        `The OS refused the address space for a heap of ${formatSize(limitBytes)}: ${messageOf(cause)}.`,
+        { cause },
+      );
+    }
+  }
+
+  /** Of the whole process, with shared pages counted once. */
+  residentBytes(): number {
+    return this.native.residentBytes(this.handle) || process.memoryUsage.rss();
+  }
+
+  close(keepDataAddresses: boolean): void {
+    this.native.closeHeap(this.handle, this.buffers, keepDataAddresses);
+  }
+}

@@ -1,0 +1,154 @@
+import { Layout } from '../base/layout.js';
+import type { Ref } from '../base/ref.js';
+import { findBit, lowestBit, setBits } from './bits.js';
+import { BlockList } from './block-list.js';
+import { NO_BLOCK, type Space } from './space.js';
+import type { Store } from './store.js';
+import type { ObjectType } from './type.js';
+
+/** Up to here a loop clears faster than a call of `fill`. */
+const SHORT_RUN_WORDS = 64;
+
+/**
+ * Allocates the objects of one shape or size class. It holds one block at a time, and bumps a
+ * cursor through each run of free slots in it. A pool of whole blocks allocates large objects.
+ */
+export class Pool {
+  readonly id: number;
+  readonly slotBytes: number;
+  readonly slotsPerBlock: number;
+  readonly list: BlockList;
+  block = NO_BLOCK;
+  /** Handed to this pool so far. */
+  claimedBytes = 0;
+  /** `claimedBytes` at the last capture. */
+  claimedBeforeBytes = 0;
+
+  private cursor = 0;
+  private end = 0;
+  private largeObjects = 0;
+  private readonly allocated: Int32Array;
+  /** A block's bitmap with a bit at the start of each slot. */
+  private readonly slotStarts = new Int32Array(Layout.BlockBitmapWords);
+
+  constructor(
+    private readonly store: Store,
+    readonly type: ObjectType,
+    readonly space: Space,
+    readonly granules: number,
+    /** The entry for its blocks in the marker's scan table. */
+    readonly scan: number,
+  ) {
+    this.slotBytes = granules * Layout.GranuleBytes;
+    this.slotsPerBlock = Math.floor(Layout.BlockGranules / granules);
+    this.list = new BlockList(store.links);
+    this.allocated = store.memory.allocated;
+    for (let slot = 0; slot < this.slotsPerBlock; slot++) {
+      setBits(this.slotStarts, slot * granules, slot * granules + 1);
+    }
+    this.id = store.addPool(this);
+  }
+
+  get isLarge(): boolean {
+    return this.granules === Layout.BlockGranules;
+  }
+
+  get allocatedBytes(): number {
+    return this.claimedBytes - (this.end - this.cursor) * Layout.GranuleBytes;
+  }
+
+  get allocatedObjects(): number {
+    return this.isLarge ? this.largeObjects : this.allocatedBytes / this.slotBytes;
+  }
+
+  /** Zeroed in the object space. In the data space the caller writes or clears it. */
+  alloc(): Ref {
+    let ref = this.cursor;
+    if (ref === this.end) ref = this.claimRun();
+    this.cursor = (ref + this.granules) | 0;
+    this.allocated[ref >>> 5] |= 1 << ref;
+    return ref as Ref;
+  }
+
+  allocLarge(blocks: number, zero: boolean): Ref {
+    const { store } = this;
+    store.checkOpen();
+    store.hooks.makeRoom(this, blocks);
+    const block = store.takeBlocks(this, blocks, zero);
+    const ref = block << Layout.BlockShift;
+    this.allocated[ref >>> 5] = 1;
+    if (block >= store.sweepCursor) store.memory.spared[ref >>> 5] = 1;
+    this.largeObjects++;
+    this.claim(blocks * Layout.BlockGranules);
+    return ref as Ref;
+  }
+
+  /** Whether the next `blocks` blocks can be had without help from the collector. */
+  canTake(blocks: number): boolean {
+    return this.list.first !== NO_BLOCK || this.store.findBlocks(this, blocks) !== NO_BLOCK;
+  }
+
+  retireRun(): void {
+    this.claim(this.cursor - this.end);
+    this.end = this.cursor;
+  }
+
+  dropBlock(): void {
+    this.retireRun();
+    this.block = NO_BLOCK;
+  }
+
+  private claim(granules: number): void {
+    this.claimedBytes += granules * Layout.GranuleBytes;
+    this.store.claimedBytes += granules * Layout.GranuleBytes;
+  }
+
+  private claimRun(): number {
+    const { store } = this;
+    store.checkOpen();
+    // Under stress the collector hears of every run, so that the next event-loop turn collects.
+    if (store.options.stress) store.hooks.makeRoom(this, 0);
+    let start = this.block === NO_BLOCK ? -1 : this.findFreeSlot(this.cursor);
+    while (start < 0) start = this.findFreeSlot(this.takeBlock() << Layout.BlockShift);
+
+    const slotsEnd = (this.block << Layout.BlockShift) + this.slotsPerBlock * this.granules;
+    const end = findBit(this.allocated, start, slotsEnd);
+    if (this.space === store.objects)
+      this.clear(start << Layout.WordShift, end << Layout.WordShift);
+    // This is why an object that is allocated during a cycle survives it.
+    if (this.block >= store.sweepCursor) this.spare(start, end);
+    this.claim(end - start);
+    this.end = end;
+    return start;
+  }
+
+  private spare(start: number, end: number): void {
+    setBits(this.store.memory.spared, start, end);
+  }
+
+  /** The first free slot of the held block from `from` on, or -1. */
+  private findFreeSlot(from: number): number {
+    const end = (this.block + 1) << Layout.BlockShift;
+    for (let ref = from; ref < end; ref = (ref | 31) + 1) {
+      const word = ref >>> 5;
+      const free = (this.slotStarts[word % Layout.BlockBitmapWords] & ~this.allocated[word]) >> ref;
+      if (free !== 0) return ref + lowestBit(free);
+    }
+    return -1;
+  }
+
+  private takeBlock(): number {
+    this.block = NO_BLOCK;
+    this.store.hooks.makeRoom(this, 1);
+    const listed = this.list.first;
+    this.list.remove(listed);
+    this.block = listed === NO_BLOCK ? this.store.takeBlocks(this, 1, false) : listed;
+    return this.block;
+  }
+
+  private clear(start: number, end: number): void {
+    const { words } = this.store.memory;
+    if (end - start > SHORT_RUN_WORDS) words.fill(0, start, end);
+    else for (let word = start; word < end; word++) words[word] = 0;
+  }
+}

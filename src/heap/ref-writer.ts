@@ -1,0 +1,19 @@
+import type { Store } from './store.js';
+
+export type RefWriter = (index: number, ref: number) => void;
+
+/**
+ * Every store of a ref goes through one of these. The choice is made once, so that only the
+ * `barrier` collector pays for its snapshot-at-the-beginning write barrier.
+ */
+export function refWriter(store: Store, slots: Int32Array): RefWriter {
+  if (!store.options.barrier) {
+    return (index, ref) => {
+      slots[index] = ref;
+    };
+  }
+  return (index, ref) => {
+    if (store.marking && slots[index] > 0) store.hooks.shade(slots[index]);
+    slots[index] = ref;
+  };
+}

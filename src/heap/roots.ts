@@ -1,0 +1,88 @@
+import { HeapExhaustedError, ReleasedError } from '../base/errors.js';
+import { Layout } from '../base/layout.js';
+import type { Ref } from '../base/ref.js';
+import { checkValue } from './checks.js';
+import { type RefWriter, refWriter } from './ref-writer.js';
+import type { Store } from './store.js';
+
+const NO_SLOT = -1;
+
+/**
+ * @internal The table is inside the arena, so a capture freezes it with no work for each root.
+ * Free slots form a list of negative numbers, which the marker drops as it does any garbage.
+ */
+export class RootTable {
+  /** No slot from here on has ever been used. */
+  count = 0;
+  readonly slots: Int32Array;
+  private readonly write: RefWriter;
+  private firstFree = NO_SLOT;
+
+  constructor(readonly store: Store) {
+    this.slots = store.memory.rootTable;
+    this.write = refWriter(store, this.slots);
+  }
+
+  add(ref: Ref): Root {
+    this.check(ref, 'heap.root');
+    let slot = this.firstFree;
+    if (slot !== NO_SLOT) this.firstFree = -2 - this.slots[slot];
+    else if (this.count < Layout.RootSlots) slot = this.count++;
+    else throw new HeapExhaustedError(`A heap holds at most ${Layout.RootSlots} roots and pins.`);
+    this.slots[slot] = ref;
+    return new Root(this, slot);
+  }
+
+  set(slot: number, ref: Ref): void {
+    this.check(ref, 'root.ref');
+    this.write(slot, ref);
+  }
+
+  remove(slot: number): void {
+    if (this.store.closed) return;
+    this.write(slot, -2 - this.firstFree);
+    this.firstFree = slot;
+  }
+
+  private check(ref: Ref, use: string): void {
+    this.store.checkOpen();
+    if (this.store.options.checked) checkValue(this.store, ref, use);
+  }
+}
+
+/** Keeps one object alive until it is released. */
+export class Root implements Disposable {
+  private readonly table: RootTable;
+  private slot: number;
+
+  /** @internal */
+  constructor(table: RootTable, slot: number) {
+    this.table = table;
+    this.slot = slot;
+  }
+
+  /** May be NULL. */
+  get ref(): Ref {
+    return (this.table.slots[this.slot] ?? this.fail()) as Ref;
+  }
+
+  set ref(ref: Ref) {
+    if (this.slot === NO_SLOT) this.fail();
+    this.table.set(this.slot, ref);
+  }
+
+  /** Does nothing the second time, or after the heap is closed. */
+  release(): void {
+    if (this.slot !== NO_SLOT) this.table.remove(this.slot);
+    this.slot = NO_SLOT;
+  }
+
+  [Symbol.dispose](): void {
+    this.release();
+  }
+
+  private fail(): never {
+    this.table.store.checkOpen();
+    throw new ReleasedError('root');
+  }
+}

@@ -1,0 +1,95 @@
+import { describe } from '../base/describe.js';
+import { InvalidArgumentError } from '../base/errors.js';
+import { Layout } from '../base/layout.js';
+import { matchName } from '../base/names.js';
+import type { Ref } from '../base/ref.js';
+import { FIELD_TYPES, type Field, type FieldType, makeField } from './fields.js';
+import { Pool } from './pool.js';
+import type { Store } from './store.js';
+import { ObjectType, type SlotVisitor } from './type.js';
+
+export type FieldSpec = Readonly<Record<string, FieldType>>;
+
+export type Fields<Spec extends FieldSpec> = {
+  readonly [Name in keyof Spec]: Spec[Name] extends 'ref' ? Field<Ref> : Field<number>;
+};
+
+const MOST_FIELDS = 1024;
+const GRANULE_WORDS = 1 << Layout.WordShift;
+
+interface Slot {
+  readonly name: string;
+  readonly type: FieldType;
+  word: number;
+}
+
+function readSpec(shapeName: unknown, spec: unknown): Slot[] {
+  if (typeof shapeName !== 'string' || shapeName === '') {
+    throw new InvalidArgumentError(`A shape needs a name, not ${describe(shapeName)}.`);
+  }
+  if (typeof spec !== 'object' || spec === null || Array.isArray(spec)) {
+    throw new InvalidArgumentError(
+      `Shape '${shapeName}' needs fields such as { next: 'ref' }, not ${describe(spec)}.`,
+    );
+  }
+  const entries = Object.entries(spec);
+  if (entries.length > MOST_FIELDS) {
+    throw new InvalidArgumentError(
+      `Shape '${shapeName}' has ${entries.length} fields; the most is ${MOST_FIELDS}.`,
+    );
+  }
+  return entries.map(([name, type]) => ({
+    name,
+    type: matchName(`type of field ${shapeName}.${name}:`, type, FIELD_TYPES),
+    word: 0,
+  }));
+}
+
+/** Refs come first, so the marker needs only their number. Returns the object's size in words. */
+function placeSlots(slots: Slot[]): number {
+  let words = 0;
+  for (const type of FIELD_TYPES) {
+    for (const slot of slots.filter((candidate) => candidate.type === type)) {
+      const width = type === 'f64' ? 2 : 1;
+      slot.word = Math.ceil(words / width) * width;
+      words = slot.word + width;
+    }
+  }
+  return words;
+}
+
+/** A kind of fixed-size object. Objects have no header: their block says what they are. */
+export class Shape<Spec extends FieldSpec = FieldSpec> extends ObjectType {
+  readonly fields: Fields<Spec>;
+  /** A multiple of 16. */
+  readonly sizeBytes: number;
+  private readonly pool: Pool;
+  private readonly refNames: readonly string[];
+
+  /** @internal */
+  constructor(store: Store, name: string, spec: Spec) {
+    const slots = readSpec(name, spec);
+    super(store, name);
+    const granules = Math.max(1, Math.ceil(placeSlots(slots) / GRANULE_WORDS));
+    this.sizeBytes = granules * Layout.GranuleBytes;
+    this.refNames = slots.filter((slot) => slot.type === 'ref').map((slot) => slot.name);
+    this.pool = new Pool(store, this, store.objects, granules, this.refNames.length);
+    const fields = slots.map(({ name: field, type, word }) => [
+      field,
+      makeField(store, { label: `${name}.${field}`, typeId: this.id, type, word }),
+    ]);
+    this.fields = Object.freeze(Object.fromEntries(fields)) as Fields<Spec>;
+  }
+
+  /** A new object with every field 0 or NULL. Never a safepoint. */
+  alloc(): Ref {
+    return this.pool.alloc();
+  }
+
+  /** @internal */
+  override forEachSlot(words: Int32Array, ref: number, visit: SlotVisitor): void {
+    const { refNames } = this;
+    for (let i = 0; i < refNames.length; i++)
+      visit(words[(ref << Layout.WordShift) + i], refNames[i]);
+  }
+}

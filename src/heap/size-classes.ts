@@ -1,0 +1,48 @@
+import { Layout } from '../base/layout.js';
+import type { Ref } from '../base/ref.js';
+import { Pool } from './pool.js';
+import type { Space } from './space.js';
+import type { Store } from './store.js';
+import type { ObjectType } from './type.js';
+
+/** Anything larger takes whole blocks. */
+const LARGEST_SLOT_BYTES = Layout.BlockBytes / 2;
+
+/** Eight classes for each doubling, each stretched as far as it can be without losing a slot. */
+export function classGranules(granules: number): number {
+  const step = 1 << Math.max(0, 28 - Math.clz32(granules));
+  const slots = Math.floor(Layout.BlockGranules / (Math.ceil(granules / step) * step));
+  return Math.floor(Layout.BlockGranules / slots);
+}
+
+/** The pools of a type whose objects vary in size. Each is made when it is first needed. */
+export class SizeClasses {
+  /** By the granules asked for; several entries share a pool. */
+  private readonly pools = new Array<Pool | undefined>(Layout.BlockGranules + 1).fill(undefined);
+
+  constructor(
+    private readonly store: Store,
+    private readonly type: ObjectType,
+    private readonly space: Space,
+    private readonly smallScan: number,
+    private readonly largeScan: number,
+  ) {}
+
+  /** `zero` matters in the data space; the object space is always zeroed. */
+  alloc(bytes: number, zero: boolean): Ref {
+    if (bytes > LARGEST_SLOT_BYTES) {
+      const pool = this.poolOfClass(Layout.BlockGranules, this.largeScan);
+      return pool.allocLarge(Math.ceil(bytes / Layout.BlockBytes), zero);
+    }
+    const granules = (bytes + Layout.GranuleBytes - 1) >>> Layout.GranuleShift;
+    this.pools[granules] ??= this.poolOfClass(classGranules(granules), this.smallScan);
+    const ref = this.pools[granules].alloc();
+    if (zero && this.space === this.store.data) this.store.fill(ref, granules, 0);
+    return ref;
+  }
+
+  private poolOfClass(granules: number, scan: number): Pool {
+    this.pools[granules] ??= new Pool(this.store, this.type, this.space, granules, scan);
+    return this.pools[granules];
+  }
+}

@@ -1,0 +1,150 @@
+import { Layout } from '../base/layout.js';
+import { findBit } from './bits.js';
+import { type HeapMemory, SEGMENT_BYTES } from './memory.js';
+
+const SEGMENT_BLOCKS = SEGMENT_BYTES / Layout.BlockBytes;
+/** Enough for the pager to stay ahead of a mutator that does nothing but allocate. */
+const MOST_CHUNKS_AHEAD = 8;
+/** Never given back, so that a small heap does not fault its memory in after every cycle. */
+const KEPT_CHUNKS = 1;
+
+/** Block 0 holds the ref NULL, so it is never handed out and can stand for "none". */
+export const NO_BLOCK = 0;
+
+/**
+ * The blocks of the object space or of the data space: which are in use, and which chunks are
+ * resident. It hands out the lowest free blocks, so that the top of the space can be given back.
+ * Methods take and return heap-wide block numbers; the tables count from the start of the space.
+ */
+export class Space {
+  readonly firstBlock: number;
+  /** No chunk from here on holds a block in use. */
+  extentChunks = 0;
+  freeBlocks: number;
+
+  private readonly blockCount: number;
+  private readonly taken: Int32Array;
+  private lowestFree: number;
+  /** No run of `searchedBlocks` or more starts below `searchedUpTo`. */
+  private searchedBlocks = 0;
+  private searchedUpTo = 0;
+  /** By block: handed out since its chunk was last given back, so perhaps not zero. */
+  private readonly dirty: Uint8Array;
+  private readonly blocksInChunk: Uint8Array;
+  private readonly resident: Uint8Array;
+  /** By chunk: the value of `trims` when it was last in use. */
+  private readonly usedAtTrim: Int32Array;
+  private trims = 0;
+
+  constructor(
+    private readonly memory: HeapMemory,
+    private readonly firstChunk: number,
+    readonly chunkCount: number,
+  ) {
+    this.firstBlock = firstChunk << Layout.ChunkShift;
+    this.blockCount = chunkCount << Layout.ChunkShift;
+    this.taken = new Int32Array(this.blockCount / 32);
+    this.dirty = new Uint8Array(this.blockCount);
+    this.blocksInChunk = new Uint8Array(chunkCount);
+    this.resident = new Uint8Array(chunkCount);
+    this.usedAtTrim = new Int32Array(chunkCount);
+    this.lowestFree = this.firstBlock === NO_BLOCK ? 1 : 0;
+    this.freeBlocks = this.blockCount - this.lowestFree;
+  }
+
+  get endBlock(): number {
+    return this.firstBlock + (this.extentChunks << Layout.ChunkShift);
+  }
+
+  /** The lowest run of free blocks that lies in one segment, or NO_BLOCK. */
+  findRun(blocks: number): number {
+    this.lowestFree = findBit(this.taken, this.lowestFree, this.blockCount, -1);
+    let start = Math.max(this.lowestFree, blocks >= this.searchedBlocks ? this.searchedUpTo : 0);
+    while (start + blocks <= this.blockCount) {
+      const segmentEnd = start - (start % SEGMENT_BLOCKS) + SEGMENT_BLOCKS;
+      const end = findBit(this.taken, start, Math.min(start + blocks, segmentEnd));
+      if (end - start === blocks) break;
+      start = findBit(this.taken, end, this.blockCount, -1);
+    }
+    if (blocks > 1) {
+      this.searchedBlocks = blocks;
+      this.searchedUpTo = start;
+    }
+    return start + blocks <= this.blockCount ? this.firstBlock + start : NO_BLOCK;
+  }
+
+  /** Asks the OS for the chunks under a run. False if it has no memory to promise. */
+  commit(block: number, blocks: number): boolean {
+    const last = this.chunkOf(block + blocks - 1);
+    for (let chunk = this.chunkOf(block); chunk <= last; chunk++) {
+      if (this.blocksInChunk[chunk] > 0) continue;
+      if (!this.commitChunk(chunk)) return false;
+      if (blocks < Layout.ChunkBlocks) this.prepareChunksAfter(chunk);
+    }
+    return true;
+  }
+
+  /** Takes a committed block. True if it may hold anything but zeros. */
+  take(block: number): boolean {
+    const index = block - this.firstBlock;
+    const chunk = this.chunkOf(block);
+    this.taken[index >>> 5] |= 1 << index;
+    this.blocksInChunk[chunk]++;
+    this.freeBlocks--;
+    this.extentChunks = Math.max(this.extentChunks, chunk + 1);
+    const wasDirty = this.dirty[index] !== 0;
+    this.dirty[index] = 1;
+    return wasDirty;
+  }
+
+  free(block: number): void {
+    const index = block - this.firstBlock;
+    const chunk = this.chunkOf(block);
+    this.taken[index >>> 5] &= ~(1 << index);
+    this.blocksInChunk[chunk]--;
+    this.freeBlocks++;
+    this.usedAtTrim[chunk] = this.trims;
+    this.lowestFree = Math.min(this.lowestFree, index);
+    this.searchedUpTo = 0;
+  }
+
+  /**
+   * Gives a chunk back to the OS if it has stayed empty since the last trim or, with `eager`, is
+   * empty now. A trim goes over the chunks from the top down. True if it cost a system call.
+   */
+  trimChunk(chunk: number, eager: boolean): boolean {
+    if (this.blocksInChunk[chunk] > 0) return false;
+    if (chunk === this.extentChunks - 1) this.extentChunks = chunk;
+    const stayedEmpty = eager || this.usedAtTrim[chunk] < this.trims;
+    if (!this.resident[chunk] || !stayedEmpty || chunk < KEPT_CHUNKS) return false;
+    this.memory.native.discardChunk(this.memory.handle, this.firstChunk + chunk);
+    this.resident[chunk] = 0;
+    this.dirty.fill(0, chunk << Layout.ChunkShift, (chunk + 1) << Layout.ChunkShift);
+    return true;
+  }
+
+  endTrim(): void {
+    this.trims++;
+  }
+
+  private chunkOf(block: number): number {
+    return (block - this.firstBlock) >> Layout.ChunkShift;
+  }
+
+  private commitChunk(chunk: number): boolean {
+    const { native, handle } = this.memory;
+    if (!this.resident[chunk] && !native.commitChunk(handle, this.firstChunk + chunk)) return false;
+    this.resident[chunk] = 1;
+    this.usedAtTrim[chunk] = this.trims;
+    return true;
+  }
+
+  /** The distance grows with the heap, so that a small one stays small. */
+  private prepareChunksAfter(chunk: number): void {
+    const last = Math.min(chunk + Math.min(MOST_CHUNKS_AHEAD, chunk), this.chunkCount - 1);
+    for (let next = chunk + 1; next <= last; next++) {
+      if (this.resident[next] || !this.commitChunk(next)) continue;
+      this.memory.native.prepareChunk(this.memory.handle, this.firstChunk + next);
+    }
+  }
+}

@@ -1,0 +1,179 @@
+import { HeapClosedError, HeapExhaustedError, InvalidArgumentError } from '../base/errors.js';
+import { Layout, Scan } from '../base/layout.js';
+import { formatSize } from '../base/sizes.js';
+import { BlockLinks } from './block-list.js';
+import type { HeapMemory } from './memory.js';
+import type { Pool } from './pool.js';
+import { NO_BLOCK, Space } from './space.js';
+import type { ObjectType } from './type.js';
+
+/** What the heap needs from a collector. None of it captures or runs user code. */
+export interface CollectorHooks {
+  /** Before a pool takes more blocks. It may sweep, and wait for the cycle in flight. */
+  makeRoom(pool: Pool, blocks: number): void;
+  /** While marking: keeps the object, and all that it led to at the capture, in this cycle. */
+  shade(ref: number): void;
+}
+
+export interface StoreOptions {
+  readonly limitBytes: number;
+  readonly checked: boolean;
+  readonly stress: boolean;
+  readonly barrier: boolean;
+}
+
+/** The value of `sweepCursor` outside a cycle. */
+export const ALL_SWEPT = 1 << 29;
+
+const MOST_POOLS = 0xffff;
+
+/**
+ * The state that the parts of one heap share: its blocks, what each holds, and the cycle's progress.
+ *
+ *   usedBlocks <= limitBlocks
+ *   below sweepCursor, a block in use has no marks and no spared bits on its objects
+ *   from sweepCursor on, an object survives exactly if it is marked or spared
+ */
+export class Store {
+  readonly limitBlocks: number;
+  readonly objects: Space;
+  readonly data: Space;
+  readonly links: BlockLinks;
+
+  // By block. 0 is a free block, or one of the later blocks of a large object.
+  readonly blockType: Uint16Array;
+  readonly blockPool: Uint16Array;
+  /** At the first block of a large object: how many it takes. */
+  readonly runBlocks: Int32Array;
+  readonly types: (ObjectType | undefined)[] = [undefined];
+  /** A pool's id is its index plus 1. */
+  readonly pools: Pool[] = [];
+
+  usedBlocks = 0;
+  /** Handed to pools so far, in runs that they may not have used up yet. */
+  claimedBytes = 0;
+  freedBytes = 0;
+  marking = false;
+  sweepCursor = ALL_SWEPT;
+  closed = false;
+  hooks!: CollectorHooks;
+
+  constructor(
+    readonly memory: HeapMemory,
+    readonly options: StoreOptions,
+  ) {
+    this.limitBlocks = Math.floor(options.limitBytes / Layout.BlockBytes);
+    this.objects = new Space(memory, 0, memory.objectChunks);
+    this.data = new Space(memory, memory.objectChunks, memory.dataChunks);
+    const blockCount = memory.scan.length;
+    this.links = new BlockLinks(blockCount);
+    this.blockType = new Uint16Array(blockCount);
+    this.blockPool = new Uint16Array(blockCount);
+    this.runBlocks = new Int32Array(blockCount);
+  }
+
+  get allocatedBytes(): number {
+    return this.pools.reduce((sum, pool) => sum + pool.allocatedBytes, 0);
+  }
+
+  get usedBytes(): number {
+    return this.allocatedBytes - this.freedBytes;
+  }
+
+  checkOpen(): void {
+    if (this.closed) throw new HeapClosedError();
+  }
+
+  /** Returns the pool's id. */
+  addPool(pool: Pool): number {
+    if (this.pools.length === MOST_POOLS) {
+      throw new InvalidArgumentError(`A heap holds at most ${MOST_POOLS} shapes and size classes.`);
+    }
+    return this.pools.push(pool);
+  }
+
+  /** The pool of a block that holds the start of an object. */
+  poolOf(block: number): Pool {
+    return this.pools[this.blockPool[block] - 1];
+  }
+
+  sizeOf(ref: number): number {
+    const block = ref >>> Layout.BlockShift;
+    return this.poolOf(block).slotBytes * this.runBlocks[block];
+  }
+
+  /** The first of `blocks` free blocks in a row that fit inside the limit, or NO_BLOCK. */
+  findBlocks(pool: Pool, blocks: number): number {
+    return this.usedBlocks + blocks <= this.limitBlocks ? pool.space.findRun(blocks) : NO_BLOCK;
+  }
+
+  /** Gives free blocks to a pool, zeroed if `zero`. Nothing changes if it throws. */
+  takeBlocks(pool: Pool, blocks: number, zero: boolean): number {
+    const first = this.findBlocks(pool, blocks);
+    if (first === NO_BLOCK) throw this.exhausted(pool, blocks);
+    if (!pool.space.commit(first, blocks)) {
+      throw new HeapExhaustedError('The OS has no more memory for this heap, short of its limit.');
+    }
+    const { marks, scan } = this.memory;
+    for (let block = first; block < first + blocks; block++) {
+      const dirty = pool.space.take(block);
+      if (dirty && zero) this.fill(block << Layout.BlockShift, Layout.BlockGranules, 0);
+      scan[block] = block > first && pool.scan === Scan.ArrayHead ? Scan.ArrayTail : pool.scan;
+    }
+    // Garbage in a ref field can have left marks on a free block.
+    marks.fill(0, first * Layout.BlockBitmapWords, (first + blocks) * Layout.BlockBitmapWords);
+    this.blockType[first] = pool.type.id;
+    this.blockPool[first] = pool.id;
+    this.runBlocks[first] = blocks;
+    this.usedBlocks += blocks;
+    return first;
+  }
+
+  freeBlock(block: number): void {
+    (block < this.data.firstBlock ? this.objects : this.data).free(block);
+    this.memory.scan[block] = 0;
+    this.blockType[block] = 0;
+    this.blockPool[block] = 0;
+    this.usedBlocks--;
+  }
+
+  /** The buffer that holds a data-space ref. */
+  segmentOf(ref: number): Buffer {
+    return this.memory.data[(ref - (this.data.firstBlock << Layout.BlockShift)) >>> 28];
+  }
+
+  /** Where a data-space ref starts in its segment. */
+  offsetOf(ref: number): number {
+    return ((ref - (this.data.firstBlock << Layout.BlockShift)) & 0xfffffff) * Layout.GranuleBytes;
+  }
+
+  /** Sets every byte of some granules, in either space. */
+  fill(ref: number, granules: number, byte: number): void {
+    if (ref >>> Layout.BlockShift < this.data.firstBlock) {
+      const word = ref << Layout.WordShift;
+      this.memory.words.fill(byte * 0x01010101, word, word + (granules << Layout.WordShift));
+    } else {
+      const offset = this.offsetOf(ref);
+      this.segmentOf(ref).fill(byte, offset, offset + granules * Layout.GranuleBytes);
+    }
+  }
+
+  /** Ends every pool's run, so that the next object takes the slow path. */
+  retireRuns(): void {
+    for (const pool of this.pools) pool.retireRun();
+  }
+
+  private exhausted(pool: Pool, blocks: number): HeapExhaustedError {
+    const used = formatSize(this.usedBlocks * Layout.BlockBytes);
+    const limit = formatSize(this.options.limitBytes);
+    const capacity = formatSize(pool.space.chunkCount * Layout.ChunkBytes);
+    const cause =
+      this.usedBlocks + blocks > this.limitBlocks
+        ? `blocks in use take ${used} of its limit of ${limit}`
+        : `the space for such objects spans ${capacity}, and has no free run of that length`;
+    return new HeapExhaustedError(
+      `The heap has no room for a '${pool.type.name}' of ${formatSize(pool.slotBytes * blocks)}: ` +
+        `${cause}. Drop some roots and collect, call safepoint() more often, or raise the limit.`,
+    );
+  }
+}
