@@ -20,6 +20,9 @@ export interface ConcurrentMark {
 export interface CollectorObserver {
   stepBegan?(step: Step): void;
   stepEnded?(step: Step, heap: ObservedHeap, startedAtMs: number, endedAtMs: number): void;
+  /** The mutator has accepted the marks, wherever they were made. The sweep comes next. */
+  markAccepted?(heap: ObservedHeap): void;
+  /** Once the marker has ended and its figures are in, which may be after some of the sweep. */
   marked?(heap: ObservedHeap, mark: ConcurrentMark): void;
   fellBack?(heap: ObservedHeap, fallback: Fallback): void;
   cycleEnded?(heap: ObservedHeap, cycle: Cycle): void;

@@ -1,0 +1,181 @@
+import { EventEmitter } from 'node:events';
+import { Layout } from '../base/layout.js';
+import { NULL, type Ref } from '../base/ref.js';
+import { RefArrays } from '../heap/arrays.js';
+import { ByteStrings } from '../heap/bytes.js';
+import { failRef, isObject } from '../heap/checks.js';
+import { HeapOutline } from '../heap/image.js';
+import { HeapMemory } from '../heap/memory.js';
+import { type Root, RootTable } from '../heap/roots.js';
+import { type FieldSpec, Shape } from '../heap/shape.js';
+import { RootStack } from '../heap/stack.js';
+import { Store } from '../heap/store.js';
+import { Strings } from '../heap/strings.js';
+import type { ObjectType } from '../heap/type.js';
+import { type Weak, WeakTable } from '../heap/weak.js';
+import type { CollectorName, Cycle } from '../measure/cycle.js';
+import { traceFromEnvironment } from '../measure/trace.js';
+import { COLLECTORS } from './collectors.js';
+import type { CycleContext } from './cycle-run.js';
+import { forgetHeap, rememberHeap } from './open-heaps.js';
+import { type HeapOptions, readOptions, type Settings } from './options.js';
+import { Scheduler } from './scheduler.js';
+import type { HeapStats } from './stats.js';
+
+/** More may come. `sweeping` lasts until the cycle has wholly ended. */
+export type HeapPhase = 'idle' | 'marking' | 'sweeping';
+
+/** Three bitmaps, and the entries of the tables that are indexed by block. */
+const TABLE_BYTES_PER_BLOCK = 3 * 4 * Layout.BlockBitmapWords + 21;
+
+/**
+ * A garbage-collected heap outside V8's. A ref in a local variable is safe until the next safepoint
+ * or `await`; to live longer, its object must be reachable from a root.
+ */
+export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Disposable {
+  /** The collector that really runs, never `snapshot`. */
+  readonly collector: CollectorName;
+  readonly stack: RootStack;
+  readonly arrays: RefArrays;
+  readonly bytes: ByteStrings;
+  readonly strings: Strings;
+
+  private readonly settings: Settings;
+  private readonly store: Store;
+  private readonly roots: RootTable;
+  private readonly weaks: WeakTable;
+  private readonly scheduler: Scheduler;
+
+  constructor(options: HeapOptions = {}) {
+    super();
+    const settings = readOptions(options);
+    traceFromEnvironment();
+    const collector = COLLECTORS[settings.collector];
+    const memory = new HeapMemory(collector.backend, settings.limitBytes, settings.markThreads);
+    const store = new Store(memory, { ...settings, barrier: collector.barrier === true });
+    this.settings = settings;
+    this.collector = settings.collector;
+    this.store = store;
+    this.roots = new RootTable(store);
+    this.weaks = new WeakTable(store);
+    this.stack = new RootStack(store);
+    this.arrays = new RefArrays(store);
+    this.bytes = new ByteStrings(store, this.roots);
+    this.strings = new Strings(store);
+
+    const context: CycleContext = {
+      store,
+      collector,
+      weaks: this.weaks,
+      verify: settings.verify,
+      extent: () => [
+        store.objects.extentChunks,
+        store.data.extentChunks,
+        this.roots.count,
+        this.stack.height,
+      ],
+      outline: () => this.outline(),
+    };
+    this.scheduler = new Scheduler(context, settings, (cycle) => this.emit('cycle', cycle));
+    store.hooks = this.scheduler;
+    rememberHeap(this);
+  }
+
+  get phase(): HeapPhase {
+    if (this.scheduler.driver.run === null) return 'idle';
+    return this.store.marking ? 'marking' : 'sweeping';
+  }
+
+  get closed(): boolean {
+    return this.store.closed;
+  }
+
+  /** Defines a kind of object, with at most 1024 fields. */
+  shape<const Spec extends FieldSpec>(name: string, fields: Spec): Shape<Spec> {
+    this.store.checkOpen();
+    return new Shape(this.store, name, fields);
+  }
+
+  /** The object's shape, or `heap.arrays`, `heap.bytes` or `heap.strings`. */
+  shapeOf(ref: Ref): ObjectType {
+    if (!isObject(this.store, ref)) failRef(this.store, ref, 'heap.shapeOf');
+    return this.store.poolOf(ref >>> Layout.BlockShift).type;
+  }
+
+  root(ref: Ref = NULL): Root {
+    return this.roots.add(ref);
+  }
+
+  weak(ref: Ref): Weak {
+    return this.weaks.add(ref);
+  }
+
+  /** Lets the collector start a cycle or move one along. A few nanoseconds when it need not. */
+  safepoint(): void {
+    if (--this.scheduler.countdown < 0) this.scheduler.safepoint();
+  }
+
+  /**
+   * Resolves once all that was unreachable at the call is freed, and empty memory is given back.
+   * An idle heap is captured before this returns; after a cycle in flight, another one runs.
+   */
+  collect(): Promise<Cycle> {
+    return this.scheduler.collect();
+  }
+
+  /** As `collect`, in one pause. */
+  collectSync(): Cycle {
+    return this.scheduler.collectSync();
+  }
+
+  stats(): HeapStats {
+    const { store, settings } = this;
+    const { ledger } = this.scheduler;
+    store.checkOpen();
+    return {
+      collector: this.collector,
+      collectorNote: settings.collectorNote,
+      cycles: ledger.cycles,
+      fallbacks: ledger.fallbacks,
+      limitBytes: settings.limitBytes,
+      usedBytes: store.usedBytes,
+      liveBytes: ledger.liveBytes,
+      allocatedBytes: store.allocatedBytes,
+      footprintBytes: store.usedBlocks * Layout.BlockBytes,
+      collectorBytes: store.usedBlocks * TABLE_BYTES_PER_BLOCK + ledger.markStackBytes,
+      longestPauseMs: ledger.longestPauseMs,
+      totalPauseMs: ledger.totalPauseMs,
+      cloneCpuMs: ledger.cloneCpuMs,
+      clonePid: store.memory.native.clonePid(store.memory.handle) || null,
+    };
+  }
+
+  /** This process's resident memory. Unlike RSS, it counts the pages of a `remap` heap once. */
+  memoryBytes(): number {
+    this.store.checkOpen();
+    return this.store.memory.residentBytes();
+  }
+
+  /** Ends the cycle in flight, detaches every view and unmaps. Does nothing the second time. */
+  close(): void {
+    const { store } = this;
+    if (store.closed) return;
+    store.closed = true;
+    store.marking = false;
+    store.retireRuns();
+    this.scheduler.close();
+    forgetHeap(this);
+    // Node may still be reading into a pinned view on another thread.
+    store.memory.close(this.bytes.pinCount > 0);
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
+  /** @internal What a snapshot must freeze to read this heap as it is now. */
+  outline(): HeapOutline {
+    this.store.checkOpen();
+    return new HeapOutline(this.store, this.roots.count, this.stack.height);
+  }
+}

@@ -1,0 +1,84 @@
+// When to start a concurrent mark, and how much to slow allocation if it runs late. Pure functions.
+//
+// A late start means fewer cycles, and every cycle brings a storm of page faults. So a mark starts
+// when the room that is left will just cover what the mutator is expected to allocate during it.
+import { MiB } from '../base/sizes.js';
+
+/** What earlier cycles taught. */
+export interface PacerModel {
+  readonly markMs: number;
+  readonly liveBytes: number;
+  /** The share of newly allocated bytes by which the live data grew. */
+  readonly growth: number;
+  /** The allocation rate during a mark, as a share of the rate before it. */
+  readonly slowdown: number;
+}
+
+export interface CycleSample {
+  /** From the capture until the mutator accepted the marks. */
+  readonly markMs: number;
+  readonly liveBytes: number;
+  /** Between the capture before and this one. */
+  readonly allocatedBytes: number;
+  readonly bytesPerMsBefore: number;
+  /** With the waits taken out. */
+  readonly bytesPerMsDuring: number;
+}
+
+/** Assumes the worst: that everything survives, and that marking slows nothing. */
+export const FIRST_MODEL: PacerModel = { markMs: 2, liveBytes: 0, growth: 1, slowdown: 1 };
+
+/** For live data that no mark has seen yet: about the marker's speed on a scattered heap. */
+const UNSEEN_BYTES_PER_MS = 2 * MiB;
+/** Covers the spread of mark times and rates that the tree workload shows on a noisy machine. */
+const MARGIN = 1.5;
+/** The longest single wait. With one for each block it still slows allocation to 100 MiB/s. */
+export const LONGEST_DELAY_MS = 0.3;
+
+const clamp = (value: number, low: number, high: number): number =>
+  Number.isNaN(value) ? high : Math.min(Math.max(value, low), high);
+
+/** Believes bad news at once, and good news by halves. */
+const wary = (before: number, now: number): number => Math.max(now, (before + now) / 2);
+
+export function learn(model: PacerModel, sample: CycleSample): PacerModel {
+  const slowdown = clamp(sample.bytesPerMsDuring / sample.bytesPerMsBefore, 0.05, 1);
+  const growth = clamp((sample.liveBytes - model.liveBytes) / sample.allocatedBytes, 0, 1);
+  return {
+    markMs: wary(model.markMs, sample.markMs),
+    liveBytes: sample.liveBytes,
+    growth,
+    slowdown: model === FIRST_MODEL ? slowdown : wary(model.slowdown, slowdown),
+  };
+}
+
+export function expectedMarkMs(model: PacerModel, usedBytes: number): number {
+  const unseenBytes = Math.max(0, usedBytes - model.liveBytes) * model.growth;
+  return model.markMs + unseenBytes / UNSEEN_BYTES_PER_MS;
+}
+
+/**
+ * A mark should start once there is less room than this. It is at most half of the headroom:
+ * cycles that run back to back would free ever less, so past that point allocation is slowed.
+ */
+export function runwayBytes(
+  model: PacerModel,
+  usedBytes: number,
+  limitBytes: number,
+  bytesPerMs: number,
+): number {
+  const needed = MARGIN * expectedMarkMs(model, usedBytes) * bytesPerMs * model.slowdown;
+  return Math.min(needed, (limitBytes - model.liveBytes) / 2);
+}
+
+/** How long to wait for each byte allocated, so that `roomBytes` lasts until the mark ends. */
+export function delayMsPerByte(
+  expectedMs: number,
+  elapsedMs: number,
+  roomBytes: number,
+  bytesPerMs: number,
+): number {
+  // A mark that is overdue may have a good part still to go.
+  const remainingMs = Math.max(expectedMs - elapsedMs, elapsedMs / 4);
+  return Math.max(0, remainingMs / Math.max(roomBytes, 1) - 1 / bytesPerMs);
+}

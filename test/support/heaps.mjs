@@ -1,0 +1,67 @@
+import { availableCollectors, Heap } from 'forkmark';
+import { nativeSystem } from '../../dist/native/system.js';
+
+export const collecting = availableCollectors().filter((name) => name !== 'none');
+export const concurrent = collecting.filter((name) => name !== 'stw');
+export const has = (name) => collecting.includes(name);
+/** Linux, with its own calls switched on. */
+export const onLinux = has('remap');
+
+const opened = [];
+const armed = new Set();
+
+/** Call inside `describe`: closes its heaps and disarms its faults after each test. */
+export function cleanUpAfterEach() {
+  afterEach(() => {
+    for (const call of armed) nativeSystem().armFault(call, 0, 0);
+    armed.clear();
+    for (const heap of opened.splice(0)) heap.close();
+  });
+}
+
+export function openHeap(options = {}) {
+  const heap = new Heap({ limit: '64MiB', auto: false, ...options });
+  opened.push(heap);
+  return heap;
+}
+
+export function armFault(call, code, count = 1) {
+  if (!nativeSystem().armFault(call, code, count)) throw new Error('This needs the test build.');
+  armed.add(call);
+}
+
+/** Keeps the next marker from doing anything for a while, or until it is stopped. */
+export const delayNextMark = (ms) => armFault('markDelayMs', ms);
+
+/** A shape of list links, with helpers that build a list and add up its values. */
+export function links(heap) {
+  const Link = heap.shape('Link', { next: 'ref', value: 'i32' });
+  const { next, value } = Link.fields;
+  const build = (length) => {
+    let head = 0;
+    for (let i = 1; i <= length; i++) {
+      const link = Link.alloc();
+      next.set(link, head);
+      value.set(link, i);
+      head = link;
+    }
+    return head;
+  };
+  const sum = (head) => {
+    let total = 0;
+    for (let link = head; link !== 0; link = next.get(link)) total += value.get(link);
+    return total;
+  };
+  return { Link, next, value, build, sum };
+}
+
+export const sumUpTo = (length) => (length * (length + 1)) / 2;
+
+/** Calls safepoints until `done` says so. */
+export function spin(heap, done) {
+  const deadlineMs = Date.now() + 30_000;
+  while (!done()) {
+    heap.safepoint();
+    if (Date.now() > deadlineMs) throw new Error(`Still '${heap.phase}' after 30 s.`);
+  }
+}
