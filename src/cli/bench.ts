@@ -1,5 +1,46 @@
 import type { Command } from 'commander';
+import { addOutputOptions } from './report.js';
+
+/** An option that is given twice adds to its list. */
+const append = (value: string, earlier?: string) => (earlier ? `${earlier},${value}` : value);
+const collect = (value: string, earlier: string[] = []) => [...earlier, value];
+
+const EXAMPLES = `
+Lists are comma-separated, and every combination runs.
+
+Examples:
+  forkmark bench --live 256m,1g --collectors stw,snapshot --html report.html
+  forkmark bench --workload graph --param writes=0,8,64 --html crossover.html
+  forkmark bench --workload app.heapsnapshot --live 512m --json results.json`;
 
 export function addBench(program: Command): void {
-  program.command('bench');
+  const command = program
+    .command('bench')
+    .description('compare collectors on a workload, each trial in a fresh process')
+    .option(
+      '--workload <names|file>',
+      'built-in names, a module, a .heapsnapshot or a .jsonl (default: tree)',
+      append,
+    )
+    .option(
+      '--collectors <names>',
+      '(default: stw, fork, remap, barrier and v8, where available)',
+      append,
+    )
+    .option('--live <sizes>', "live data (default: the workload's own, or 64MiB)", append)
+    .option('--heap-factor <factors>', "the heap's limit over the live size (default: 2.5)", append)
+    .option('--rate <ops-per-s>', 'run operations on a fixed schedule (default: max)', append)
+    .option('--param <name=values>', "set or sweep one of the workload's parameters", collect)
+    .option('--cycles <n>', 'cycles that every collector completes in a trial (default: 3)')
+    .option('--operations <n>', 'a fixed number of operations, in place of --cycles')
+    .option('--trials <n>', 'trials of each collector (default: 3)')
+    .option('--seed <n>', "the seed of the workload's random numbers (default: 1)")
+    .option('--mark-threads <n>', 'threads that mark (default: 1)')
+    .option('--verify', 'check every access, and retrace every capture with a second marker')
+    .option('--shard <i/n>', 'run one part of the grid, counting from 1')
+    .option('--timeout <seconds>', 'fail a trial that makes no progress for this long')
+    .option('--trace <file>', 'write trace events of every trial, for Perfetto');
+  addOutputOptions(command)
+    .addHelpText('after', EXAMPLES)
+    .action(async (flags) => (await import('./bench-action.js')).bench(flags));
 }

@@ -1,1 +1,5 @@
-export {};
+export { type BaselineComparison, compareWithBaseline } from './baseline.js';
+export type { ContestantSummary } from './contestant-summary.js';
+export { formatCsv } from './csv.js';
+export { type CellSummary, summariseResults } from './summary.js';
+export { formatResults } from './terminal.js';

@@ -1,7 +1,7 @@
 // The headline workload: a complete binary tree of 32-byte nodes. An operation builds 31 nodes and
 // puts them in place of a uniformly random subtree of that size.
 import { NULL, type Ref } from '../base/ref.js';
-import type { Heap } from './pending-heap.js';
+import type { Heap } from '../collect/heap.js';
 import { inOrder, shuffled, type TreeLayout } from './tree-layout.js';
 import {
   expectedChecksum,

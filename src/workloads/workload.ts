@@ -2,7 +2,7 @@ import { describe } from '../base/describe.js';
 import { InvalidArgumentError } from '../base/errors.js';
 import { checkOptionNames } from '../base/names.js';
 import { parseSize, type Size } from '../base/sizes.js';
-import type { Heap } from './pending-heap.js';
+import type { Heap } from '../collect/heap.js';
 import type { Random } from './random.js';
 
 /** A number that `--param NAME=VALUES` can set or sweep. */
@@ -38,6 +38,8 @@ export interface Workload<Parameter extends string = string> {
   readonly name?: string;
   /** The live size to use when `--live` is not given. */
   readonly defaultLive?: Size;
+  /** At that default size, the fewest operations to time: a published benchmark's length. */
+  readonly defaultOperations?: number;
   readonly parameters?: Readonly<Record<Parameter, WorkloadParameter>>;
   /** Builds the live data. Not timed. */
   setup(
@@ -49,7 +51,15 @@ export interface Workload<Parameter extends string = string> {
   expectedChecksum?(input: WorkloadInput<Parameter> & { readonly operations: number }): Checksum;
 }
 
-const KEYS = ['name', 'defaultLive', 'parameters', 'setup', 'setupV8', 'expectedChecksum'];
+const KEYS = [
+  'name',
+  'defaultLive',
+  'defaultOperations',
+  'parameters',
+  'setup',
+  'setupV8',
+  'expectedChecksum',
+];
 
 function mustBe(wanted: string, key: string, given: unknown): InvalidArgumentError {
   return new InvalidArgumentError(`A workload's ${key} must be ${wanted}, not ${describe(given)}.`);
@@ -67,7 +77,7 @@ export function defineWorkload<Parameter extends string = never>(
   workload: Workload<Parameter>,
 ): Workload<Parameter> {
   checkOptionNames('defineWorkload', workload, KEYS);
-  const { name, defaultLive, parameters = {} } = workload;
+  const { name, defaultLive, defaultOperations = 1, parameters = {} } = workload;
   for (const key of ['setup', 'setupV8', 'expectedChecksum'] as const) {
     const optional = key !== 'setup' && workload[key] === undefined;
     if (!optional && typeof workload[key] !== 'function') {
@@ -78,6 +88,9 @@ export function defineWorkload<Parameter extends string = never>(
     throw mustBe('text', 'name', name);
   }
   if (defaultLive !== undefined) parseSize(defaultLive, "workload's defaultLive");
+  if (!Number.isSafeInteger(defaultOperations) || defaultOperations < 1) {
+    throw mustBe('a whole number from 1 up', 'defaultOperations', defaultOperations);
+  }
   for (const [key, parameter] of Object.entries<WorkloadParameter>(parameters)) {
     checkParameter(key, parameter);
   }

@@ -1,0 +1,66 @@
+import { resolve } from 'node:path';
+import { InvalidArgumentError } from '../base/errors.js';
+import { mergeResults } from '../experiment/merge.js';
+import { checkWritable, replaceFile } from '../experiment/output-file.js';
+import type { Results } from '../experiment/result.js';
+import { formatJson, readResults } from '../experiment/result-file.js';
+import { compareWithBaseline, formatComparison } from '../report/baseline.js';
+import { formatCsv } from '../report/csv.js';
+import { formatResults } from '../report/terminal.js';
+
+export interface OutputFlags {
+  readonly json?: string;
+  readonly csv?: string;
+  readonly html?: string;
+  readonly trace?: string;
+  readonly baseline?: string;
+}
+
+export const STANDARD_OUTPUT = '-';
+const FORMATS = { json: formatJson, csv: formatCsv };
+
+/** No output may take the place of an input, or of another output. */
+function checkOutputs(flags: OutputFlags, inputs: readonly string[]): void {
+  const taken = new Set(inputs.map((path) => resolve(path)));
+  for (const name of ['json', 'csv', 'html', 'trace'] as const) {
+    const path = flags[name];
+    if (path === undefined) continue;
+    if (taken.has(resolve(path))) {
+      throw new InvalidArgumentError(
+        `--${name} would overwrite ${path}: give it a file of its own.`,
+      );
+    }
+    taken.add(resolve(path));
+    if (path !== STANDARD_OUTPUT) checkWritable(path);
+  }
+}
+
+/** Checks the flags at once. The function returned prints, writes and sets the exit status. */
+export function preparePublishing(flags: OutputFlags, inputs: readonly string[]) {
+  checkOutputs(flags, flags.baseline === undefined ? inputs : [...inputs, flags.baseline]);
+  const baseline = flags.baseline === undefined ? null : readResults(flags.baseline);
+  const names = Object.keys(FORMATS) as (keyof typeof FORMATS)[];
+  const prose = names.some((name) => flags[name] === STANDARD_OUTPUT)
+    ? process.stderr
+    : process.stdout;
+
+  return (results: Results): void => {
+    prose.write(formatResults(results));
+    for (const name of names) {
+      const path = flags[name];
+      if (path === STANDARD_OUTPUT) process.stdout.write(FORMATS[name](results));
+      else if (path !== undefined) replaceFile(path, FORMATS[name](results));
+    }
+    if (results.failures.length > 0) process.exitCode = 1;
+    if (baseline === null) return;
+    const comparison = compareWithBaseline(results, baseline);
+    prose.write(`\n${formatComparison(comparison)}`);
+    // A check that compared nothing must not pass.
+    if (comparison.regressions.length > 0 || comparison.compared === 0) process.exitCode = 1;
+  };
+}
+
+export function report(paths: readonly string[], flags: OutputFlags): void {
+  const publish = preparePublishing(flags, paths);
+  publish(mergeResults(paths.map((path) => readResults(path))));
+}

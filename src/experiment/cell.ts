@@ -1,0 +1,35 @@
+import { formatSize } from '../base/sizes.js';
+import type { Cell, TrialIdentity } from './result.js';
+
+export function cellOf(source: Cell): Cell {
+  const { workload, parameters, liveBytes, heapFactor, rate, markThreads, verify } = source;
+  return { workload, parameters, liveBytes, heapFactor, rate, markThreads, verify };
+}
+
+export const cellKey = (cell: Cell): string =>
+  JSON.stringify({ ...cellOf(cell), parameters: Object.entries(cell.parameters).sort() });
+
+export function identityOf(trial: TrialIdentity): TrialIdentity {
+  const { collector, label, round, seed } = trial;
+  return { ...cellOf(trial), collector, label, round, seed };
+}
+
+/** `graph, writes 4, 64 MiB live, 2.5× heap` */
+export function describeCell(cell: Cell): string {
+  return [
+    cell.workload,
+    ...Object.entries(cell.parameters).map(([name, value]) => `${name} ${value}`),
+    `${formatSize(cell.liveBytes)} live`,
+    cell.heapFactor !== null && `${cell.heapFactor}× heap`,
+    cell.rate !== null && `at ${cell.rate} ops/s`,
+    cell.markThreads > 1 && `${cell.markThreads} mark threads`,
+    cell.verify && 'verified',
+  ]
+    .filter(Boolean)
+    .join(', ');
+}
+
+export function describeTrial(trial: TrialIdentity): string {
+  const round = trial.round === null ? '' : `, trial ${trial.round}`;
+  return `${describeCell(trial)}: ${trial.label}${round}`;
+}

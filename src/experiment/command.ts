@@ -1,0 +1,36 @@
+import { relative } from 'node:path';
+import { formatSize, parseSize } from '../base/sizes.js';
+import type { GridPoint } from './grid.js';
+import { isFile } from './load-workload.js';
+import type { Settings } from './options.js';
+
+const quoted = (word: string): string =>
+  /^[\w.,=/:+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+
+function exactSize(bytes: number): string {
+  const short = formatSize(bytes).replace(' ', '');
+  return parseSize(short) === bytes ? short : String(bytes);
+}
+
+/** The command line that repeats a run, whether it came from the library or not. */
+export function commandFor(settings: Settings, points: readonly GridPoint[]): string {
+  const { sources, rates, operations, markThreads, shard } = settings;
+  const fullest = points.reduce((a, b) => (b.contestants.length > a.contestants.length ? b : a));
+  const options: (readonly [string, unknown])[] = [
+    ['workload', sources.map((source) => (isFile(source) ? relative('.', source) : source))],
+    ['collectors', fullest.contestants.map(({ collector }) => collector)],
+    ['live', settings.liveSizes?.map(exactSize)],
+    ['heap-factor', settings.heapFactors],
+    ['rate', rates.some(Boolean) ? rates.map((rate) => rate ?? 'max') : null],
+    ...settings.parameters.map(([name, values]) => ['param', `${name}=${values}`] as const),
+    operations === null ? ['cycles', settings.cycles] : ['operations', operations],
+    ['trials', settings.trials],
+    ['seed', settings.seed],
+    ['mark-threads', markThreads > 1 ? markThreads : null],
+    ['shard', shard && `${shard.index}/${shard.count}`],
+  ];
+  const words = options.flatMap(([name, value]) =>
+    value == null ? [] : [`--${name}`, quoted(String(value))],
+  );
+  return ['forkmark bench', ...words, ...(settings.verify ? ['--verify'] : [])].join(' ');
+}

@@ -1,0 +1,47 @@
+import { MemorySeries } from '../measure/memory-series.js';
+import { Recorder } from '../measure/recorder.js';
+import { TimelineRecorder } from '../measure/timeline.js';
+import { nativeSystem } from '../native/system.js';
+
+export interface DriverOptions {
+  /** One operation and the safepoint after it. */
+  readonly step: () => void;
+  readonly rate: number | null;
+  readonly memoryBytes: () => number;
+  readonly heartbeatMs: number;
+  readonly onHeartbeat: (operations: number) => void;
+}
+
+/** Runs operations against the clock, which starts when it is made, and samples between slices. */
+export class Driver {
+  readonly timeline = new TimelineRecorder();
+  readonly memory: MemorySeries;
+  readonly recorder: Recorder;
+  readonly startedAtMs: number;
+  private readonly system = nativeSystem();
+  private heartbeats = 0;
+
+  constructor(private readonly options: DriverOptions) {
+    this.memory = new MemorySeries(options.memoryBytes);
+    this.memory.sample(0);
+    this.recorder = new Recorder(options.rate);
+    this.startedAtMs = performance.now();
+  }
+
+  /** Goes on until `operations` have been done in all. */
+  runTo(operations: number): void {
+    while (this.recorder.operations < operations) {
+      this.recorder.runSlice(this.options.step, operations);
+      this.sample();
+    }
+  }
+
+  private sample(): void {
+    const { elapsedMs, operations } = this.recorder;
+    this.timeline.add(elapsedMs, operations, this.system.pageFaults());
+    this.memory.sampleIfDue(elapsedMs);
+    const heartbeats = Math.ceil(elapsedMs / this.options.heartbeatMs);
+    if (heartbeats > this.heartbeats) this.options.onHeartbeat(operations);
+    this.heartbeats = heartbeats;
+  }
+}

@@ -1,0 +1,46 @@
+import { InvalidArgumentError, messageOf } from '../base/errors.js';
+import { formatSize, MiB } from '../base/sizes.js';
+import { Heap } from '../collect/heap.js';
+import { describeCell } from './cell.js';
+import type { GridPoint } from './grid.js';
+import type { ContestantName } from './result.js';
+
+const NODE_BYTES = 64 * MiB;
+const SIDE_TABLE_SHARE = 0.03;
+/** Plain objects are half as large again, and V8 lets its heap double before it collects. */
+const V8_BYTES_PER_LIVE_BYTE = 3;
+
+function neededBytes(collector: ContestantName, { cell, limitBytes }: GridPoint): number {
+  if (collector === 'v8') return NODE_BYTES + cell.liveBytes * V8_BYTES_PER_LIVE_BYTE;
+  const heapBytes = NODE_BYTES + limitBytes * (1 + SIDE_TABLE_SHARE);
+  if (collector === 'stw' || collector === 'barrier' || collector === 'none') return heapBytes;
+  // A mirror holds the whole heap again; copy-on-write comes to about the live data.
+  return heapBytes + (collector === 'copy' ? limitBytes : cell.liveBytes);
+}
+
+function checkLimit(point: GridPoint): void {
+  try {
+    new Heap({ collector: 'none', limit: point.limitBytes, auto: false }).close();
+  } catch (cause) {
+    if (!(cause instanceof InvalidArgumentError)) throw cause;
+    throw new InvalidArgumentError(`Cannot run ${describeCell(point.cell)}. ${messageOf(cause)}`);
+  }
+}
+
+/** Refuses a grid that has a cell too large for the machine, or a limit that no heap takes. */
+export function checkFit(points: readonly GridPoint[], usableBytes: number): void {
+  for (const point of points) {
+    for (const { collector } of point.contestants) {
+      const bytes = neededBytes(collector, point);
+      if (bytes <= usableBytes) continue;
+      throw new InvalidArgumentError(
+        `The grid does not fit in memory: ${describeCell(point.cell)}, needs about ${formatSize(bytes)} ` +
+          `under ${collector}, and ${formatSize(usableBytes)} is available. ` +
+          'Lower --live or --heap-factor.',
+      );
+    }
+  }
+  for (const point of new Map(points.map((each) => [each.limitBytes, each])).values()) {
+    checkLimit(point);
+  }
+}

@@ -1,0 +1,123 @@
+import { statSync } from 'node:fs';
+import { describe } from '../base/describe.js';
+import { ForkmarkError, InvalidArgumentError } from '../base/errors.js';
+import { matchName } from '../base/names.js';
+import { MiB } from '../base/sizes.js';
+import type { WorkloadParameter } from '../workloads/workload.js';
+import { type Contestant, chooseContestants } from './contestants.js';
+import { runJob } from './job.js';
+import { describeWorkload, isFile } from './load-workload.js';
+import type { Settings } from './options.js';
+import type { WorkloadFacts } from './protocol.js';
+import type { Cell } from './result.js';
+
+/** A cell, and what it takes to run it. */
+export interface GridPoint {
+  readonly cell: Cell;
+  readonly source: string;
+  readonly limitBytes: number;
+  readonly fewestOperations: number;
+  readonly contestants: readonly Contestant[];
+  readonly timeoutMs: number;
+}
+
+/** Large enough to tell the collectors apart, small enough for the default run's one minute. */
+const DEFAULT_LIVE_BYTES = 64 * MiB;
+
+/** Setup and checksum report no progress, and take longer the more there is to read and build. */
+function timeoutMsFor(settings: Settings, source: string, liveBytes = 0): number {
+  const fileBytes = isFile(source) ? statSync(source).size : 0;
+  return settings.timeoutMs ?? 15_000 + (100 * (liveBytes + 2 * fileBytes)) / MiB;
+}
+
+async function learnAbout(source: string, settings: Settings, signal?: AbortSignal) {
+  if (!isFile(source)) return describeWorkload(source);
+  const timeoutMs = timeoutMsFor(settings, source);
+  const outcome = await runJob('describe', { source }, { timeoutMs, signal });
+  if ('answer' in outcome) return outcome.answer;
+  const message = `The workload ${source} cannot be loaded. ${outcome.failure.message}`;
+  throw outcome.failure.code === 'ERR_INVALID_ARGUMENT'
+    ? new InvalidArgumentError(message)
+    : new ForkmarkError(outcome.failure.code, message);
+}
+
+/** The values that the user gave, under the names that the workloads spell. */
+function matchParameters(settings: Settings, all: readonly WorkloadFacts[]): Map<string, number[]> {
+  const known = [...new Set(all.flatMap((facts) => Object.keys(facts.parameters)))];
+  return new Map(
+    settings.parameters.map(([name, values]) => {
+      if (known.length > 0) return [matchName('parameter', name, known), values];
+      const names = all.map((facts) => facts.name).join(' or ');
+      throw new InvalidArgumentError(`There is no parameter ${describe(name)}: ${names} has none.`);
+    }),
+  );
+}
+
+function checkValue(name: string, value: number, parameter: WorkloadParameter): void {
+  const { min, max, integer } = parameter;
+  if (value >= (min ?? value) && value <= (max ?? value) && !(integer && value % 1)) return;
+  const range = (min == null ? '' : ` from ${min}`) + (max == null ? '' : ` up to ${max}`);
+  throw new InvalidArgumentError(
+    `The parameter ${name} must be a ${integer ? 'whole ' : ''}number${range}, not ${value}.`,
+  );
+}
+
+function combinations(facts: WorkloadFacts, given: Map<string, number[]>): Cell['parameters'][] {
+  let all: Cell['parameters'][] = [{}];
+  for (const [name, parameter] of Object.entries(facts.parameters)) {
+    const values = given.get(name) ?? [parameter.default];
+    for (const value of values) checkValue(name, value, parameter);
+    all = all.flatMap((others) => values.map((value) => ({ ...others, [name]: value })));
+  }
+  return all;
+}
+
+function* cellsOf(facts: WorkloadFacts, given: Map<string, number[]>, settings: Settings) {
+  const { markThreads, verify } = settings;
+  const workload = facts.name;
+  for (const parameters of combinations(facts, given)) {
+    for (const liveBytes of settings.liveSizes ?? [facts.defaultLiveBytes ?? DEFAULT_LIVE_BYTES]) {
+      for (const heapFactor of settings.heapFactors) {
+        for (const rate of settings.rates) {
+          yield { workload, parameters, liveBytes, heapFactor, rate, markThreads, verify };
+        }
+      }
+    }
+  }
+}
+
+/** `v8` sits out a workload that has no version for it, unless it was named for nothing else. */
+function warnAboutV8(all: readonly WorkloadFacts[]): string[] {
+  const lacking = all.filter((facts) => !facts.runsOnV8).map((facts) => facts.name);
+  if (lacking.length === 0) return [];
+  const message = `v8 cannot run ${lacking.join(' or ')}, which has no setupV8 on plain objects.`;
+  if (lacking.length === all.length) throw new InvalidArgumentError(message);
+  return [message];
+}
+
+/** Every combination of the settings' lists. */
+export async function layOutGrid(settings: Settings, signal?: AbortSignal) {
+  const everyone = chooseContestants(settings.collectors);
+  const all: WorkloadFacts[] = [];
+  for (const source of settings.sources) {
+    const facts = await learnAbout(source, settings, signal);
+    // Trials of two workloads must never be taken for repeats of one.
+    all.push(all.some(({ name }) => name === facts.name) ? { ...facts, name: source } : facts);
+  }
+  const given = matchParameters(settings, all);
+  const points = settings.sources.flatMap((source, index) =>
+    Array.from(
+      cellsOf(all[index], given, settings),
+      (cell): GridPoint => ({
+        cell,
+        source,
+        limitBytes: Math.ceil(cell.liveBytes * cell.heapFactor),
+        fewestOperations: settings.liveSizes ? 0 : all[index].defaultOperations,
+        contestants: everyone.filter(({ collector }) => collector !== 'v8' || all[index].runsOnV8),
+        timeoutMs: timeoutMsFor(settings, source, cell.liveBytes),
+      }),
+    ),
+  );
+  const namedV8 = settings.collectors && everyone.some(({ collector }) => collector === 'v8');
+  return { points, warnings: namedV8 ? warnAboutV8(all) : [] };
+}

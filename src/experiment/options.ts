@@ -1,0 +1,160 @@
+import { describe } from '../base/describe.js';
+import { InvalidArgumentError } from '../base/errors.js';
+import { Layout } from '../base/layout.js';
+import { checkOptionNames } from '../base/names.js';
+import { parseSize, type Size } from '../base/sizes.js';
+import { resolveSource } from './load-workload.js';
+import type { Results, TrialIdentity } from './result.js';
+
+/** One value, an array of them, or comma-separated text as on the command line. */
+export type List<Value> = Value | string | readonly (Value | string)[];
+
+export interface BenchProgress {
+  readonly trial: TrialIdentity;
+  readonly trialsDone: number;
+  readonly trialsInAll: number;
+  /** How much of this trial's timed run is done, from 0 to 1. */
+  readonly fraction: number;
+}
+
+/** The options of `forkmark bench`. docs/benchmarks.md gives their defaults. */
+export interface BenchOptions {
+  /** Names, or paths of modules, `.heapsnapshot` files and `.jsonl` graphs. */
+  readonly workloads?: List<string>;
+  readonly collectors?: List<string>;
+  readonly live?: List<Size>;
+  readonly heapFactors?: List<number>;
+  /** Operations per second, or `'max'`. */
+  readonly rates?: List<number>;
+  readonly parameters?: Readonly<Record<string, List<number>>>;
+  readonly cycles?: number | string;
+  /** A fixed number of operations, in place of `cycles`. */
+  readonly operations?: number | string;
+  readonly trials?: number | string;
+  readonly seed?: number | string;
+  readonly markThreads?: number | string;
+  readonly verify?: boolean;
+  /** `'I/N'`: the I-th of N parts of the grid, counting from 1. */
+  readonly shard?: string;
+  /** How long a trial may make no progress before it counts as hung. */
+  readonly timeoutSeconds?: number | string;
+  /** A file that is rewritten after each trial. */
+  readonly json?: string;
+  /** A file for the trace events of every trial. */
+  readonly trace?: string;
+  /** Ends the run early. It still resolves, with the trials that had finished. */
+  readonly signal?: AbortSignal;
+  readonly onProgress?: (progress: BenchProgress) => void;
+}
+
+const OPTION_NAMES: readonly (keyof BenchOptions)[] = [
+  'workloads',
+  'collectors',
+  'live',
+  'heapFactors',
+  'rates',
+  'parameters',
+  'cycles',
+  'operations',
+  'trials',
+  'seed',
+  'markThreads',
+  'verify',
+  'shard',
+  'timeoutSeconds',
+  'json',
+  'trace',
+  'signal',
+  'onProgress',
+];
+
+function items(what: string, list: unknown): unknown[] {
+  const split = typeof list === 'string' ? list.split(',').map((item) => item.trim()) : [list];
+  const all = (Array.isArray(list) ? list : split).filter((item) => item !== '');
+  if (all.length === 0) throw new InvalidArgumentError(`The list of ${what} is empty.`);
+  return all;
+}
+
+function distinct<Value>(what: string, list: unknown, read: (item: unknown) => Value): Value[] {
+  return [...new Set(items(what, list).map((item) => read(item)))];
+}
+
+const NUMBER_TEXT = /^([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([kmx]?)$/;
+const SUFFIX_FACTORS: Record<string, number> = { '': 1, x: 1, k: 1e3, m: 1e6 };
+
+/** Counts are decimal, unlike sizes: `50k` is 50,000. */
+function readNumber(what: string, wanted: string, given: unknown, fits: (n: number) => boolean) {
+  const match = NUMBER_TEXT.exec(String(given).trim().toLowerCase().replaceAll('_', ''));
+  const value = match ? Number(match[1]) * SUFFIX_FACTORS[match[2]] : Number.NaN;
+  if (Number.isFinite(value) && fits(value)) return value;
+  throw new InvalidArgumentError(`The ${what} must be ${wanted}, not ${describe(given)}.`);
+}
+
+function readWhole(what: string, given: unknown, least = 1, most?: number): number {
+  const wanted = `a whole number from ${least}${most === undefined ? ' up' : ` to ${most}`}`;
+  const fits = (n: number) => Number.isSafeInteger(n) && n >= least && n <= (most ?? n);
+  return readNumber(what, wanted, given, fits);
+}
+
+const readHeapFactor = (given: unknown) =>
+  readNumber('heap factor', 'a number above 1', given, (factor) => factor > 1);
+
+const readRate = (given: unknown) =>
+  /^max$/i.test(String(given))
+    ? null
+    : readNumber('rate', "1 or more operations per second, or 'max'", given, (rate) => rate >= 1);
+
+const readTimeoutMs = (given: unknown) =>
+  1000 * readNumber('timeout', 'from 0.1 to 1,000,000 seconds', given, (s) => s >= 0.1 && s <= 1e6);
+
+function readShard(given: unknown): Results['shard'] {
+  const [index, count] =
+    /^\s*(\d+)\s*\/\s*(\d+)\s*$/.exec(String(given))?.slice(1).map(Number) ?? [];
+  if (index >= 1 && index <= count) return { index, count };
+  throw new InvalidArgumentError(
+    `The shard must be I/N with I from 1 to N, such as 2/4, not ${describe(given)}.`,
+  );
+}
+
+function readParameters(given: BenchOptions['parameters'] = {}): [string, number[]][] {
+  return Object.entries(given).map(([name, list]) => {
+    const read = (item: unknown) => readNumber(`value of ${name}`, 'a number', item, () => true);
+    return [name, distinct(`values of ${name}`, list, read)];
+  });
+}
+
+const ifGiven = <Value>(given: unknown, read: (given: unknown) => Value): Value | null =>
+  given === undefined ? null : read(given);
+
+export type Settings = ReturnType<typeof readOptions>;
+
+/** Checks the options. Null stands for a default that depends on the workload or the machine. */
+export function readOptions(options: BenchOptions) {
+  checkOptionNames('runBench', options, OPTION_NAMES);
+  if (options.cycles !== undefined && options.operations !== undefined) {
+    throw new InvalidArgumentError('Give a number of cycles or of operations, not both.');
+  }
+  return {
+    sources: distinct('workloads', options.workloads ?? 'tree', resolveSource),
+    collectors: ifGiven(options.collectors, (list) => items('collectors', list)),
+    liveSizes: ifGiven(options.live, (list) =>
+      distinct('live sizes', list, (size) => parseSize(size, 'live size')),
+    ),
+    heapFactors: distinct('heap factors', options.heapFactors ?? 2.5, readHeapFactor),
+    rates: distinct('rates', options.rates ?? 'max', readRate),
+    parameters: readParameters(options.parameters),
+    cycles: readWhole('number of cycles', options.cycles ?? 3),
+    operations: ifGiven(options.operations, (count) => readWhole('number of operations', count)),
+    trials: readWhole('number of trials', options.trials ?? 3, 1, 1000),
+    seed: readWhole('seed', options.seed ?? 1, 0),
+    markThreads: readWhole(
+      'number of mark threads',
+      options.markThreads ?? 1,
+      1,
+      Layout.MaxMarkThreads,
+    ),
+    verify: Boolean(options.verify),
+    shard: ifGiven(options.shard, readShard),
+    timeoutMs: ifGiven(options.timeoutSeconds, readTimeoutMs),
+  };
+}

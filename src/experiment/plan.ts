@@ -1,0 +1,71 @@
+import type { Heap } from '../collect/heap.js';
+import type { Driver } from './driver.js';
+import type { TrialRequest } from './protocol.js';
+
+/** The work that every contestant of a cell does. */
+export interface Plan {
+  readonly warmUpOperations: number;
+  readonly operations: number;
+  readonly bytesPerOperation: number;
+}
+
+// The warm-up lets V8 compile the workload, and measures what an operation allocates. It ends at
+// the first of these. The first two do not depend on the machine, so shards agree on a plan.
+const WARM_UP_SHARE_OF_ROOM = 1 / 16;
+const WARM_UP_OPERATIONS = 2 ** 16;
+const WARM_UP_MS = 2000;
+
+/** Room for the last cycle to finish its mark and its sweep. */
+const EXTRA_CYCLES = 0.25;
+const FEWEST_OPERATIONS = 10;
+
+/** Warms up, then chooses enough operations to fill the heap's free room `cycles` times. */
+export function warmUpAndPlan(driver: Driver, heap: Heap, request: TrialRequest): Plan {
+  const before = heap.stats();
+  const roomBytes = request.limitBytes - Math.min(before.usedBytes, request.cell.liveBytes);
+  const mostOperations = Math.min(WARM_UP_OPERATIONS, (request.operations ?? Infinity) / 16);
+  let allocatedBytes = 0;
+  do {
+    driver.runTo(Math.ceil(driver.recorder.operations * 1.25) + 1);
+    allocatedBytes = heap.stats().allocatedBytes - before.allocatedBytes;
+  } while (
+    allocatedBytes < roomBytes * WARM_UP_SHARE_OF_ROOM &&
+    driver.recorder.operations < mostOperations &&
+    driver.recorder.elapsedMs < WARM_UP_MS
+  );
+  const warmUpOperations = driver.recorder.operations;
+  const bytesPerOperation = allocatedBytes / warmUpOperations;
+  // No number of operations brings on a cycle if they allocate nothing.
+  const enough =
+    bytesPerOperation === 0
+      ? warmUpOperations
+      : Math.ceil(((request.cycles + EXTRA_CYCLES) * roomBytes) / bytesPerOperation);
+  const operations =
+    request.operations ?? Math.max(FEWEST_OPERATIONS, request.fewestOperations, enough);
+  return { warmUpOperations, operations, bytesPerOperation };
+}
+
+/** How far a trial may overrun its plan in search of cycles that never come. */
+const LONGEST_OVERRUN = 8;
+
+/** Runs the plan, and further if the cycles are not yet complete. */
+export function runForCycles(driver: Driver, plan: Plan, cyclesMissing: () => boolean): void {
+  driver.runTo(plan.operations);
+  if (plan.bytesPerOperation === 0) return;
+  const stride = Math.ceil(plan.operations / 16);
+  while (cyclesMissing() && driver.recorder.operations < plan.operations * LONGEST_OVERRUN) {
+    driver.runTo(driver.recorder.operations + stride);
+  }
+}
+
+const FULL_SHARE_OF_LIMIT = 0.9;
+
+/** For `none`. It closes in on a full heap by thirds, since operations vary in what they take. */
+export function runWhileItFits(driver: Driver, plan: Plan, heap: Heap): void {
+  for (let stride = 1; stride >= 1 && driver.recorder.operations < plan.operations; ) {
+    driver.runTo(Math.min(plan.operations, driver.recorder.operations + stride));
+    const { limitBytes, footprintBytes } = heap.stats();
+    const roomBytes = limitBytes * FULL_SHARE_OF_LIMIT - footprintBytes;
+    stride = Math.floor(roomBytes / 3 / plan.bytesPerOperation);
+  }
+}

@@ -1,0 +1,59 @@
+// What the runner and a trial's process say to each other. The request is the process's argument;
+// the replies are JSON lines on a pipe of their own, which leaves standard output to the workload.
+import type { WorkloadParameter } from '../workloads/workload.js';
+import type { Plan } from './plan.js';
+import type { Cell, ContestantName, Measurement } from './result.js';
+
+export const REPLY_FD = 3;
+
+/** What the runner must know of a workload. It never loads one itself. */
+export interface WorkloadFacts {
+  readonly name: string;
+  readonly defaultLiveBytes: number | null;
+  readonly defaultOperations: number;
+  readonly parameters: Readonly<Record<string, WorkloadParameter>>;
+  readonly runsOnV8: boolean;
+}
+
+export interface TrialRequest {
+  /** A workload's name, or the absolute path of its file. */
+  readonly source: string;
+  readonly cell: Cell;
+  readonly collector: ContestantName;
+  readonly limitBytes: number;
+  readonly seed: number;
+  readonly cycles: number;
+  /** To be done even if the cycles take fewer. */
+  readonly fewestOperations: number;
+  /** A number of operations that the user chose, in place of `cycles`. */
+  readonly operations: number | null;
+  /** Null in the first trial of a cell, which makes the plan. */
+  readonly plan: Plan | null;
+  readonly heartbeatMs: number;
+  /** The open trace to join, and this process's name in it. */
+  readonly trace: { readonly path: string; readonly processName: string } | null;
+}
+
+export interface Jobs {
+  describe: { request: { readonly source: string }; answer: WorkloadFacts };
+  plan: { request: TrialRequest; answer: Plan };
+  trial: { request: TrialRequest; answer: { measurement: Measurement; plan: Plan } };
+}
+
+export type Job = { [Kind in keyof Jobs]: { kind: Kind } & Jobs[Kind]['request'] }[keyof Jobs];
+
+export type Stage = 'loading' | 'setup' | 'warm-up' | 'run' | 'checksum';
+
+export interface Heartbeat {
+  readonly stage: Stage;
+  /** How much of the timed run is done, from 0 to 1. */
+  readonly fraction: number;
+}
+
+export interface Cause {
+  readonly code: string;
+  readonly message: string;
+}
+
+export type Outcome<Answer> = { readonly answer: Answer } | { readonly failure: Cause };
+export type Reply<Answer> = Heartbeat | Outcome<Answer>;

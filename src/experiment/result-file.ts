@@ -1,0 +1,58 @@
+import { readFileSync } from 'node:fs';
+import { describe } from '../base/describe.js';
+import { ForkmarkError, messageOf } from '../base/errors.js';
+import { replaceFile } from './output-file.js';
+import { FORMAT, type Results } from './result.js';
+import { completeResults } from './result-schema.js';
+
+/** A file that is not, or is no longer, what `forkmark bench --json` wrote. */
+export class ResultFileError extends ForkmarkError {
+  constructor(path: string, cause: unknown) {
+    super('ERR_RESULT_FILE', `Cannot read results from ${path}: ${messageOf(cause)}.`, { cause });
+  }
+}
+
+/** PowerShell's `>` writes UTF-16, and other Windows tools add a byte order mark. */
+function decode(bytes: Buffer): string {
+  return new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : 'utf-8').decode(bytes);
+}
+
+function parse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (cause) {
+    throw new Error(text.trim() === '' ? 'it is empty' : `it is not JSON (${messageOf(cause)})`);
+  }
+}
+
+function checkFormat(parsed: unknown): void {
+  const format = (parsed as { format?: unknown } | null)?.format;
+  if (format === FORMAT) return;
+  throw new Error(
+    format === undefined
+      ? 'it has no "format" field, so `forkmark bench --json` did not write it'
+      : `it has format ${describe(format)}, and this version of forkmark reads format ${FORMAT}`,
+  );
+}
+
+export function readResults(path: string): Results {
+  try {
+    const parsed = parse(decode(readFileSync(path)));
+    checkFormat(parsed);
+    return completeResults(parsed);
+  } catch (cause) {
+    throw new ResultFileError(path, cause);
+  }
+}
+
+/** Indented, but with each innermost list or object on one line. */
+export function formatJson(results: Results): string {
+  // Text in JSON holds no raw newline, so these patterns match layout alone.
+  const innermost = /[[{]\n(?:.*[^[{\n]\n)*? *[\]}]/g;
+  const indented = JSON.stringify(results, null, 2);
+  return `${indented.replace(innermost, (block) => block.replace(/\n */g, ' '))}\n`;
+}
+
+export function writeResults(path: string, results: Results): void {
+  replaceFile(path, formatJson(results));
+}

@@ -1,0 +1,98 @@
+// The result format. docs/result-format.md describes it. Within one format, fields are only added,
+// and those that an older file may lack can be null or empty.
+import type { CollectorName, Cycle } from '../measure/cycle.js';
+import type { Latency } from '../measure/latency.js';
+import type { MemorySample } from '../measure/memory-series.js';
+import type { Timeline } from '../measure/timeline.js';
+import type { WorstWindow } from '../measure/utilisation.js';
+
+export const FORMAT = 1;
+
+/** A collector, or `v8`: the same workload on plain objects. */
+export type ContestantName = CollectorName | 'v8';
+
+/** One point of the grid. Only trials of the same cell are compared. */
+export interface Cell {
+  readonly workload: string;
+  readonly parameters: Readonly<Record<string, number>>;
+  readonly liveBytes: number;
+  readonly heapFactor: number | null;
+  /** Operations per second on a fixed schedule; null for as fast as possible. */
+  readonly rate: number | null;
+  readonly markThreads: number;
+  readonly verify: boolean;
+}
+
+export interface TrialIdentity extends Cell {
+  readonly collector: ContestantName;
+  /** The collector's name, with `#2` and so on where a run names it more than once. */
+  readonly label: string;
+  /** Counts from 1 for each contestant of a cell. */
+  readonly round: number | null;
+  readonly seed: number | null;
+}
+
+/** What a trial's process measures. All of it covers the timed run alone, except the checksum. */
+export interface Measurement {
+  readonly limitBytes: number | null;
+  readonly warmUpOperations: number | null;
+  readonly operations: number | null;
+  /** When the timed run began, on the clock of the cycles' instants. */
+  readonly startedAtMs: number | null;
+  readonly elapsedMs: number | null;
+  readonly opsPerSecond: number;
+  /** The median rate while no mark was under way. */
+  readonly undisturbedOpsPerSecond: number | null;
+  readonly checksum: number | string;
+  readonly cycles: readonly Cycle[];
+  readonly longestPauseMs: number;
+  readonly totalPauseMs: number | null;
+  readonly latency: Latency;
+  /** Under a rate: operations that ended after the next one was due. */
+  readonly lateOperations: number | null;
+  readonly worstWindows: readonly WorstWindow[];
+  /** With the clone, shared pages counted once. */
+  readonly peakMemoryBytes: number;
+  /** Of every thread and clone. */
+  readonly cpuMs: number | null;
+  readonly faults: number | null;
+  /** V8's own collections: the harness's disturbance, or for `v8` the subject itself. */
+  readonly v8Collections: V8Collections | null;
+  /** The longest stall of an empty loop, just after the run. */
+  readonly noiseFloorMs: number | null;
+  readonly memory: readonly MemorySample[];
+  /** Around the last cycle. */
+  readonly timeline: Timeline | null;
+}
+
+export interface V8Collections {
+  readonly count: number;
+  readonly totalMs: number;
+  readonly longestMs: number;
+}
+
+export interface Trial extends TrialIdentity, Measurement {}
+
+export interface TrialFailure extends TrialIdentity {
+  /** `ERR_TRIAL_THREW`, `ERR_TRIAL_CRASHED`, `ERR_TRIAL_HUNG`, `ERR_CHECKSUM` or the heap's own. */
+  readonly code: string;
+  readonly message: string;
+}
+
+/** Facts about the computer, by name: `cpu`, `cores`, `memoryBytes`, `os`, `node` and more. */
+export type Machine = Readonly<Record<string, string | number | boolean | null>>;
+
+export interface Results {
+  readonly format: typeof FORMAT;
+  readonly machine: Machine;
+  /** The command line that repeats the run; one a line after a merge. */
+  readonly command: string | null;
+  readonly startedAt: string | null;
+  /** Which part of the grid this is, under `--shard`. */
+  readonly shard: { readonly index: number; readonly count: number } | null;
+  /** False while the run goes on, and if it was interrupted. */
+  readonly complete: boolean;
+  readonly warnings: readonly string[];
+  readonly trials: readonly Trial[];
+  readonly failures: readonly TrialFailure[];
+}

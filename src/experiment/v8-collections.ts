@@ -1,0 +1,23 @@
+import { PerformanceObserver } from 'node:perf_hooks';
+import { setImmediate } from 'node:timers/promises';
+import { largest, sum } from '../measure/statistics.js';
+import type { Span } from '../measure/timeline.js';
+import type { V8Collections } from './result.js';
+
+/** Starts to log V8's pauses. The function returned stops, and sums up those within a span. */
+export function watchV8Collections(): (span: Span) => Promise<V8Collections> {
+  const entries: { startTime: number; duration: number }[] = [];
+  const observer = new PerformanceObserver((list) => {
+    for (const entry of list.getEntries()) entries.push(entry);
+  });
+  observer.observe({ type: 'gc' });
+  return async ([fromMs, toMs]) => {
+    // Node queues its reports until the event loop turns.
+    await setImmediate();
+    const pausesMs = [...entries, ...observer.takeRecords()]
+      .filter(({ startTime }) => startTime >= fromMs && startTime <= toMs)
+      .map(({ duration }) => duration);
+    observer.disconnect();
+    return { count: pausesMs.length, totalMs: sum(pausesMs), longestMs: largest(pausesMs) };
+  };
+}

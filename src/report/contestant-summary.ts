@@ -1,0 +1,103 @@
+import type { ContestantName, Trial } from '../experiment/result.js';
+import type { Cycle } from '../measure/cycle.js';
+import { type Estimate, estimate, median, sum } from '../measure/statistics.js';
+import { utilisation } from '../measure/utilisation.js';
+import { METRIC_NAMES, METRICS, type MetricName } from './metrics.js';
+
+/** One contestant's trials in one cell. Figures are medians; null where nothing was measured. */
+export interface ContestantSummary extends Readonly<Record<MetricName, Estimate>> {
+  readonly label: string;
+  readonly collector: ContestantName;
+  readonly trials: readonly Trial[];
+  /** Per cycle. */
+  readonly captureMs: number | null;
+  readonly markMs: number | null;
+  readonly faults: number | null;
+  readonly copiedBytes: number | null;
+  readonly cpuMs: number | null;
+  /** Time and CPU per operation over the cell's cheapest without its collector: 0.2 is 20% more. */
+  readonly overhead: number | null;
+  readonly cpuOverhead: number | null;
+  readonly minimumUtilisation: readonly { readonly windowMs: number; readonly share: number }[];
+}
+
+type Reading<Item> = (item: Item) => number | null;
+
+export function medianOf<Item>(items: readonly Item[], read: Reading<Item>): number | null {
+  const values = items.flatMap((item) => read(item) ?? []);
+  return values.length === 0 ? null : median(values);
+}
+
+/** A mark that ran beside the mutator took CPU outside any pause. */
+const concurrentMarkCpuMs = ({ cycles }: Trial) =>
+  sum(cycles.map((c) => (c.collector === 'stw' || c.fallback ? 0 : (c.markCpuMs ?? 0))));
+
+function perOperation({ operations }: Trial, totalMs: number | null, lessMs = 0): number | null {
+  return operations && totalMs !== null && totalMs > lessMs
+    ? (totalMs - lessMs) / operations
+    : null;
+}
+
+/** What every contestant of a cell is held against. */
+export interface Yardstick {
+  readonly undisturbedOpsPerSecond: number | null;
+  readonly bareMsPerOperation: number | null;
+  readonly bareCpuMsPerOperation: number | null;
+}
+
+export function yardstickFor(groups: readonly (readonly Trial[])[]): Yardstick {
+  // Plain objects are another program, and say nothing of what this one could do undisturbed.
+  const onHeap = groups.filter(([trial]) => trial.collector !== 'v8');
+  const best = (pick: (...values: number[]) => number, read: Reading<Trial>) => {
+    const medians = (onHeap.length > 0 ? onHeap : groups).flatMap((g) => medianOf(g, read) ?? []);
+    return medians.length === 0 ? null : pick(...medians);
+  };
+  return {
+    undisturbedOpsPerSecond: best(Math.max, (t) => t.rate ?? t.undisturbedOpsPerSecond),
+    // On a schedule, the elapsed time is the schedule's.
+    bareMsPerOperation: best(Math.min, (t) =>
+      t.rate === null ? perOperation(t, t.elapsedMs, t.totalPauseMs ?? 0) : null,
+    ),
+    bareCpuMsPerOperation: best(Math.min, (t) =>
+      perOperation(t, t.cpuMs, (t.totalPauseMs ?? 0) + concurrentMarkCpuMs(t)),
+    ),
+  };
+}
+
+const excess = (cost: number | null, bare: number | null) =>
+  cost === null || bare === null ? null : cost / bare - 1;
+
+function minimumUtilisation(trials: readonly Trial[], opsPerSecond: number | null) {
+  if (opsPerSecond === null) return [];
+  const windows = trials.flatMap((trial) => trial.worstWindows);
+  return [...new Set(windows.map(({ windowMs }) => windowMs))].flatMap((windowMs) => {
+    const alike = windows.filter((window) => window.windowMs === windowMs);
+    const share = medianOf(alike, (window) => utilisation(window, opsPerSecond));
+    return share === null ? [] : { windowMs, share };
+  });
+}
+
+export function summariseContestant(
+  trials: readonly Trial[],
+  yardstick: Yardstick,
+): ContestantSummary {
+  const cycles = trials.flatMap((trial) => trial.cycles);
+  const perCycle = (read: Reading<Cycle>) => medianOf(cycles, read);
+  const estimates = METRIC_NAMES.map((name) => [name, estimate(trials.map(METRICS[name].read))]);
+  const msPerOperation = medianOf(trials, (trial) => perOperation(trial, trial.elapsedMs));
+  const cpuMsPerOperation = medianOf(trials, (trial) => perOperation(trial, trial.cpuMs));
+  return {
+    label: trials[0].label,
+    collector: trials[0].collector,
+    trials,
+    ...(Object.fromEntries(estimates) as Record<MetricName, Estimate>),
+    captureMs: perCycle((cycle) => cycle.captureMs),
+    markMs: perCycle((cycle) => cycle.markMs),
+    faults: perCycle((cycle) => cycle.faults),
+    copiedBytes: perCycle((cycle) => cycle.copiedBytes),
+    cpuMs: medianOf(trials, (trial) => trial.cpuMs),
+    overhead: excess(msPerOperation, yardstick.bareMsPerOperation),
+    cpuOverhead: excess(cpuMsPerOperation, yardstick.bareCpuMsPerOperation),
+    minimumUtilisation: minimumUtilisation(trials, yardstick.undisturbedOpsPerSecond),
+  };
+}

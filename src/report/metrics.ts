@@ -1,0 +1,65 @@
+import { formatSize } from '../base/sizes.js';
+import type { Trial } from '../experiment/result.js';
+import { liesAbove, type Margins } from '../measure/statistics.js';
+import { formatMs, formatRate } from './numbers.js';
+
+export type MetricName =
+  'longestPauseMs' | 'p999Ms' | 'worstOperationMs' | 'opsPerSecond' | 'peakMemoryBytes';
+
+/** A figure that contestants are judged on. */
+export interface Metric extends Margins {
+  readonly title: string;
+  readonly read: (trial: Trial) => number;
+  readonly format: (value: number) => string;
+  readonly higherIsBetter?: true;
+  /** One stall of the machine can set it, so a difference below the noise floor means nothing. */
+  readonly setByOneStall?: true;
+}
+
+// Tails vary far more from trial to trial than totals do, and need a wider gap to be decisive.
+const TAIL = { format: formatMs, leastRatio: 1.2, decisiveRatio: 3 };
+
+export const METRICS: Readonly<Record<MetricName, Metric>> = {
+  longestPauseMs: {
+    ...TAIL,
+    title: 'longest pause',
+    read: (trial) => trial.longestPauseMs,
+    setByOneStall: true,
+  },
+  p999Ms: { ...TAIL, title: 'p99.9', read: (trial) => trial.latency.p999Ms },
+  worstOperationMs: {
+    ...TAIL,
+    title: 'worst operation',
+    read: (trial) => trial.latency.maxMs,
+    setByOneStall: true,
+  },
+  opsPerSecond: {
+    title: 'throughput',
+    read: (trial) => trial.opsPerSecond,
+    format: formatRate,
+    higherIsBetter: true,
+    leastRatio: 1.05,
+    decisiveRatio: 1.5,
+  },
+  peakMemoryBytes: {
+    title: 'peak memory',
+    read: (trial) => trial.peakMemoryBytes,
+    format: formatSize,
+    leastRatio: 1.03,
+    decisiveRatio: 1.2,
+  },
+};
+
+export const METRIC_NAMES = Object.keys(METRICS) as MetricName[];
+
+/** Whether one set of trials is really worse than another, and not just tied with it. */
+export function isWorse(
+  metric: Metric,
+  samples: readonly number[],
+  others: readonly number[],
+  noiseFloorMs: number | null,
+): boolean {
+  const [high, low] = metric.higherIsBetter ? [others, samples] : [samples, others];
+  if (metric.setByOneStall && Math.min(...high) <= (noiseFloorMs ?? 0)) return false;
+  return liesAbove(high, low, metric);
+}

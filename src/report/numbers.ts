@@ -1,0 +1,25 @@
+/** Three significant digits, but every digit before the point. */
+export function formatNumber(value: number): string {
+  const rounded = Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3));
+  return rounded.toLocaleString('en-US', { maximumFractionDigits: 6 });
+}
+
+export function formatMs(ms: number): string {
+  return ms > 0 && ms < 0.1 ? `${formatNumber(ms * 1000)} µs` : `${formatNumber(ms)} ms`;
+}
+
+export function formatCount(count: number): string {
+  if (count >= 999_500) return `${formatNumber(count / 1e6)}M`;
+  return count >= 10_000 ? `${formatNumber(count / 1e3)}k` : formatNumber(count);
+}
+
+export const formatRate = (opsPerSecond: number): string => `${formatCount(opsPerSecond)} ops/s`;
+
+export const formatPercent = (fraction: number): string => `${Math.round(fraction * 100)}%`;
+
+export const plural = (count: number, noun: string): string =>
+  `${formatNumber(count)} ${noun}${count === 1 ? '' : 's'}`;
+
+/** `a`, `a and b`, `a, b and c` */
+export const listed = (words: readonly string[]): string =>
+  new Intl.ListFormat('en-GB').format(words);

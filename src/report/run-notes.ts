@@ -1,0 +1,33 @@
+import { formatSize } from '../base/sizes.js';
+import { cellKey, describeCell } from '../experiment/cell.js';
+import type { Machine, Results } from '../experiment/result.js';
+import { listed, plural } from './numbers.js';
+import { groupBy } from './summary.js';
+
+export function describeMachineBriefly(machine: Machine): string {
+  const { cpu, cores, memoryBytes, os, hugePages, node } = machine;
+  return [
+    cpu,
+    typeof cores === 'number' && plural(cores, 'core'),
+    typeof memoryBytes === 'number' && formatSize(memoryBytes),
+    os,
+    hugePages && `huge pages ${hugePages}`,
+    node && `Node ${node}`,
+  ]
+    .filter(Boolean)
+    .join(', ');
+}
+
+/** What a reader must know before trusting the figures. Trials that failed alike share a line. */
+export function runProblems({ complete, warnings, failures }: Results): string[] {
+  const alike = groupBy(failures, (failure) => cellKey(failure) + failure.message);
+  return [
+    ...(complete ? [] : ['Warning: the run did not finish, so trials are missing.']),
+    ...warnings.map((warning) => `Warning: ${warning}`),
+    ...alike.map((group) => {
+      const labels = listed([...new Set(group.map(({ label }) => label))]);
+      const which = `${plural(group.length, 'trial')} of ${labels}`;
+      return `Failed: ${which} (${describeCell(group[0])}). ${group[0].message}`;
+    }),
+  ];
+}

@@ -1,0 +1,67 @@
+import { cellKey, cellOf, describeCell } from '../experiment/cell.js';
+import type { Cell, Results, Trial } from '../experiment/result.js';
+import {
+  type ContestantSummary,
+  medianOf,
+  summariseContestant,
+  yardstickFor,
+} from './contestant-summary.js';
+import { isWorse, METRIC_NAMES, METRICS, type MetricName } from './metrics.js';
+import { verdictLine } from './verdict.js';
+
+export interface CellSummary {
+  readonly cell: Cell;
+  readonly title: string;
+  readonly contestants: readonly ContestantSummary[];
+  /** The longest stall of an empty loop: the median over the cell's trials. */
+  readonly noiseFloorMs: number | null;
+  readonly undisturbedOpsPerSecond: number | null;
+  /** By label, the best first. More than one is a tie. `none` does not compete. */
+  readonly winners: Readonly<Record<MetricName, readonly string[]>>;
+  readonly verdict: string;
+}
+
+export function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Item[][] {
+  const groups = new Map<string, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (groups.get(key)?.push(item) === undefined) groups.set(key, [item]);
+  }
+  return [...groups.values()];
+}
+
+/** The best by its median, and all that it does not really beat. */
+function winnersOn(name: MetricName, all: readonly ContestantSummary[], noiseMs: number | null) {
+  const metric = METRICS[name];
+  const sign = metric.higherIsBetter ? -1 : 1;
+  const ranked = all
+    .filter(({ collector }) => collector !== 'none')
+    .sort((a, b) => sign * (a[name].median - b[name].median));
+  return ranked
+    .filter((each) => !isWorse(metric, each[name].samples, ranked[0][name].samples, noiseMs))
+    .map(({ label }) => label);
+}
+
+function summariseCell(trials: readonly Trial[]): CellSummary {
+  const groups = groupBy(trials, ({ label }) => label);
+  const yardstick = yardstickFor(groups);
+  const contestants = groups.map((group) => summariseContestant(group, yardstick));
+  const noiseFloorMs = medianOf(trials, (trial) => trial.noiseFloorMs);
+  const winners = Object.fromEntries(
+    METRIC_NAMES.map((name) => [name, winnersOn(name, contestants, noiseFloorMs)]),
+  ) as Record<MetricName, string[]>;
+  return {
+    cell: cellOf(trials[0]),
+    title: describeCell(trials[0]),
+    contestants,
+    noiseFloorMs,
+    undisturbedOpsPerSecond: yardstick.undisturbedOpsPerSecond,
+    winners,
+    verdict: verdictLine({ contestants, winners }),
+  };
+}
+
+/** The figures behind every table and chart: one entry for each cell of the grid. */
+export function summariseResults(results: Results): CellSummary[] {
+  return groupBy(results.trials, cellKey).map(summariseCell);
+}

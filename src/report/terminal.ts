@@ -1,0 +1,33 @@
+import { alignColumns, escapeControls } from '../base/terminal-text.js';
+import type { Results } from '../experiment/result.js';
+import { cellNotes, cellTables, describeEffort } from './cell-tables.js';
+import { describeMachineBriefly, runProblems } from './run-notes.js';
+import { type CellSummary, summariseResults } from './summary.js';
+
+function cellLines(summary: CellSummary): string[] {
+  return [
+    `${summary.title}: ${describeEffort(summary)}`,
+    '',
+    ...cellTables(summary).flatMap(({ caption, rows }) => [
+      `${caption}:`,
+      ...alignColumns(rows).map((line) => `  ${line}`),
+      '',
+    ]),
+    ...cellNotes(summary),
+    `Verdict: ${summary.verdict}`,
+  ];
+}
+
+/** The tables and verdicts that `forkmark bench` prints. */
+export function formatResults(results: Results): string {
+  const machine = describeMachineBriefly(results.machine);
+  const cells = summariseResults(results).map(cellLines);
+  return [
+    machine === '' ? [] : [`Machine: ${machine}`],
+    ...(cells.length > 0 ? cells : [['No trial has finished.']]),
+    runProblems(results),
+  ]
+    .filter((lines) => lines.length > 0)
+    .map((lines) => `${lines.map(escapeControls).join('\n')}\n`)
+    .join('\n');
+}

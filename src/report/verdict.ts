@@ -1,0 +1,72 @@
+import type { ContestantSummary } from './contestant-summary.js';
+import { METRICS, type MetricName } from './metrics.js';
+import { formatNumber, listed } from './numbers.js';
+
+interface Standings {
+  readonly contestants: readonly ContestantSummary[];
+  readonly winners: Readonly<Record<MetricName, readonly string[]>>;
+}
+
+const TOPICS: readonly (readonly [MetricName, string])[] = [
+  ['longestPauseMs', 'pause'],
+  ['p999Ms', 'tail latency'],
+  ['worstOperationMs', 'worst operation'],
+  ['opsPerSecond', 'throughput'],
+  ['peakMemoryBytes', 'memory'],
+];
+
+/** Who won on one metric, and by how much. */
+export interface Finding {
+  readonly topic: string;
+  readonly winners: readonly string[];
+  /** `fork wins`, `remap and barrier tie` or `a tie`. */
+  readonly outcome: string;
+  readonly detail: string;
+}
+
+const rivalsIn = ({ contestants }: Standings) => contestants.filter((c) => c.collector !== 'none');
+
+function findingOn(name: MetricName, topic: string, standings: Standings): Finding {
+  const { format, title } = METRICS[name];
+  const winners = standings.winners[name];
+  const rivals = rivalsIn(standings);
+  const figureOf = (label: string) => rivals.find((c) => c.label === label)?.[name].median ?? 0;
+  const best = figureOf(winners[0]);
+  const figures = [...new Set([best, figureOf(winners[winners.length - 1])].sort((a, b) => a - b))];
+  const own = `${title} ${[...new Set(figures.map(format))].join(' to ')}`;
+  const losers = rivals.filter(({ label }) => !winners.includes(label));
+  if (losers.length === 0) return { topic, winners, outcome: 'a tie', detail: own };
+
+  // Stop-the-world is what the others are meant to improve on; failing that, the runner-up.
+  const distance = (c: ContestantSummary) => Math.abs(c[name].median - best);
+  const other =
+    losers.find(({ collector }) => collector === 'stw') ??
+    losers.reduce((a, b) => (distance(b) < distance(a) ? b : a));
+  const theirs = other[name].median;
+  const ratio = Math.max(best, theirs) / Math.min(best, theirs);
+  const factor = Number.isFinite(ratio) ? ` (${formatNumber(Number(ratio.toPrecision(2)))}×)` : '';
+  return {
+    topic,
+    winners,
+    outcome: winners.length === 1 ? `${winners[0]} wins` : `${listed(winners)} tie`,
+    detail: `${own}, against ${format(theirs)} for ${other.label}${factor}`,
+  };
+}
+
+/** Empty unless at least two contestants compete. */
+export function findings(standings: Standings): Finding[] {
+  if (rivalsIn(standings).length < 2) return [];
+  return TOPICS.map(([name, topic]) => findingOn(name, topic, standings));
+}
+
+/** One sentence: `fork wins on pause; stw wins on throughput and memory; a tie on tail latency.` */
+export function verdictLine(standings: Standings): string {
+  const all = findings(standings);
+  if (all.length === 0) return 'there is no second collector to compare with.';
+  const outcomes = [...new Set(all.map(({ outcome }) => outcome))];
+  const clauses = outcomes.map((outcome) => {
+    const topics = all.filter((each) => each.outcome === outcome).map(({ topic }) => topic);
+    return `${outcome} on ${listed(topics)}`;
+  });
+  return `${clauses.join('; ')}.`;
+}
