@@ -37,7 +37,8 @@ function run(nodeArguments, scenario) {
   try {
     const output = execFileSync(process.execPath, [...nodeArguments(folder), subject, ...scenario]);
     const totalsMs = new Map();
-    for (const file of readdirSync(folder)) addTotals(totalsMs, JSON.parse(readFileSync(join(folder, file))));
+    for (const file of readdirSync(folder))
+      addTotals(totalsMs, JSON.parse(readFileSync(join(folder, file))));
     return { truth: JSON.parse(output), ms: (name) => totalsMs.get(name) ?? 0 };
   } finally {
     rmSync(folder, { recursive: true });
@@ -64,7 +65,10 @@ for (const [name, profiler] of Object.entries(profilers)) {
   const ratio = repeat(profiler, 'ratio');
   note('3:1 split: error, points', name, worst(ratio.map(splitError)));
   note('slowdown, % (median)', name, 100 * (plainSpeed / speed(ratio) - 1));
-  for (const [steps, sleepMs] of [[3e6, 5], [6e5, 1]]) {
+  for (const [steps, sleepMs] of [
+    [3e6, 5],
+    [6e5, 1],
+  ]) {
     const runs = repeat(profiler, 'bursts', steps, sleepMs);
     note(`${sleepMs} ms sleeps: % of profile`, name, worst(runs.map(sleeperShare)));
     note(`${sleepMs} ms sleeps: split error, points`, name, worst(runs.map(splitError)));

@@ -48,18 +48,21 @@ function unlessGone<Value>(read: () => Value, empty: Value): Value {
   }
 }
 
+const readProc = (path: string): string =>
+  unlessGone(() => readFileSync(`/proc/${path}`, 'utf8').trim(), '');
+
 /** The collector's threads in a process and its descendants, with their CPU time so far. */
 export function scanProcess(pid: number, parentPid = pid): CollectorThread[] {
   if (process.platform !== 'linux') return [];
+  const isClone = readProc(`${pid}/comm`) === CLONE_NAME;
+  const ownerPid = isClone ? parentPid : pid;
   return unlessGone(() => readdirSync(`/proc/${pid}/task`), []).flatMap((tid) => {
-    const read = (file: string) =>
-      unlessGone(() => readFileSync(`/proc/${pid}/task/${tid}/${file}`, 'utf8').trim(), '');
-    const name = read('comm');
+    const read = (file: string) => readProc(`${pid}/task/${tid}/${file}`);
+    const name = isClone ? CLONE_NAME : read('comm');
     if (!name.startsWith(NAME_PREFIX)) {
       const children = read('children').match(/\d+/g) ?? [];
       return children.flatMap((child) => scanProcess(Number(child), pid));
     }
-    const ownerPid = name === CLONE_NAME ? parentPid : pid;
     const cpuUs = Number(read('schedstat').split(' ')[0]) / 1000;
     return [{ name, ownerPid, pid, tid: Number(tid), cpuUs }];
   });
