@@ -1,6 +1,7 @@
 import { describe } from '../../base/describe.js';
 import { ForkmarkError, InvalidArgumentError, messageOf } from '../../base/errors.js';
 import { matchName } from '../../base/names.js';
+import { escapeControls } from '../../base/terminal-text.js';
 import { endLike } from '../launch/launch.js';
 import { planOutput } from './outputs.js';
 import type { CpuProfile } from './profile.js';
@@ -27,7 +28,7 @@ function parseIntervalUs(text: string): number {
 }
 
 function formatTable({ rows, numberColumns }: SummaryTable): string {
-  const cells = rows.map((row) => row.map((cell) => cell.replace(/\p{Cc}/gu, ' ')));
+  const cells = rows.map((row) => row.map(escapeControls));
   const widths = cells[0].map((_, column) => Math.max(...cells.map((row) => row[column].length)));
   const pad = (cell: string, column: number) =>
     column < numberColumns ? cell.padStart(widths[column]) : cell.padEnd(widths[column]);

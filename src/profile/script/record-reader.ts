@@ -1,5 +1,6 @@
 import { describe } from '../../base/describe.js';
 import { messageOf } from '../../base/errors.js';
+import { escapeControls } from '../../base/terminal-text.js';
 import { BrokenTraceError } from './errors.js';
 import { EventSplitter } from './event-splitter.js';
 import { parseRecord, type TraceRecord } from './record.js';
@@ -33,7 +34,7 @@ export async function* readRecords(path: string, label: string): AsyncGenerator<
     if (cause instanceof Error && 'syscall' in cause) throw cause;
     const place = placeOfFault(count, last, splitter.openEvent);
     // JSON.parse quotes the file, control characters and all.
-    const reason = messageOf(cause).replace(/\p{Cc}/gu, ' ');
+    const reason = escapeControls(messageOf(cause).replace(/\s+/g, ' '));
     throw new BrokenTraceError(`The trace ${label} is broken${place}: ${reason}.`, { cause });
   }
 }

@@ -69,7 +69,7 @@ describe('on-CPU sampling', () => {
 
   for (const [collector, name] of [
     ['fork', 'forkmark-clone'],
-    ['copy', 'forkmark-mark'],
+    ['barrier', 'forkmark-mark'],
   ]) {
     it(`shows ${name} with at least the CPU time of its marks`, async function () {
       if (collector === 'fork' && process.platform === 'win32') this.skip();
