@@ -18,7 +18,7 @@ export class HeapOutline {
   private readonly runBlocks: Int32Array;
 
   constructor(
-    private readonly store: Store,
+    readonly store: Store,
     rootCount: number,
     stackHeight: number,
   ) {

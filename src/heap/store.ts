@@ -49,6 +49,9 @@ export class Store {
   /** A pool's id is its index plus 1. */
   readonly pools: Pool[] = [];
 
+  /** Told of each block in which a sweep has just freed objects, before any is reused. */
+  readonly freeWatchers = new Set<(block: number) => void>();
+
   usedBlocks = 0;
   /** Handed to pools so far, in runs that they may not have used up yet. */
   claimedBytes = 0;

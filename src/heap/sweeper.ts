@@ -89,8 +89,14 @@ export class Sweeper {
     this.freedObjects += freed;
     this.freedBytes += freed * objectBytes;
     store.freedBytes += freed * objectBytes;
-    if (freed > 0) this.weaks.clearFreed(block);
+    if (freed > 0) this.reportFreed(block);
     this.offerForReuse(block, pool, kept, freed);
+  }
+
+  private reportFreed(block: number): void {
+    const { freeWatchers } = this.store;
+    this.weaks.clearFreed(block);
+    if (freeWatchers.size > 0) for (const watch of freeWatchers) watch(block);
   }
 
   private offerForReuse(block: number, pool: Pool, kept: number, freed: number): void {
