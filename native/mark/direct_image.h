@@ -8,6 +8,16 @@
 
 namespace forkmark::mark {
 
+inline void prefetch(const void* address) {
+#if !defined(_MSC_VER)
+  __builtin_prefetch(address);
+#elif defined(_M_ARM64)
+  __prefetch(address);
+#else
+  _mm_prefetch(static_cast<const char*>(address), _MM_HINT_T0);
+#endif
+}
+
 // An image that is mapped in the marker's address space. It also shows what the marker asks of any
 // image; each marking thread has its own copy.
 class DirectImage {
@@ -17,15 +27,7 @@ class DirectImage {
   // Valid to the end of the word's block, until the next call. Zeros once `failed()`.
   const Word* at(size_t word) const { return words_ + word; }
 
-  void prefetch(size_t word) const {
-#if !defined(_MSC_VER)
-    __builtin_prefetch(words_ + word);
-#elif defined(_M_ARM64)
-    __prefetch(words_ + word);
-#else
-    _mm_prefetch(reinterpret_cast<const char*>(words_ + word), _MM_HINT_T0);
-#endif
-  }
+  void prefetch(size_t word) const { mark::prefetch(words_ + word); }
 
   // An image that is dear to read may keep a ref for later, to order the work by block...
   static bool defer(uint32_t /*ref*/) { return false; }

@@ -47,8 +47,8 @@ class Marker {
  private:
   using Worker = Tracer<Image, kParallel>;
 
-  // Words scanned between looks at the outside world: some tens of microseconds.
-  static constexpr size_t kTickWords = 16384;
+  // Objects scanned between looks at the outside world: some tens of microseconds.
+  static constexpr size_t kTickObjects = 4096;
 
   // A stop-the-world mark is profiled by the mutator, whose thread it is on.
   struct Probe {
@@ -99,7 +99,7 @@ class Marker {
         if (!carryOn()) return false;
         probe.tick();
         if constexpr (kParallel) pool_.offer(tracer);
-      } while (takeLog(tracer) || tracer.scan(kTickWords) || takeRoots(tracer, roots));
+      } while (takeLog(tracer) || tracer.scan(kTickObjects) || takeRoots(tracer, roots));
       pool_.becomeIdle();
       auto outcome = WorkPool::Outcome::kNothingYet;
       while (outcome == WorkPool::Outcome::kNothingYet) {
@@ -175,7 +175,7 @@ class Marker {
     while (!pool_.closed()) {
       if (pool_.take(tracer, true) != WorkPool::Outcome::kTaken) continue;
       Probe probe(place_);
-      while (tracer.scan(kTickWords)) {
+      while (tracer.scan(kTickObjects)) {
         if (pool_.closed()) return;
         probe.tick();
         pool_.offer(tracer);

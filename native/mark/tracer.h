@@ -2,18 +2,19 @@
 #pragma once
 
 #include <algorithm>
+#include <type_traits>
 
-#include "mark/job.h"
+#include "mark/direct_image.h"
 
 namespace forkmark::mark {
 
-// Objects scanned together. Their cache misses overlap, which is what makes scattered heaps fast.
-inline constexpr size_t kBatch = 128;
-// An object is marked when it is pushed, so a stack holds each at most once, plus this much.
-inline constexpr size_t kStackSlack = 4 * kBatch + 2 * size_t{Layout::BlockWords};
+// Up to this depth a ref is pushed without a look at its mark, which would be a cache miss. Past it
+// only a newly marked object is, so a stack holds each object at most once, plus the slack.
+inline constexpr size_t kUntestedDepth = 1 << 15;
+inline constexpr size_t kStackSlack = kUntestedDepth + 2 * size_t{Layout::BlockWords};
 
-// Works in two passes that have no branch on the data: gather the non-null refs of a batch of
-// objects above the top of the stack, then mark those and keep the ones that were new.
+// Depth first, with a short queue between the stack and the scan: a ref's object and mark word are
+// prefetched as it joins the queue, and have arrived when it leaves.
 //
 // Any word may be garbage. A ref outside the spaces is dropped, and one inside them is scanned no
 // further than its block, so garbage can retain objects but cannot lead outside the image.
@@ -26,120 +27,139 @@ class Tracer {
   size_t depth() const { return static_cast<size_t>(top_ - bottom_); }
   size_t deepestBytes() const { return static_cast<size_t>(deepest_ - bottom_) * sizeof *top_; }
 
-  // Marks what these words name: at most a block of them.
-  void visit(const Word* words, size_t count) { markGathered(gather(words, count, top_)); }
+  // Takes on what these words name: at most a block of them.
+  void visit(const Word* words, size_t count) { top_ = pushAll(words, count, top_); }
 
-  // Scans until about `budget` words have been read. False once the stack is empty.
+  // Scans about `budget` small objects, or as many array elements. False once there is nothing
+  // left.
   bool scan(size_t budget) {
-    for (size_t spent = 0; spent < budget;) {
-      if (top_ == bottom_) top_ += image_.resume(top_, kBatch);
-      if (top_ == bottom_) return false;
-      spent += scanBatch();
-    }
+    if (top_ == bottom_) resumeDeferred();
+    if (top_ == bottom_) return false;
+    top_ = scanFrom(top_, budget);
+    deepest_ = std::max(deepest_, top_);
     return true;
   }
 
   // Moves the oldest entries out: near the roots, they stand for the most work.
-  void giveAway(uint32_t* refs, size_t count) {
-    std::copy_n(bottom_, count, refs);
+  void giveAway(uint32_t* entries, size_t count) {
+    std::copy_n(bottom_, count, entries);
     top_ -= count;
     std::copy_n(top_, count, bottom_);
   }
 
-  void take(const uint32_t* refs, size_t count) { top_ = std::copy_n(refs, count, top_); }
+  void take(const uint32_t* entries, size_t count) { top_ = std::copy_n(entries, count, top_); }
 
  private:
-  static uint32_t* gather(const Word* words, size_t count, uint32_t* end) {
-    for (size_t i = 0; i < count; i++) {
-      const uint32_t ref = words[i].load(kRelaxed);
-      *end = ref;
-      end += ref != 0 ? 1 : 0;
-    }
-    return end;
-  }
+  // Of 8, 16 and 32 the fastest on a shuffled tree, and within 10% of the best on an ordered one.
+  static constexpr size_t kQueueSlots = 16;
+  static constexpr size_t kFewRefs = 16;
+  // On a stack entry: its object is marked, and this entry is the one that must scan it.
+  static constexpr uint32_t kClaimed = 1U << 31;
 
-  size_t scanBatch() {
-    std::array<uint32_t, kBatch> batch;
-    const size_t count = std::min(kBatch, depth());
-    top_ -= count;
-    for (size_t i = 0; i < count; i++) batch[i] = top_[i];
-
-    const ScanEntry* scan = job_.scan;
-    uint32_t* end = top_;
-    const uint32_t* full = end + 3 * kBatch;
-    size_t spent = count;
-    for (size_t i = 0; i < count; i++) {
-      const uint32_t ref = batch[i];
-      if (image_.defer(ref)) continue;
-      const size_t word = size_t{ref} << Layout::WordShift;
-      const size_t wordsLeft = Layout::BlockWords - word % Layout::BlockWords;
-      const uint32_t how = scan[ref >> Layout::BlockShift].load(kRelaxed);
-      if (how <= wordsLeft) [[likely]] {
-        end = gather(image_.at(word), how, end);
-        spent += how;
-      } else if (how >= Scan::SmallArray) {
-        end = gatherArray(ref, how, wordsLeft, end, spent);
-      }
-      if (end > full) [[unlikely]] {
-        markGathered(end);
-        end = top_;
-        full = end + 3 * kBatch;
-      }
-    }
-    markGathered(end);
-    return spent;
-  }
-
-  uint32_t* gatherArray(uint32_t ref, uint32_t how, size_t wordsLeft, uint32_t* end,
-                        size_t& spent) {
-    const Word* words = image_.at(size_t{ref} << Layout::WordShift);
-    const size_t skipped = how == Scan::ArrayTail ? 0 : 1;
-    size_t count = wordsLeft - skipped;
-    if (how == Scan::SmallArray) {
-      count = std::min<size_t>(count, words[0].load(kRelaxed));
-    } else {
-      // A large array is a chain of blocks, so that no step is long and threads can share it.
-      const uint32_t next = (ref | (Layout::BlockGranules - 1)) + 1;
-      if (next < job_.objectEnd &&
-          job_.scan[next >> Layout::BlockShift].load(kRelaxed) == Scan::ArrayTail) {
-        *end++ = next;
-      }
-    }
-    spent += count;
-    return gather(words + skipped, count, end);
-  }
-
-  void markGathered(const uint32_t* end) {
-    Word* marks = job_.marks;
+  uint32_t* scanFrom(uint32_t* top, size_t budget) {
+    // Locals, because the compiler reloads members after every atomic access.
+    const uint32_t* const bottom = bottom_;
+    const ScanEntry* const scan = job_.scan;
+    Word* const marks = job_.marks;
     const uint32_t objectEnd = job_.objectEnd;
-    uint32_t* top = top_;
-    for (const uint32_t* next = top; next != end; next++) {
-      const uint32_t ref = *next;
-      if (ref < objectEnd) [[likely]] {
-        const uint32_t isNew = setMark(marks, ref);
-        image_.prefetch(size_t{ref & (0 - isNew)} << Layout::WordShift);
-        *top = ref;
-        top += isNew;
-      } else if (ref >= job_.dataBegin && ref < job_.dataEnd) {
-        setMark(marks, ref);
+    std::conditional_t<std::is_same_v<Image, DirectImage>, Image, Image&> image = image_;
+
+    std::array<uint32_t, kQueueSlots> queue;
+    size_t joined = 0;
+    size_t left = 0;
+    while (left < budget) {
+      while (joined - left < kQueueSlots && top != bottom) {
+        const uint32_t entry = *--top;
+        image.prefetch(size_t{entry & ~kClaimed} << Layout::WordShift);
+        prefetch(marks + (entry & ~kClaimed) / 32);
+        queue[joined++ % kQueueSlots] = entry;
+      }
+      if (left == joined) break;
+      uint32_t ref = queue[left++ % kQueueSlots];
+      if (ref >= kClaimed) [[unlikely]] {
+        ref -= kClaimed;
+      } else if (!setMark(marks, ref)) {
+        continue;
+      }
+      if (image.defer(ref)) continue;
+
+      const size_t word = size_t{ref} << Layout::WordShift;
+      const size_t how = scan[ref >> Layout::BlockShift].load(kRelaxed);
+      if (how > kFewRefs || word % Layout::BlockWords + how > Layout::BlockWords ||
+          top > bottom + kUntestedDepth) [[unlikely]] {
+        size_t scanned = 0;
+        top = scanSlowly(ref, how, top, scanned);
+        budget -= std::min(budget, scanned);
+        continue;
+      }
+      const Word* words = image.at(word);
+      // Last field first, so that the first is popped first: most data is built in that order.
+      for (size_t i = how; i-- > 0;) {
+        const uint32_t child = words[i].load(kRelaxed);
+        if (child == 0) continue;
+        if (child < objectEnd) [[likely]] {
+          *top++ = child;
+        } else {
+          markData(child);
+        }
       }
     }
-    top_ = top;
-    deepest_ = std::max(deepest_, top);
+    while (joined != left) *top++ = queue[--joined % kQueueSlots];
+    return top;
   }
 
-  // 1 if this call set the bit, else 0.
-  static uint32_t setMark(Word* marks, uint32_t ref) {
+  // Arrays, wide objects, and anything while the stack is deep.
+  uint32_t* scanSlowly(uint32_t ref, size_t how, uint32_t* top, size_t& count) {
+    const size_t word = size_t{ref} << Layout::WordShift;
+    const Word* words = image_.at(word);
+    const size_t skipped = how == Scan::SmallArray || how == Scan::ArrayHead ? 1 : 0;
+    count = std::min(how, Layout::BlockWords - word % Layout::BlockWords - skipped);
+    if (how == Scan::SmallArray) count = std::min<size_t>(count, words[0].load(kRelaxed));
+    // A large array is a chain of blocks, so that no step is long and threads can share it.
+    const uint32_t next = (ref | (Layout::BlockGranules - 1)) + 1;
+    if (how >= Scan::ArrayHead && next < job_.objectEnd &&
+        job_.scan[next >> Layout::BlockShift].load(kRelaxed) == Scan::ArrayTail &&
+        setMark(job_.marks, next)) {
+      *top++ = next | kClaimed;
+    }
+    return pushAll(words + skipped, count, top);
+  }
+
+  uint32_t* pushAll(const Word* words, size_t count, uint32_t* top) {
+    const bool deep = top > bottom_ + kUntestedDepth;
+    const uint32_t objectEnd = job_.objectEnd;
+    for (size_t i = count; i-- > 0;) {
+      const uint32_t child = words[i].load(kRelaxed);
+      if (child == 0) continue;
+      if (child >= objectEnd) {
+        markData(child);
+      } else if (!deep) {
+        *top++ = child;
+      } else if (setMark(job_.marks, child)) {
+        *top++ = child | kClaimed;
+      }
+    }
+    return top;
+  }
+
+  void resumeDeferred() {
+    constexpr size_t kMost = 128;
+    for (const uint32_t* end = top_ + image_.resume(top_, kMost); top_ != end;) *top_++ |= kClaimed;
+  }
+
+  void markData(uint32_t ref) const {
+    if (ref >= job_.dataBegin && ref < job_.dataEnd) setMark(job_.marks, ref);
+  }
+
+  // True if this call set the bit.
+  static bool setMark(Word* marks, uint32_t ref) {
     Word& word = marks[ref / 32];
     const uint32_t bit = 1U << (ref % 32);
     const uint32_t before = word.load(kRelaxed);
-    if constexpr (kParallel) {
-      if ((before & bit) != 0) return 0;
-      return (word.fetch_or(bit, kRelaxed) & bit) == 0 ? 1 : 0;
-    } else {
-      word.store(before | bit, kRelaxed);
-      return (before & bit) == 0 ? 1 : 0;
-    }
+    if ((before & bit) != 0) return false;
+    if constexpr (kParallel) return (word.fetch_or(bit, kRelaxed) & bit) == 0;
+    word.store(before | bit, kRelaxed);
+    return true;
   }
 
   const Job& job_;
