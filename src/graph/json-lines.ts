@@ -3,6 +3,7 @@ import { StringDecoder } from 'node:string_decoder';
 import { describe } from '../base/describe.js';
 import { Column } from './column.js';
 import { HeapFileError } from './errors.js';
+import { NameColumn } from './name-column.js';
 import { Numbering } from './numbering.js';
 import { EdgeKind, type GraphTables, type NodeId, ROOT, sourceOf } from './tables.js';
 import type { Chunks } from './text-chunks.js';
@@ -20,10 +21,15 @@ export function looksLikeJsonLines(head: string, fileName: string): boolean {
 class GraphBuilder {
   private line = 0;
   private readonly ids = new Numbering<NodeId>();
-  private readonly names = new Numbering<string>();
   private readonly roots = new Column();
-  private readonly nodes = newColumns('id', 'line', 'name', 'bytes', 'firstEdge');
-  private readonly edges = newColumns('target', 'kind', 'name');
+  private readonly nodes = {
+    id: new Column(),
+    line: new Column(),
+    name: new NameColumn(),
+    bytes: new Column(),
+    firstEdge: new Column(),
+  };
+  private readonly edges = { target: new Column(), kind: new Column(), name: new NameColumn() };
 
   addLine(text: string): void {
     this.line++;
@@ -40,7 +46,7 @@ class GraphBuilder {
     if (root) this.roots.push(idNumber);
     this.nodes.id.push(idNumber);
     this.nodes.line.push(this.line);
-    this.nodes.name.push(this.names.numberOf(name ?? '(unnamed)'));
+    this.nodes.name.push(name ?? '(unnamed)');
     this.nodes.bytes.push(size as number);
     this.nodes.firstEdge.push(this.edges.target.length);
     this.addEdges('"refs"', refs, EdgeKind.Strong);
@@ -77,16 +83,12 @@ class GraphBuilder {
   }
 
   private naming(): Pick<GraphTables, 'nameOf' | 'idOf' | 'edgeNameOf'> {
-    const [ids, names, rootCount] = [this.ids.values, this.names.values, this.roots.length];
+    const [ids, rootCount] = [this.ids.values, this.roots.length];
     const [nodeIds, nodeNames, edgeNames] = [this.nodes.id, this.nodes.name, this.edges.name];
     return {
-      nameOf: (node) => names[nodeNames.at(node - 1)],
+      nameOf: (node) => nodeNames.at(node - 1),
       idOf: (node) => ids[nodeIds.at(node - 1)],
-      edgeNameOf(edge, from) {
-        if (from === ROOT) return 'root';
-        const packed = edgeNames.at(edge - rootCount);
-        return packed & 1 ? names[packed >>> 1] : `[${packed >>> 1}]`;
-      },
+      edgeNameOf: (edge, from) => (from === ROOT ? 'root' : edgeNames.at(edge - rootCount)),
     };
   }
 
@@ -134,19 +136,12 @@ class GraphBuilder {
   private addEdges(key: string, targets: unknown, kind: EdgeKind): void {
     if (targets == null) return;
     if (typeof targets !== 'object') throw this.mistake(key, 'an array or an object', targets);
-    // The low bit of a packed name tells a field's name from an index.
-    const add = (target: unknown, packedName: number): void => {
-      if (target === null) return;
+    const entries = Array.isArray(targets) ? targets.entries() : Object.entries(targets);
+    for (const [name, target] of entries) {
+      if (target === null) continue;
       this.edges.target.push(this.numberOfId(`each id in ${key}`, target));
       this.edges.kind.push(kind);
-      this.edges.name.push(packedName);
-    };
-    if (Array.isArray(targets)) {
-      for (let index = 0; index < targets.length; index++) add(targets[index], index * 2);
-      return;
-    }
-    for (const [field, target] of Object.entries(targets)) {
-      add(target, this.names.numberOf(field) * 2 + 1);
+      this.edges.name.push(name);
     }
   }
 
@@ -161,11 +156,6 @@ class GraphBuilder {
       `line ${this.line} is not a graph's node: ${what} must be ${wanted}, ${fault}.`,
     );
   }
-}
-
-function newColumns<Name extends string>(...names: Name[]): Record<Name, Column> {
-  const entries = names.map((name) => [name, new Column()]);
-  return Object.fromEntries(entries);
 }
 
 export async function readJsonLines(text: Chunks): Promise<GraphTables> {

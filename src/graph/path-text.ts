@@ -1,13 +1,13 @@
+import { escapeControls } from '../base/terminal-text.js';
 import type { GraphNode, RetainingStep } from './heap-graph.js';
 
 const MAX_NAME_CHARACTERS = 100;
 const STEPS_AT_EACH_END = 12;
-const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
 
 /** A name from a heap, short and with nothing in it that a terminal would act on. */
 export function printable(name: string): string {
   const short = name.length > MAX_NAME_CHARACTERS ? `${name.slice(0, MAX_NAME_CHARACTERS)}…` : name;
-  return short.replace(UNPRINTABLE, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return escapeControls(short);
 }
 
 export function nodeText({ name, label, id }: GraphNode): string {

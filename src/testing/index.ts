@@ -1,0 +1,3 @@
+export { type Leak, LeakError } from './errors.js';
+export { assertNoLeaks, type LeakCheck, type LeakOptions } from './no-leaks.js';
+export type { Track } from './tracker.js';
