@@ -1,6 +1,8 @@
+import { performance } from 'node:perf_hooks';
 import { isMainThread, threadId } from 'node:worker_threads';
 import { nativeSystem } from '../native/system.js';
 import type { Cycle, Fallback } from './cycle.js';
+import { monotonicOffsetMs } from './monotonic.js';
 import type { CollectorObserver, ConcurrentMark, ObservedHeap, Step } from './observer.js';
 import { TraceFile, type TraceRecord } from './trace-file.js';
 
@@ -15,13 +17,6 @@ const IDS_PER_THREAD = 2 ** 24;
 
 const microseconds = (ms: number): number => Math.round(ms * 1e6) / 1e3;
 
-/** What to add to `performance.now()` to get the clock of `process.hrtime`. */
-function clockOffsetMs(): number {
-  // A reading can only come out low, by the time that passes between the two calls.
-  const read = () => Number(process.hrtime.bigint()) / 1e6 - performance.now();
-  return Math.max(read(), read(), read());
-}
-
 function naming(what: 'process' | 'thread', track: Track, name: string): TraceRecord {
   return { name: `${what}_name`, cat: '__metadata', ph: 'M', ...track, ts: 0, args: { name } };
 }
@@ -31,7 +26,7 @@ export class Tracer implements CollectorObserver {
   readonly file: TraceFile;
   private readonly system = nativeSystem();
   private readonly mutator: Track = { pid: process.pid, tid: this.system.threadId() };
-  private readonly offsetMs = clockOffsetMs();
+  private readonly offsetMs = monotonicOffsetMs();
   /** By heap id: the capture whose mark has not been seen yet. */
   private readonly captures = new Map<number, { cycle: number; atMs: number }>();
   private stepCpuNs: number | undefined;

@@ -1,0 +1,125 @@
+// One JavaScript thread's part in a virtual speed-up: it earns delay inside the selected candidate,
+// and pays for the others' before it does anything that they can see.
+import { type Account, type Board, CAPACITY, NONE } from './books.js';
+
+export interface Clock {
+  nowNs(): number;
+  /** It may return early or late. */
+  pause(ns: number): void;
+  /** The time for which this thread's event loop has slept. */
+  idleNs(): number;
+}
+
+const SMALLEST_DEBT_NS = 5000;
+/** At a speed-up of 100% a debt lasts as long as the selected code runs, which may be for ever. */
+const PATIENCE_NS = 1e9;
+/** A look at the books costs 0.1 µs: after a streak of calls this close, only some take one. */
+const CLOSE_CALLS_NS = 5000;
+const STREAK = 16;
+
+export class Debtor {
+  private readonly depths = new Int32Array(CAPACITY);
+  private readonly selected: Int32Array;
+  private running = NONE;
+  private waitingSinceNs: number | null = null;
+  private waitedNs = 0;
+  private idleSeenNs = 0;
+  private polledNs = 0;
+  private streak = 0;
+  private skips = 0;
+
+  constructor(
+    private readonly account: Account,
+    board: Board,
+    private readonly clock: Clock,
+  ) {
+    this.selected = board.selected;
+  }
+
+  enter(candidate: number): void {
+    if (candidate === NONE || this.depths[candidate]++ > 0) return;
+    if (candidate === this.selected[0]) this.pay();
+  }
+
+  leave(candidate: number): void {
+    if (candidate !== NONE && --this.depths[candidate] > 0) return;
+    if (candidate !== NONE && candidate === this.running) this.pay();
+    else this.poll();
+  }
+
+  /** Like `pay`, but cheap when it is called very often: then it may do nothing, and return null. */
+  poll(): number | null {
+    if (this.skips-- > 0) return null;
+    const calls = this.streak >= STREAK ? STREAK : 1;
+    const close = this.clock.nowNs() - this.polledNs < calls * CLOSE_CALLS_NS;
+    this.streak = close ? Math.min(this.streak + 1, STREAK) : 0;
+    this.skips = this.streak >= STREAK ? STREAK - 1 : 0;
+    this.polledNs = this.pay();
+    return this.polledNs;
+  }
+
+  /** Pauses until nothing is owed, and returns the time. */
+  pay(): number {
+    let nowNs = this.clock.nowNs();
+    if (this.waitingSinceNs !== null || this.resume(nowNs) < SMALLEST_DEBT_NS) return nowNs;
+    let owedNs = this.account.advance(nowNs, NONE);
+    // The debt grows meanwhile: at 95%, paying it takes twenty times as long.
+    const deadlineNs = nowNs + 20 * owedNs + PATIENCE_NS;
+    while (owedNs >= SMALLEST_DEBT_NS && nowNs < deadlineNs) {
+      this.clock.pause(owedNs);
+      const pausedNs = this.clock.nowNs() - nowNs;
+      this.account.add(pausedNs);
+      nowNs += pausedNs;
+      owedNs = this.account.advance(nowNs, NONE);
+    }
+    this.idleSeenNs = this.clock.idleNs();
+    this.resume(nowNs);
+    return nowNs;
+  }
+
+  /** False if the thread counts as waiting already. Waiting is no part of any candidate's time. */
+  beginWait(): boolean {
+    if (this.waitingSinceNs !== null) return false;
+    this.waitingSinceNs = this.pay();
+    this.account.advance(this.waitingSinceNs, NONE);
+    return true;
+  }
+
+  /** A thread that another one `woke` was held up by that one's pauses, and must not pay twice. */
+  endWait(woke: boolean): void {
+    if (this.waitingSinceNs === null) return;
+    const sleptNs = this.clock.nowNs() - this.waitingSinceNs;
+    this.waitingSinceNs = null;
+    this.waitedNs += sleptNs;
+    this.credit(woke ? sleptNs : 0);
+  }
+
+  /** Another thread has ended a sleep of the event loop. */
+  wokenInLoop(): void {
+    const sleptNs = this.clock.idleNs() - this.idleSeenNs;
+    this.idleSeenNs += sleptNs;
+    this.credit(sleptNs);
+  }
+
+  /** What this thread owes now. It is negative after a pause that overshot. */
+  owedNs(nowNs: number): number {
+    return this.account.advance(nowNs, NONE);
+  }
+
+  /** The time spent waiting and idle, a wait that is still going on included. */
+  asleepNs(nowNs: number): number {
+    return this.waitedNs + nowNs - (this.waitingSinceNs ?? nowNs) + this.clock.idleNs();
+  }
+
+  /** At most the time slept: a thread's virtual clock cannot run backwards. */
+  private credit(sleptNs: number): void {
+    this.account.add(Math.max(0, Math.min(this.owedNs(this.clock.nowNs()), sleptNs)));
+    this.pay();
+  }
+
+  private resume(nowNs: number): number {
+    const selected = this.selected[0];
+    this.running = selected !== NONE && this.depths[selected] > 0 ? selected : NONE;
+    return this.account.advance(nowNs, this.running);
+  }
+}
