@@ -1,3 +1,4 @@
+#include "snapshot/copy_backend.h"
 #include "snapshot/fork_backend.h"
 #include "snapshot/remap_backend.h"
 #include "snapshot/thread_backend.h"
@@ -6,10 +7,8 @@ namespace forkmark::snapshot {
 
 std::span<const BackendKind> backendKinds() {
   static constexpr BackendKind kKinds[] = {
-      {"stw", create<Backend>},
-      {"barrier", create<BarrierBackend>},
-      {"fork", createForkBackend},
-      {"remap", createRemapBackend},
+      {"stw", create<Backend>},    {"barrier", create<BarrierBackend>}, {"copy", createCopyBackend},
+      {"fork", createForkBackend}, {"remap", createRemapBackend},
   };
   return kKinds;
 }

@@ -1,3 +1,4 @@
+#include "snapshot/copy_backend.h"
 #include "snapshot/fork_backend.h"
 #include "snapshot/thread_backend.h"
 
@@ -7,6 +8,7 @@ std::span<const BackendKind> backendKinds() {
   static constexpr BackendKind kKinds[] = {
       {"stw", create<Backend>},
       {"barrier", create<BarrierBackend>},
+      {"copy", createCopyBackend},
       {"fork", createForkBackend},
   };
   return kKinds;

@@ -1,0 +1,78 @@
+#include "snapshot/copy_backend.h"
+
+#include <stdexcept>
+
+#include "os/write_watch.h"
+#include "snapshot/copy_ahead.h"
+#include "snapshot/counters.h"
+#include "snapshot/thread_backend.h"
+
+namespace forkmark::snapshot {
+namespace {
+
+os::Mapping watchedArena(const Geometry& geometry) {
+  os::Mapping arena = os::watchedMapping(geometry.arenaBytes(), Layout::ChunkBytes);
+  os::preferHugePages(arena.bytes().first(geometry.objectBytes()));
+  return arena;
+}
+
+class CopyBackend final : public ThreadBackend {
+ public:
+  explicit CopyBackend(const Geometry& geometry)
+      : ThreadBackend(geometry, watchedArena(geometry), os::Sharing::kPrivate) {}
+
+  ~CopyBackend() override {
+    ThreadBackend::abandon();
+    pager().waitUntilIdle();
+  }
+
+  void capture(const mark::Job& job, const FrozenRanges& ranges) override {
+    copiedBytes_ = ahead_.suspend();
+    for (const Range& range : ranges) update(range);
+    startMarker(job, mirror_.data());
+  }
+
+  Release release(uint64_t budgetNs, bool hurry) override {
+    const Release state = ThreadBackend::release(budgetNs, hurry);
+    if (state == Release::kDone) ahead_.resume();
+    return state;
+  }
+
+  ImageCost imageCost() override { return {.copiedBytes = static_cast<int64_t>(copiedBytes_)}; }
+
+  // Otherwise the mirror's first page faults would all fall in the pause.
+  void prepare(uint32_t chunk) override {
+    ThreadBackend::prepare(chunk);
+    if (isMirrored(chunk)) pager().post([range = mirror_.chunk(chunk)] { os::populate(range); });
+  }
+
+  void discard(uint32_t chunk) override {
+    const auto guard = ahead_.hold();
+    if (isMirrored(chunk)) mirror_.discard(chunk);
+    ThreadBackend::discard(chunk);
+  }
+
+ private:
+  bool isMirrored(uint32_t chunk) { return chunk < memory().geometry().objectChunks; }
+
+  void update(const Range& range) {
+    for (size_t at = range.offset; at < range.offset + range.size; at += Layout::ChunkBytes) {
+      const auto bytes = mirror_.update(at / Layout::ChunkBytes);
+      if (!bytes) throw std::runtime_error("the OS has no memory for the mirror");
+      copiedBytes_ += *bytes;
+      counters.mirroredInPauseBytes += *bytes;
+    }
+  }
+
+  Mirror mirror_{memory().arena()};
+  CopyAhead ahead_{mirror_};
+  uint64_t copiedBytes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> createCopyBackend(const Geometry& geometry) {
+  return create<CopyBackend>(geometry);
+}
+
+}  // namespace forkmark::snapshot

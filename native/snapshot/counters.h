@@ -1,0 +1,18 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace forkmark::snapshot {
+
+// What `copy` and `pss` have moved since the process started, over all heaps.
+struct Counters {
+  std::atomic<uint64_t> mirroredAheadBytes;
+  std::atomic<uint64_t> mirroredInPauseBytes;
+  std::atomic<uint64_t> cloneReads;
+  std::atomic<uint64_t> cloneReadBytes;
+};
+
+inline Counters counters;
+
+}  // namespace forkmark::snapshot
