@@ -6,6 +6,7 @@ import type { Results } from '../experiment/result.js';
 import { formatJson, readResults } from '../experiment/result-file.js';
 import { compareWithBaseline, formatComparison } from '../report/baseline.js';
 import { formatCsv } from '../report/csv.js';
+import { formatHtml } from '../report/page.js';
 import { formatResults } from '../report/terminal.js';
 
 export interface OutputFlags {
@@ -17,7 +18,7 @@ export interface OutputFlags {
 }
 
 export const STANDARD_OUTPUT = '-';
-const FORMATS = { json: formatJson, csv: formatCsv };
+const FORMATS = { json: formatJson, csv: formatCsv, html: formatHtml };
 
 /** No output may take the place of an input, or of another output. */
 function checkOutputs(flags: OutputFlags, inputs: readonly string[]): void {

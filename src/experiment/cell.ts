@@ -6,8 +6,11 @@ export function cellOf(source: Cell): Cell {
   return { workload, parameters, liveBytes, heapFactor, rate, markThreads, verify };
 }
 
-export const cellKey = (cell: Cell): string =>
-  JSON.stringify({ ...cellOf(cell), parameters: Object.entries(cell.parameters).sort() });
+export const cellKey = (cell: Partial<Cell>): string =>
+  JSON.stringify({
+    ...cellOf(cell as Cell),
+    parameters: Object.entries(cell.parameters ?? {}).sort(),
+  });
 
 export function identityOf(trial: TrialIdentity): TrialIdentity {
   const { collector, label, round, seed } = trial;
@@ -15,14 +18,14 @@ export function identityOf(trial: TrialIdentity): TrialIdentity {
 }
 
 /** `graph, writes 4, 64 MiB live, 2.5× heap` */
-export function describeCell(cell: Cell): string {
+export function describeCell(cell: Partial<Cell>): string {
   return [
     cell.workload,
-    ...Object.entries(cell.parameters).map(([name, value]) => `${name} ${value}`),
-    `${formatSize(cell.liveBytes)} live`,
-    cell.heapFactor !== null && `${cell.heapFactor}× heap`,
-    cell.rate !== null && `at ${cell.rate} ops/s`,
-    cell.markThreads > 1 && `${cell.markThreads} mark threads`,
+    ...Object.entries(cell.parameters ?? {}).map(([name, value]) => `${name} ${value}`),
+    cell.liveBytes && `${formatSize(cell.liveBytes)} live`,
+    cell.heapFactor && `${cell.heapFactor}× heap`,
+    cell.rate && `at ${cell.rate} ops/s`,
+    (cell.markThreads ?? 1) > 1 && `${cell.markThreads} mark threads`,
     cell.verify && 'verified',
   ]
     .filter(Boolean)

@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import { createRequire, register } from 'node:module';
 import { basename, extname, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe } from '../base/describe.js';
@@ -27,7 +28,17 @@ export function resolveSource(given: unknown): string {
 
 const MODULE_EXTENSION = /^\.[cm]?[jt]s$/;
 
+/** The hook costs a thread, so it is installed only where the module could not load without it. */
+function offerSelfTo(path: string): void {
+  try {
+    createRequire(path).resolve('forkmark');
+  } catch {
+    register('./resolve-self.js', pathToFileURL(__filename));
+  }
+}
+
 async function importWorkload(path: string): Promise<Workload> {
+  offerSelfTo(path);
   const module = await import(pathToFileURL(path).href);
   // CommonJS that was compiled from a module nests its default export once more.
   const exported = module.default?.default ?? module.default ?? (module.setup && { ...module });

@@ -1,5 +1,6 @@
 export { type BaselineComparison, compareWithBaseline } from './baseline.js';
 export type { ContestantSummary } from './contestant-summary.js';
 export { formatCsv } from './csv.js';
+export { formatHtml } from './page.js';
 export { type CellSummary, summariseResults } from './summary.js';
 export { formatResults } from './terminal.js';

@@ -3,6 +3,7 @@ import type { Results } from '../experiment/result.js';
 import { cellNotes, cellTables, describeEffort } from './cell-tables.js';
 import { describeMachineBriefly, runProblems } from './run-notes.js';
 import { type CellSummary, summariseResults } from './summary.js';
+import { crossovers, findSweeps, type Sweep } from './sweeps.js';
 
 function cellLines(summary: CellSummary): string[] {
   return [
@@ -18,13 +19,21 @@ function cellLines(summary: CellSummary): string[] {
   ];
 }
 
+function crossoverLines(sweep: Sweep): string[] {
+  const lines = crossovers(sweep).map((sentence) => `  ${sentence}`);
+  if (lines.length === 0) return [];
+  return [`Crossover along ${sweep.dimension.name} (${sweep.constant}):`, ...lines];
+}
+
 /** The tables and verdicts that `forkmark bench` prints. */
 export function formatResults(results: Results): string {
   const machine = describeMachineBriefly(results.machine);
-  const cells = summariseResults(results).map(cellLines);
+  const summaries = summariseResults(results);
+  const cells = summaries.map(cellLines);
   return [
     machine === '' ? [] : [`Machine: ${machine}`],
     ...(cells.length > 0 ? cells : [['No trial has finished.']]),
+    ...findSweeps(summaries).map(crossoverLines),
     runProblems(results),
   ]
     .filter((lines) => lines.length > 0)

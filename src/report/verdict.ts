@@ -19,7 +19,7 @@ const TOPICS: readonly (readonly [MetricName, string])[] = [
 export interface Finding {
   readonly topic: string;
   readonly winners: readonly string[];
-  /** `fork wins`, `remap and barrier tie` or `a tie`. */
+  /** `fork wins`, `remap and barrier tie` or `all tie`. */
   readonly outcome: string;
   readonly detail: string;
 }
@@ -35,7 +35,7 @@ function findingOn(name: MetricName, topic: string, standings: Standings): Findi
   const figures = [...new Set([best, figureOf(winners[winners.length - 1])].sort((a, b) => a - b))];
   const own = `${title} ${[...new Set(figures.map(format))].join(' to ')}`;
   const losers = rivals.filter(({ label }) => !winners.includes(label));
-  if (losers.length === 0) return { topic, winners, outcome: 'a tie', detail: own };
+  if (losers.length === 0) return { topic, winners, outcome: 'all tie', detail: own };
 
   // Stop-the-world is what the others are meant to improve on; failing that, the runner-up.
   const distance = (c: ContestantSummary) => Math.abs(c[name].median - best);
@@ -59,7 +59,7 @@ export function findings(standings: Standings): Finding[] {
   return TOPICS.map(([name, topic]) => findingOn(name, topic, standings));
 }
 
-/** One sentence: `fork wins on pause; stw wins on throughput and memory; a tie on tail latency.` */
+/** One sentence: `fork wins on pause; stw wins on throughput and memory; all tie on tail latency.` */
 export function verdictLine(standings: Standings): string {
   const all = findings(standings);
   if (all.length === 0) return 'there is no second collector to compare with.';

@@ -1,0 +1,135 @@
+import { formatSize } from '../base/sizes.js';
+import type { Trial } from '../experiment/result.js';
+import type { Cycle } from '../measure/cycle.js';
+import type { Timeline } from '../measure/timeline.js';
+import type { Chart, Point, Series } from './chart.js';
+import { type ContestantSummary, medianOf } from './contestant-summary.js';
+import { formatCount, formatMs, formatRate } from './numbers.js';
+import type { CellSummary } from './summary.js';
+
+/** A collector keeps its colour; a second entry of the same one is dashed. */
+export function lineFor({ label, collector }: ContestantSummary, points: readonly Point[]): Series {
+  return { label, colour: collector, dashed: label !== collector, points };
+}
+
+/** The trial of median throughput stands for its contestant where trials cannot be averaged. */
+const typicalTrial = ({ trials }: ContestantSummary): Trial =>
+  trials.toSorted((a, b) => a.opsPerSecond - b.opsPerSecond)[trials.length >> 1];
+
+/** The three fixed percentiles are all that the oldest files hold. */
+function percentilesOf({ latency }: Trial) {
+  if (latency.percentiles.length > 0) return latency.percentiles;
+  return [
+    { percentile: 50, ms: latency.p50Ms },
+    { percentile: 99, ms: latency.p99Ms },
+    { percentile: 99.9, ms: latency.p999Ms },
+  ];
+}
+
+export function latencyChart({ contestants }: CellSummary): Chart {
+  const curve = ({ trials, worstOperationMs }: ContestantSummary): Point[] => {
+    const all = trials.flatMap(percentilesOf);
+    const points = [...new Set(all.map(({ percentile }) => percentile))].map((wanted): Point => {
+      const ms = medianOf(all, (each) => (each.percentile === wanted ? each.ms : null));
+      return [-Math.log10(1 - wanted / 100), ms ?? 0];
+    });
+    // The worst of n operations is the percentile that leaves out 1 in n.
+    const nines = Math.log10(medianOf(trials, ({ operations }) => operations) ?? 0);
+    return [...points.filter(([x]) => x < nines || nines < 0), [nines, worstOperationMs.median]];
+  };
+  return {
+    title: 'Latency by percentile',
+    note: 'What the workload sees, page faults included. Each line ends at the worst operation. Lower is better.',
+    x: { label: 'percentile of operations', unit: 'nines' },
+    y: { label: 'latency', unit: 'ms', log: true },
+    series: contestants.map((contestant) => lineFor(contestant, curve(contestant))),
+  };
+}
+
+export function utilisationChart({ contestants, undisturbedOpsPerSecond }: CellSummary): Chart {
+  const curve = (c: ContestantSummary) =>
+    c.minimumUtilisation.map(({ windowMs, share }): Point => [windowMs, 100 * share]);
+  return {
+    title: 'Minimum utilisation by window',
+    note: `The work done in the worst window of each length, against ${formatRate(undisturbedOpsPerSecond ?? 0)} undisturbed. Higher is better.`,
+    x: { label: 'window', unit: 'ms', log: true },
+    y: { label: 'utilisation', unit: 'percent', max: 100 },
+    series: contestants.map((contestant) => lineFor(contestant, curve(contestant))),
+  };
+}
+
+/** A sample cannot see into a clone, so each cycle's own peak is put in where its mark ended. */
+function memoryCurve({ memory, cycles, startedAtMs }: Trial): Point[] {
+  if (startedAtMs === null) return [];
+  return [
+    ...memory.map(({ atMs, bytes }): Point => [atMs, bytes]),
+    ...cycles.map((cycle): Point => [cycle.markedAtMs - startedAtMs, cycle.peakMemoryBytes]),
+  ];
+}
+
+export function memoryChart({ contestants }: CellSummary): Chart {
+  return {
+    title: 'Memory over time',
+    note: "Resident memory in each collector's median trial, with the clone at each cycle's peak. All do the same work, so a shorter line is a faster run.",
+    x: { label: 'time into the run', unit: 'ms' },
+    y: { label: 'resident memory', unit: 'bytes' },
+    series: contestants.map((each) => lineFor(each, memoryCurve(typicalTrial(each)))),
+  };
+}
+
+function describeCycle(cycle: Cycle): string {
+  const times = {
+    mark: cycle.markMs,
+    sweep: cycle.sweepMs,
+    merge: cycle.mergeMs,
+    waits: cycle.waitMs,
+  };
+  return `${[
+    `Capture ${formatMs(cycle.captureMs)}`,
+    ...Object.entries(times).flatMap(([name, ms]) => (ms ? `${name} ${formatMs(ms)}` : [])),
+    `${formatCount(cycle.faults)} faults`,
+    ...(cycle.copiedBytes ? [`${formatSize(cycle.copiedBytes)} copied`] : []),
+  ].join(', ')}.`;
+}
+
+function workCurve({ atMs, operations }: Timeline, undisturbedOpsPerSecond: number): Point[] {
+  return atMs.map((at, index) => {
+    const i = Math.max(1, index);
+    const opsPerSecond = (1000 * (operations[i] - operations[i - 1])) / (atMs[i] - atMs[i - 1]);
+    return [at, Math.min(100, (100 * opsPerSecond) / undisturbedOpsPerSecond)];
+  });
+}
+
+function cycleChart(contestant: ContestantSummary, undisturbed: number | null): Chart | [] {
+  const { timeline, cycles, startedAtMs } = typicalTrial(contestant);
+  const cycle = cycles.at(-1);
+  if (!cycle || !timeline || startedAtMs === null || undisturbed === null) return [];
+  const sinceCapture = (points: Point[]) =>
+    points.map(([atMs, y]): Point => [atMs + startedAtMs - cycle.startedAtMs, y]);
+  const work = sinceCapture(workCurve(timeline, undisturbed));
+  const faults = sinceCapture(timeline.atMs.map((atMs, i) => [atMs, timeline.faults[i]]));
+  const markedMs = cycle.markedAtMs - cycle.startedAtMs;
+  return {
+    title: contestant.label,
+    note: describeCycle(cycle),
+    x: { label: 'time since the capture', unit: 'ms' },
+    y: { label: 'work done', unit: 'percent', max: 100 },
+    rightY: { label: 'page faults so far' },
+    series: [
+      { label: 'work done', colour: contestant.collector, points: work, stepped: true },
+      { label: 'page faults', colour: 'faults', points: faults, dashed: true, onRightAxis: true },
+    ],
+    spans: [
+      { label: 'capture', from: 0, to: cycle.captureMs },
+      { label: 'mark', from: cycle.captureMs, to: markedMs },
+      {
+        label: cycle.mergeMs ? 'sweep and merge' : 'sweep',
+        from: markedMs,
+        to: cycle.endedAtMs - cycle.startedAtMs,
+      },
+    ],
+  };
+}
+
+export const cycleCharts = ({ contestants, undisturbedOpsPerSecond }: CellSummary): Chart[] =>
+  contestants.flatMap((contestant) => cycleChart(contestant, undisturbedOpsPerSecond));
