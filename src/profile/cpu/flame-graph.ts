@@ -11,7 +11,9 @@ const D3_MODULES =
   'array color dispatch ease format hierarchy interpolate selection timer scale transition';
 const POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'";
 const LISTED_FUNCTIONS = 30;
-const OWN_URL = `${pathToFileURL(join(__dirname, '..', '..')).href}/`;
+const COLLECTOR_URLS = ['heap', 'collect', 'native'].map(
+  (folder) => `${pathToFileURL(join(__dirname, '..', '..', folder)).href}/`,
+);
 
 interface FlameNode {
   readonly name: string;
@@ -36,7 +38,7 @@ function librarySources(): string[] {
 function kindOf({ frame: { url, functionName } }: Call, belowThread: boolean): string {
   if (!belowThread) return functionName.startsWith('forkmark-') ? 'collector' : 'process or thread';
   if (url === '' || url.startsWith('node:')) return 'Node and V8';
-  if (url.startsWith(OWN_URL)) return 'collector';
+  if (COLLECTOR_URLS.some((folder) => url.startsWith(folder))) return 'collector';
   return url.includes('node_modules') ? 'node_modules' : 'your code';
 }
 

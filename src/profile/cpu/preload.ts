@@ -23,18 +23,15 @@ export interface FailureReport {
 }
 
 function profileThread(thread: LaunchedThread<SamplingSettings, ThreadReport>): void {
-  const tid = nativeSystem().threadId();
   const script = basename(process.argv[1] ?? 'node');
   const marks = observeMarks();
-  let stop: (() => Sampled) | undefined;
-  // Set up before sampling starts, to stay out of the profile.
+  const stop = startSampling(thread.settings);
+  const tid = nativeSystem().threadId();
   thread.onEnd(() => {
-    if (stop === undefined) return;
     const sampled = stop();
     const collectorThreads = [...marks(), ...(isMainThread ? scanProcess(process.pid) : [])];
     thread.report({ ...sampled, pid: process.pid, tid, threadId, script, collectorThreads });
   });
-  stop = startSampling(thread.settings);
 }
 
 const thread = joinLaunch<SamplingSettings, ThreadReport | FailureReport>(__filename);

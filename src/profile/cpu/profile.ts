@@ -50,10 +50,12 @@ function grafter({ nodes }: Profiler.Profile, base: Call, idle: boolean): (id: n
 }
 
 function addThread(tree: CallTree, base: Call, report: ThreadReport, settings: SamplingSettings) {
-  const samples = samplesInOrder(report.stacks);
+  // What comes before the log is the profiler's own start.
+  const startUs = report.log.timesUs[0];
+  const samples = samplesInOrder(report.stacks).filter(({ timeUs }) => timeUs >= startUs);
   const timesUs = samples.map((sample) => sample.timeUs);
   const { weightsUs, unseenUs } = settings.idle
-    ? chargeElapsedTime(timesUs, report.stacks.startTime)
+    ? chargeElapsedTime(timesUs, startUs)
     : chargeCpuTime(timesUs, report.log, settings);
   const callOf = grafter(report.stacks, base, settings.idle);
   for (const [index, { nodeId }] of samples.entries()) {

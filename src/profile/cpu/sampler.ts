@@ -54,14 +54,19 @@ function call(session: Session, method: string, params: object = {}) {
   return { result, beforeUs, afterUs: nowUs() };
 }
 
-/** Returns the function that stops sampling. */
+/**
+ * Call this before anything loads the addon. All Node-API functions share one entry point, so V8 would
+ * give all their time to one of those that exist now. With none, it goes to each one's caller.
+ *
+ * Returns the function that stops sampling.
+ */
 export function startSampling({ method, intervalUs }: SamplingSettings): () => Sampled {
-  const native = loadAddon<NativeSampler>();
   const session: Session = new (require('node:inspector').Session)();
   session.connect();
   call(session, 'Profiler.enable');
   call(session, 'Profiler.setSamplingInterval', { interval: intervalUs });
   const start = call(session, 'Profiler.start');
+  const native = loadAddon<NativeSampler>();
   native.startCpuLog(method === 'poll' ? intervalUs / 2 : 0);
 
   return () => {

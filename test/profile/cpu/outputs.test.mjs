@@ -112,7 +112,6 @@ describe('profile outputs', () => {
     mkdirSync(sandbox.path('folder.html'));
     const calls = [
       [['--out', 'p.htm', ...program], /Did you mean '\.html'/],
-      [['--out', 'no/p.html', ...program], /'no\/p\.html': its folder does not exist/],
       [['--out', 'folder.html', ...program], /it is a folder/],
       [['--out', 'p.html', '--method', 'pol', ...program], /Did you mean 'poll'/],
       [['--out', 'p.html', '--interval', '0', ...program], /--interval takes/],

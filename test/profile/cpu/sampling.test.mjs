@@ -45,6 +45,13 @@ describe('on-CPU sampling', () => {
     assert.match(stderr, /needs Linux.*--method poll/);
   });
 
+  it("charges a call into the addon to its caller, and not to another of the addon's functions", async () => {
+    await profile(`
+      function caller() { for (const endNs = threadCpuNs() + 1e8; threadCpuNs() < endNs; ); }
+      caller();`);
+    assert.ok(ms(/;caller \([^;]*$/) > 0.8 * ms(/;caller /), sandbox.read('out.folded'));
+  });
+
   it('keeps the sleeper under --idle', async () => {
     await profile(ONE_ASLEEP_ONE_BUSY, '--idle');
     assert.ok(ms(/^main thread;.*waitForWorker/) > 0.8 * ms(/;(heavy|light) /));
