@@ -1,35 +1,20 @@
 import { performance } from 'node:perf_hooks';
 import { Layout } from '../base/layout.js';
-import { MiB } from '../base/sizes.js';
 import type { Pool } from '../heap/pool.js';
 import type { Store } from '../heap/store.js';
+import { Reserve } from './reserve.js';
 
-/**
- * Measures allocation: how fast it goes, how much room it has left, and how much of that is the
- * reserve, which carries it from one safepoint to the next.
- */
+/** Measures allocation: how fast it goes, and how much room it has before the reserve. */
 export class Budget {
   bytesPerMs = 0;
-  private readonly baseReserveBytes: number;
-  /** Half of the room that the last cycle left, so that a nearly full heap does not thrash. */
-  private mostReserveBytes: number;
-  /** The most that was allocated between two safepoints, in this cycle and in the last. */
-  private burstBytes = 0;
-  private earlierBurstBytes = 0;
+  readonly reserve: Reserve;
   private claimedAtSafepoint = 0;
   private claimedAtCapture = 0;
   private windowStartBytes = 0;
   private windowStartMs = performance.now();
 
   constructor(private readonly store: Store) {
-    const { limitBytes } = store.options;
-    this.baseReserveBytes = Math.max(limitBytes / 32, Math.min(limitBytes / 4, 4 * MiB));
-    this.mostReserveBytes = limitBytes / 2;
-  }
-
-  get reserveBytes(): number {
-    const burstBytes = Math.max(this.burstBytes, this.earlierBurstBytes);
-    return Math.min(this.baseReserveBytes + burstBytes, this.mostReserveBytes);
+    this.reserve = new Reserve(store.options.limitBytes);
   }
 
   /** Cheaper than the store's figure, and larger by the runs that pools hold. */
@@ -43,13 +28,13 @@ export class Budget {
 
   /** What the pool can allocate before it reaches the reserve. Negative inside the reserve. */
   spareBytes(pool: Pool): number {
-    return this.roomBytes(pool) - this.reserveBytes;
+    return this.roomBytes(pool) - this.reserve.bytes;
   }
 
   /** What all pools can allocate, in their present mix, before this one reaches the reserve. */
   mixedSpareBytes(pool: Pool): number {
     const share = (pool.claimedBytes - pool.claimedBeforeBytes + 1) / (this.sinceCaptureBytes + 1);
-    const overall = this.store.options.limitBytes - this.usedBytes - this.reserveBytes;
+    const overall = this.store.options.limitBytes - this.usedBytes - this.reserve.bytes;
     return Math.min(this.spareBytes(pool) / Math.min(share, 1), overall);
   }
 
@@ -66,7 +51,8 @@ export class Budget {
 
   /** For the first safepoint after a pool took a block. Those in between need not call. */
   safepointPassed(): void {
-    this.burstBytes = Math.max(this.burstBytes, this.store.claimedBytes - this.claimedAtSafepoint);
+    const bytes = this.store.claimedBytes - this.claimedAtSafepoint;
+    if (bytes > 0) this.reserve.sawBurst(bytes);
     this.claimedAtSafepoint = this.store.claimedBytes;
   }
 
@@ -77,10 +63,8 @@ export class Budget {
 
   /** `pool` is the one that was last short of room, if any was. */
   cycleEnded(pool: Pool | null): void {
-    this.earlierBurstBytes = this.burstBytes;
-    this.burstBytes = 0;
     const { limitBytes } = this.store.options;
-    this.mostReserveBytes = (pool ? this.roomBytes(pool) : limitBytes - this.usedBytes) / 2;
+    this.reserve.cycleEnded(pool ? this.roomBytes(pool) : limitBytes - this.usedBytes);
   }
 
   roomBytes(pool: Pool): number {

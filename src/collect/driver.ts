@@ -31,7 +31,8 @@ export class Driver {
   private readonly pacing: Pacing;
   private shortPool: Pool | null = null;
   private nextSliceAtMs = 0;
-  private delayMs = 0;
+  /** So late that restoring huge pages must not hold the next cycle up. */
+  private overdue = false;
 
   constructor(
     private readonly context: CycleContext,
@@ -58,6 +59,7 @@ export class Driver {
       trigger,
     );
     this.due = false;
+    this.overdue = false;
     this.waiting = false;
     this.run = new CycleRun(context, meter);
     this.run.begin();
@@ -65,14 +67,17 @@ export class Driver {
   }
 
   sliceIsDue(nowMs: number): boolean {
-    return this.run !== null && (nowMs >= this.nextSliceAtMs || this.run.caughtUp);
+    const { run } = this;
+    if (run?.state === 'marking' && (run.caughtUp || this.pacing.isOwed)) return true;
+    return run !== null && nowMs >= this.nextSliceAtMs;
   }
 
   /** One bounded step of the cycle in flight. Only a safepoint may fall back. */
   slice(budgetMs: number, atSafepoint: boolean): void {
     const { run } = this;
-    if (run?.state === 'marking') run.poll(run.caughtUp ? ANSWER_MS : 0);
-    else if (run?.state === 'sweeping') this.finishSlice(run, budgetMs, this.due);
+    if (run?.state === 'marking')
+      run.poll(this.pacing.takeDelayMs() || (run.caughtUp ? ANSWER_MS : 0));
+    else if (run?.state === 'sweeping') this.finishSlice(run, budgetMs, this.overdue);
     if (run?.state === 'failed' && atSafepoint) run.fallBack();
   }
 
@@ -117,7 +122,7 @@ export class Driver {
       this.collectNow('exhaustion');
       return;
     }
-    const { reserveBytes } = this.budget;
+    const reserveBytes = this.budget.reserve.bytes;
     const enough = (): boolean => this.budget.roomBytes(pool) >= reserveBytes;
     this.finish(true, true, enough);
     if (enough()) return;
@@ -128,15 +133,14 @@ export class Driver {
   /** Inside `alloc`, during a cycle: whether `assist` has anything to do. */
   needsAssist(pool: Pool, blocks: number, nowMs: number): boolean {
     const { run } = this;
-    this.delayMs = run?.state === 'marking' ? this.pacing.delayMs(run, pool, nowMs) : 0;
-    if (this.delayMs > 0 || this.due || this.needsSweep(pool)) return true;
+    if (run?.state === 'marking') this.pacing.charge(run, pool, nowMs);
+    if ((this.due && !this.waiting) || this.needsSweep(pool)) return true;
     return this.sliceIsDue(nowMs) || !pool.canTake(blocks);
   }
 
   /** Slows allocation while marking, sweeps ahead of it afterwards, and waits as a last resort. */
   assist(pool: Pool, blocks: number): void {
-    if (this.delayMs > 0) this.run?.poll(this.delayMs);
-    else if (this.needsSweep(pool)) this.run?.sweep(SLICE_MS);
+    if (this.needsSweep(pool)) this.run?.sweep(SLICE_MS);
     else this.slice(SLICE_MS, false);
     if (!pool.canTake(blocks)) this.finish(false, true, () => pool.canTake(blocks));
   }
@@ -146,8 +150,11 @@ export class Driver {
     const bytes = blocks * Layout.BlockBytes;
     const { budget, run } = this;
     budget.measureRate();
-    if ((run === null || run.swept) && this.pacing.isDue(pool, bytes)) {
+    budget.reserve.expect(bytes);
+    const lateness = run === null || run.swept ? this.pacing.lateness(pool, bytes) : 0;
+    if (lateness > 0) {
       this.due = true;
+      this.overdue = lateness > 0.5;
       this.shortPool = pool;
     }
     if (!pool.canTake(blocks)) this.shortage = 'exhausted';
@@ -160,7 +167,7 @@ export class Driver {
   private needsSweep(pool: Pool): boolean {
     const { run, budget } = this;
     return (
-      run?.state === 'sweeping' && !run.swept && budget.spareBytes(pool) < budget.reserveBytes / 8
+      run?.state === 'sweeping' && !run.swept && budget.spareBytes(pool) < budget.reserve.bytes / 8
     );
   }
 

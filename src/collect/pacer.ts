@@ -10,46 +10,49 @@ export interface PacerModel {
   readonly liveBytes: number;
   /** The share of newly allocated bytes by which the live data grew. */
   readonly growth: number;
-  /** The allocation rate during a mark, as a share of the rate before it. */
-  readonly slowdown: number;
-}
-
-export interface CycleSample {
-  /** From the capture until the mutator accepted the marks. */
-  readonly markMs: number;
-  readonly liveBytes: number;
-  /** Between the capture before and this one. */
-  readonly allocatedBytes: number;
+  /** The allocation rate before the last mark, and during it with the waits taken out. */
   readonly bytesPerMsBefore: number;
-  /** With the waits taken out. */
   readonly bytesPerMsDuring: number;
 }
 
+export interface CycleSample extends Omit<PacerModel, 'growth'> {
+  /** Between the capture before and this one. */
+  readonly allocatedBytes: number;
+}
+
 /** Assumes the worst: that everything survives, and that marking slows nothing. */
-export const FIRST_MODEL: PacerModel = { markMs: 2, liveBytes: 0, growth: 1, slowdown: 1 };
+export const FIRST_MODEL: PacerModel = {
+  markMs: 2,
+  liveBytes: 0,
+  growth: 1,
+  bytesPerMsBefore: 0,
+  bytesPerMsDuring: 0,
+};
 
 /** For live data that no mark has seen yet: about the marker's speed on a scattered heap. */
 const UNSEEN_BYTES_PER_MS = 2 * MiB;
 /** Covers the spread of mark times and rates that the tree workload shows on a noisy machine. */
 const MARGIN = 1.5;
-/** The longest single wait. With one for each block it still slows allocation to 100 MiB/s. */
-export const LONGEST_DELAY_MS = 0.3;
-
-const clamp = (value: number, low: number, high: number): number =>
-  Number.isNaN(value) ? high : Math.min(Math.max(value, low), high);
 
 /** Believes bad news at once, and good news by halves. */
 const wary = (before: number, now: number): number => Math.max(now, (before + now) / 2);
 
 export function learn(model: PacerModel, sample: CycleSample): PacerModel {
-  const slowdown = clamp(sample.bytesPerMsDuring / sample.bytesPerMsBefore, 0.05, 1);
-  const growth = clamp((sample.liveBytes - model.liveBytes) / sample.allocatedBytes, 0, 1);
+  const grownBytes = Math.max(0, sample.liveBytes - model.liveBytes);
   return {
     markMs: wary(model.markMs, sample.markMs),
     liveBytes: sample.liveBytes,
-    growth,
-    slowdown: model === FIRST_MODEL ? slowdown : wary(model.slowdown, slowdown),
+    growth: Math.min(1, grownBytes / Math.max(1, sample.allocatedBytes)),
+    bytesPerMsBefore: sample.bytesPerMsBefore,
+    bytesPerMsDuring: wary(model.bytesPerMsDuring, sample.bytesPerMsDuring),
   };
+}
+
+/** Page faults bound the rate during a mark, so it is not scaled down with the rate outside one. */
+function expectedBytesPerMs(model: PacerModel, bytesPerMs: number): number {
+  if (model.bytesPerMsBefore === 0) return bytesPerMs;
+  const rise = Math.max(1, bytesPerMs / model.bytesPerMsBefore);
+  return Math.min(bytesPerMs, model.bytesPerMsDuring * rise);
 }
 
 export function expectedMarkMs(model: PacerModel, usedBytes: number): number {
@@ -67,7 +70,7 @@ export function runwayBytes(
   limitBytes: number,
   bytesPerMs: number,
 ): number {
-  const needed = MARGIN * expectedMarkMs(model, usedBytes) * bytesPerMs * model.slowdown;
+  const needed = MARGIN * expectedMarkMs(model, usedBytes) * expectedBytesPerMs(model, bytesPerMs);
   return Math.min(needed, (limitBytes - model.liveBytes) / 2);
 }
 

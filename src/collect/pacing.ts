@@ -1,17 +1,12 @@
 import type { Pool } from '../heap/pool.js';
 import type { Budget } from './budget.js';
 import type { CycleRun } from './cycle-run.js';
-import {
-  delayMsPerByte,
-  expectedMarkMs,
-  FIRST_MODEL,
-  LONGEST_DELAY_MS,
-  learn,
-  runwayBytes,
-} from './pacer.js';
+import { delayMsPerByte, expectedMarkMs, FIRST_MODEL, learn, runwayBytes } from './pacer.js';
 
 /** A shorter sleep would overshoot by more than it lasts, so waits are saved up. */
 const SHORTEST_DELAY_MS = 0.1;
+/** A longer wait is spread over the next allocations and safepoints. */
+const LONGEST_DELAY_MS = 0.25;
 
 /** Feeds one heap's measurements to the pacer's functions. */
 export class Pacing {
@@ -29,14 +24,16 @@ export class Pacing {
     private readonly concurrent: boolean,
   ) {}
 
-  /** Whether a cycle is due, now that the pool is about to take `bytes`. */
-  isDue(pool: Pool, bytes: number): boolean {
+  /** How much of its runway a cycle would miss if it began once the pool has taken `bytes`. */
+  lateness(pool: Pool, bytes: number): number {
     const { budget, model } = this;
     // Stop-the-world needs only enough for its lazy sweep to get going.
     const runway = this.concurrent
       ? runwayBytes(model, budget.usedBytes, this.limitBytes, budget.bytesPerMs)
       : 0;
-    return budget.mixedSpareBytes(pool) - bytes < Math.max(runway, budget.reserveBytes / 8);
+    return (
+      1 - (budget.mixedSpareBytes(pool) - bytes) / Math.max(runway, budget.reserve.bytes / 8, 1)
+    );
   }
 
   captured(): void {
@@ -50,8 +47,8 @@ export class Pacing {
     budget.captured();
   }
 
-  /** During a mark: how long the mutator should wait before the pool takes more. */
-  delayMs({ meter }: CycleRun, pool: Pool, nowMs: number): number {
+  /** During a mark: charges the mutator for what it has allocated since the last call. */
+  charge({ meter }: CycleRun, pool: Pool, nowMs: number): void {
     const bytes = this.budget.sinceCaptureBytes;
     const elapsedMs = nowMs - meter.startedAtMs - meter.stepMs.capture;
     this.bytesPerMsDuring = bytes / Math.max(elapsedMs - meter.stepMs.wait, 0.001);
@@ -59,9 +56,16 @@ export class Pacing {
     const perByte = delayMsPerByte(this.expectedMs, elapsedMs, roomBytes, this.bytesPerMsDuring);
     this.owedMs += perByte * (bytes - this.chargedBytes);
     this.chargedBytes = bytes;
-    if (this.owedMs < SHORTEST_DELAY_MS) return 0;
-    const delayMs = Math.min(this.owedMs, LONGEST_DELAY_MS);
-    this.owedMs = 0;
+  }
+
+  get isOwed(): boolean {
+    return this.owedMs >= SHORTEST_DELAY_MS;
+  }
+
+  /** The next wait, which then counts as paid. */
+  takeDelayMs(): number {
+    const delayMs = this.isOwed ? Math.min(this.owedMs, LONGEST_DELAY_MS) : 0;
+    this.owedMs -= delayMs;
     return delayMs;
   }
 

@@ -61,7 +61,8 @@ export class Scheduler implements CollectorHooks {
     if (urgent || driver.run !== null) {
       const nowMs = performance.now();
       if (urgent || driver.sliceIsDue(nowMs)) this.pause(nowMs, this.workAtSafepoint);
-      if (!this.isUrgent() && nowMs - this.lastLookMs < BRISK_MS) this.countdown = BRISK_STRIDE;
+      if (!this.isUrgent() && !driver.sliceIsDue(nowMs) && nowMs - this.lastLookMs < BRISK_MS)
+        this.countdown = BRISK_STRIDE;
       this.lastLookMs = nowMs;
     } else {
       this.countdown = NOTHING_TO_DO;
