@@ -1,3 +1,4 @@
+export { HeapMap } from '../heap/map.js';
 export type { Random } from './random.js';
 export {
   type Checksum,

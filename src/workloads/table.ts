@@ -1,3 +1,9 @@
+import { cache } from './cache.js';
+import { gcbench } from './gcbench.js';
+import { graph } from './graph.js';
+import { queue } from './queue.js';
+import { replayWorkload } from './replay.js';
+import { splay } from './splay.js';
 import { shuffledTree, tree } from './tree.js';
 import type { Workload } from './workload.js';
 
@@ -5,7 +11,18 @@ import type { Workload } from './workload.js';
 export const NAMED_WORKLOADS: Readonly<Record<string, Workload>> = {
   tree,
   'tree-shuffled': shuffledTree,
+  gcbench,
+  splay,
+  queue,
+  cache,
+  graph,
 };
 
 /** How a data file becomes a workload, by its extension in lower case. Other files are modules. */
-export const FILE_WORKLOADS: Readonly<Record<string, (path: string) => Promise<Workload>>> = {};
+export const FILE_WORKLOADS: Readonly<Record<string, (path: string) => Promise<Workload>>> = {
+  '.heapsnapshot': replayWorkload,
+  '.jsonl': replayWorkload,
+  '.ndjson': replayWorkload,
+  '.json': replayWorkload,
+  '.gz': replayWorkload,
+};

@@ -1,0 +1,79 @@
+import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
+import { fileURLToPath } from 'node:url';
+import { Heap, runBench } from 'forkmark';
+import { createLisp } from '../../docs/examples/lisp.mjs';
+import lispWorkload from '../../docs/examples/lisp-workload.mjs';
+import { drive } from './drive.mjs';
+
+const example = (name) => fileURLToPath(new URL(`../../docs/examples/${name}`, import.meta.url));
+
+describe('the Lisp example', () => {
+  it('computes with closures while every safepoint collects', () => {
+    const heap = new Heap({ collector: 'stw', limit: '4MiB', stress: true });
+    try {
+      const lisp = createLisp(heap);
+      const result = lisp.run(`
+        (define factorial (lambda (n) (if (< n 1) 1 (* n (factorial (+ n -1))))))
+        (define adder (lambda (a) (lambda (b) (+ a b))))
+        (cons (factorial 5) (cons ((adder (+ 1 2)) (* 2 2)) (quote (8 9))))`);
+      assert.deepEqual(lisp.numbersIn(result), [120, 7, 8, 9]);
+      assert.throws(() => lisp.run('(cons 1 (car 2))'), { code: 'ERR_INVALID_REF' });
+      assert.throws(() => lisp.run('(cons 1'), SyntaxError);
+      assert.equal(heap.stack.height, 0);
+    } finally {
+      heap.close();
+    }
+  });
+
+  it('roots all that its workload uses', async () => {
+    const trial = { liveBytes: 512, operations: 3, parameters: { length: 4 } };
+    const stressed = await drive(lispWorkload, trial, { stress: true, verify: true });
+    assert.equal(stressed.checksum, (await drive(lispWorkload, trial)).checksum);
+  });
+
+  it('runs as a workload file, with one checksum across collectors', async () => {
+    const { trials, failures } = await runBench({
+      workloads: [example('lisp-workload.mjs')],
+      collectors: 'stw,snapshot,barrier',
+      live: '1MiB',
+      trials: 1,
+      cycles: 1,
+      verify: true,
+    });
+    assert.deepEqual(failures, []);
+    assert.equal(trials.length, 3);
+    assert.equal(new Set(trials.map((trial) => trial.checksum)).size, 1);
+  });
+});
+
+describe('the cache server example', () => {
+  it('serves right pages while it evicts and collects', async () => {
+    const server = spawn(process.execPath, [example('cache-server.mjs'), '0', '1'], {
+      stdio: ['ignore', 'pipe', 'inherit'],
+    });
+    const closed = once(server, 'close');
+    try {
+      const [origin] = await once(createInterface({ input: server.stdout }), 'line');
+      async function visit(path) {
+        const response = await fetch(origin + path);
+        assert.equal(await response.text(), `This is ${path}\n`.repeat(200));
+        return response.headers.get('x-cache');
+      }
+      assert.equal(await visit('/hot'), 'miss');
+      assert.equal(await visit('/cold'), 'miss');
+      for (let page = 0; page < 150; page++) {
+        await visit(`/${page}/${'x'.repeat(200)}`);
+        if (page % 10 === 0) assert.equal(await visit('/hot'), 'hit');
+      }
+      assert.equal(await visit('/cold'), 'miss');
+      const stats = await (await fetch(`${origin}/stats`)).json();
+      assert.ok(stats.cycles > 0 && stats.pages < 30, JSON.stringify(stats));
+    } finally {
+      server.kill();
+      await closed;
+    }
+  });
+});
