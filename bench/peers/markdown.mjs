@@ -1,0 +1,94 @@
+// Prints a run as Markdown: a table for each memory setting, the ratios, and the mark times.
+import { formatSize } from '../../dist/base/sizes.js';
+import { noiseFloorMs, rowsOf } from './rows.mjs';
+
+const SETTINGS = {
+  limit: "At forkmark's heap limit",
+  peak: "At forkmark's peak memory",
+  ample: 'With ample memory',
+};
+
+const digits = (value) => value.toLocaleString('en-US', { maximumSignificantDigits: 3 });
+const shown = (value, format) => (value === null ? '' : format(value));
+const ms = (value) => `${digits(value)} ms`;
+const times = (a, b) => (a === null || b === null ? '' : `${digits(a / b)}×`);
+
+const isRival = (row) => row.peer !== undefined || row.collector === 'v8';
+const nameOf = (row) => (row.peer ? row.label : row.collector === 'v8' ? 'V8' : `\`${row.label}\``);
+
+function table(heads, rows) {
+  const rule = heads.map((_, column) => (column === 0 ? '---' : '--:'));
+  return [heads, rule, ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+}
+
+function figures(rows) {
+  return table(
+    ['Collector', 'Heap limit', 'Worst operation', 'p99.9', 'k ops/s', 'Peak memory', 'Cycles'],
+    rows.map((row) => [
+      nameOf(row),
+      row.trials === 0 && !row.peer ? '' : row.limitBytes ? formatSize(row.limitBytes) : 'none',
+      row.trials === 0 ? 'failed' : ms(row.worstMs),
+      shown(row.p999Ms, (value) => `${digits(value * 1000)} µs`),
+      shown(row.opsPerSecond, (value) => digits(value / 1000)),
+      shown(row.peakMemoryBytes, formatSize),
+      shown(row.cycles, digits),
+    ]),
+  );
+}
+
+function ratios(rows) {
+  const finished = rows.filter((row) => row.trials > 0);
+  const rivals = finished.filter(isRival);
+  if (rivals.length === 0) return [];
+  const [steadiest] = rivals.toSorted((a, b) => a.worstMs - b.worstMs);
+  const heads = rivals.map((rival) => `Throughput ÷ ${nameOf(rival)}`);
+  const lines = finished
+    .filter((row) => !isRival(row))
+    .map((row) => [
+      nameOf(row),
+      times(row.worstMs, steadiest.worstMs),
+      ...rivals.map((rival) => times(row.opsPerSecond, rival.opsPerSecond)),
+    ]);
+  return [table(['Ratio', `Worst operation ÷ best peer (${nameOf(steadiest)})`, ...heads], lines)];
+}
+
+function marks(rows) {
+  const ours = rows.find((row) => row.collector === 'stw')?.markMs;
+  const theirs = rows.find((row) => row.variant === 'serial')?.markMs;
+  if (!ours || !theirs) return [];
+  const line = ['Median over all cycles', ms(ours), ms(theirs), times(theirs, ours)];
+  return [
+    '### A full mark on one thread',
+    table(['Mark', '`stw`', 'Boehm', 'Boehm ÷ `stw`'], [line]),
+  ];
+}
+
+function heading(run) {
+  const { machine, trials } = run;
+  if (trials.length === 0) return 'No trial finished.';
+  const [{ liveBytes, operations }] = trials;
+  const rounds = Math.max(...trials.map((trial) => trial.round));
+  return (
+    `Tree, ${formatSize(liveBytes)} live, ${operations.toLocaleString('en-US')} operations, ` +
+    `median of ${rounds} ${rounds === 1 ? 'trial' : 'trials'}. ` +
+    `${machine.cpu}, ${machine.cores} cores, ${machine.os}, Node ${machine.node}. ` +
+    `Noise floor: ${ms(noiseFloorMs(run))}.`
+  );
+}
+
+export function toMarkdown(run) {
+  const rows = rowsOf(run);
+  const sections = Object.entries(SETTINGS)
+    .filter(([memory]) => memory === 'limit' || rows.some((row) => row.memory === memory))
+    .flatMap(([memory, title]) => {
+      const present = rows.filter((row) => row.memory === memory || row.memory === 'any');
+      return [`### ${title}`, figures(present), ...ratios(present)];
+    });
+  const failures = rows
+    .filter((row) => row.failure !== undefined)
+    .map((row) => {
+      const heap = row.limitBytes ? ` in ${formatSize(row.limitBytes)}` : '';
+      return `${nameOf(row)}${heap} failed: ${row.failure} (finished trials: ${row.trials}).`;
+    });
+  return [heading(run), ...sections, ...marks(rows), ...failures, ...run.warnings].join('\n\n');
+}
