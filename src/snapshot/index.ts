@@ -1,1 +1,9 @@
-export {};
+import { capture } from './capture.js';
+
+export type { CaptureOptions } from './capture.js';
+export type { ByteRange } from './changes.js';
+export { SnapshotError, type SnapshotErrorCode } from './errors.js';
+export type { Capturable, WasmMemory, WasmRange } from './region.js';
+export type { Snapshot } from './snapshot.js';
+
+export const snapshot = Object.freeze({ capture });

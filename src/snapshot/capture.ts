@@ -1,0 +1,66 @@
+import { describe } from '../base/describe.js';
+import { InvalidArgumentError } from '../base/errors.js';
+import { checkOptionNames } from '../base/names.js';
+import { COLLECTORS } from '../collect/collectors.js';
+import { Heap } from '../collect/heap.js';
+import { openHeaps } from '../collect/open-heaps.js';
+import { Placement } from '../native/snapshot.js';
+import { Frozen, type LiveRange } from './frozen.js';
+import { Listing } from './listing.js';
+import { type Capturable, type Region, regionOf } from './region.js';
+import { type CapturedHeap, Snapshot } from './snapshot.js';
+
+export interface CaptureOptions {
+  /** The buffers that `read`, `diff` and `restore` will be asked about. */
+  readonly buffers?: readonly Capturable[];
+  /** The heaps that `graph` will be asked about. Default: this thread's open heaps. */
+  readonly heaps?: readonly Heap[];
+}
+
+function checkList(name: string, list: unknown): void {
+  if (Array.isArray(list)) return;
+  throw new InvalidArgumentError(`The option '${name}' must be an array, not ${describe(list)}.`);
+}
+
+/** V8 maps the buffers that can grow by itself. Saying so saves a fork that would find it out. */
+function placementOf({ buffer, memory }: Region): Placement {
+  const { resizable, growable } = buffer as { resizable?: boolean; growable?: boolean };
+  return memory || resizable || growable ? Placement.KeptFromForks : Placement.Unknown;
+}
+
+function addBuffer(ranges: LiveRange[], listing: Listing, target: Capturable): void {
+  const region = regionOf(target);
+  listing.add(target, region, ranges.length);
+  const view = new DataView(region.buffer, region.offset, region.length);
+  ranges.push({ view, placement: placementOf(region) });
+}
+
+function addHeap(ranges: LiveRange[], heap: Heap): CapturedHeap {
+  if (!(heap instanceof Heap)) {
+    throw new InvalidArgumentError(`The option 'heaps' takes Heaps, not ${describe(heap)}.`);
+  }
+  const outline = heap.outline();
+  const firstIndex = ranges.length;
+  const { sharedArena } = COLLECTORS[heap.collector];
+  const placement = sharedArena ? Placement.Shared : Placement.KeptFromForks;
+  for (const { buffer, byteOffset, length } of outline.ranges) {
+    ranges.push({ view: new DataView(buffer, byteOffset, length), placement });
+  }
+  return { outline, firstIndex, lengths: outline.ranges.map(({ length }) => length) };
+}
+
+/** Freezes the listed buffers and this thread's heaps, copy-on-write. */
+export function capture(options: CaptureOptions = {}): Snapshot {
+  if ('byteLength' in Object(options)) {
+    throw new InvalidArgumentError('List the buffer: snapshot.capture({ buffers: [buffer] }).');
+  }
+  checkOptionNames('snapshot.capture()', options, ['buffers', 'heaps']);
+  const { buffers = [], heaps = openHeaps() } = options;
+  checkList('buffers', buffers);
+  checkList('heaps', heaps);
+  const ranges: LiveRange[] = [];
+  const listing = new Listing();
+  for (const buffer of new Set(buffers)) addBuffer(ranges, listing, buffer);
+  const captured = new Map([...new Set(heaps)].map((heap) => [heap, addHeap(ranges, heap)]));
+  return new Snapshot(new Frozen(ranges), listing, captured);
+}

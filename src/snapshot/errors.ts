@@ -1,0 +1,20 @@
+import { ForkmarkError } from '../base/errors.js';
+
+export type SnapshotErrorCode =
+  /** The OS would not make the clone. */
+  | 'ERR_CAPTURE_FAILED'
+  /** A buffer or heap that the capture was not given. */
+  | 'ERR_NOT_CAPTURED'
+  | 'ERR_DETACHED'
+  /** The clone has died or stopped, and the frozen bytes are lost. */
+  | 'ERR_CLONE_LOST'
+  /** `writeHeapSnapshot` wrote no file. */
+  | 'ERR_HEAP_SNAPSHOT_FAILED';
+
+export class SnapshotError extends ForkmarkError {
+  declare readonly code: SnapshotErrorCode;
+
+  constructor(code: SnapshotErrorCode, message: string, options?: ErrorOptions) {
+    super(code, message, options);
+  }
+}

@@ -1,0 +1,103 @@
+import { constants } from 'node:buffer';
+import { describe } from '../base/describe.js';
+import { InvalidArgumentError, OutOfRangeError } from '../base/errors.js';
+import { formatSize } from '../base/sizes.js';
+import { Heap } from '../collect/heap.js';
+import { graphOfImage } from '../collect/image-graph.js';
+import type { HeapGraph } from '../graph/heap-graph.js';
+import type { HeapOutline } from '../heap/image.js';
+import { type ByteRange, changedRanges, undoChanges } from './changes.js';
+import { SnapshotError } from './errors.js';
+import type { Frozen } from './frozen.js';
+import type { Listing, Located } from './listing.js';
+import type { Capturable } from './region.js';
+
+/** @internal */
+export interface CapturedHeap {
+  readonly outline: HeapOutline;
+  /** The outline's ranges are frozen in order, from this index on. */
+  readonly firstIndex: number;
+  /** Their lengths, which the outline's own views lose when the heap closes. */
+  readonly lengths: readonly number[];
+}
+
+const forgotten = new FinalizationRegistry<Frozen>((frozen) => frozen.release());
+
+/** Buffers and heaps as they were at one instant. `snapshot.capture()` makes one. */
+export class Snapshot implements Disposable {
+  /** @internal */
+  constructor(
+    private readonly frozen: Frozen,
+    private readonly listing: Listing,
+    private readonly heaps: Map<Heap, CapturedHeap>,
+  ) {
+    forgotten.register(this, frozen, this);
+  }
+
+  get released(): boolean {
+    return this.frozen.released;
+  }
+
+  /** The process that was made to hold the frozen bytes, or null if none was needed. */
+  get clonePid(): number | null {
+    return this.frozen.clonePid || null;
+  }
+
+  /** A new array with the buffer's bytes at the capture. */
+  read(buffer: Capturable): Uint8Array {
+    const { live, place } = this.locate(buffer);
+    if (live.length > constants.MAX_LENGTH) {
+      throw new OutOfRangeError(
+        `A Uint8Array holds at most ${formatSize(constants.MAX_LENGTH)}, and this buffer has ` +
+          `${live.length} bytes. Read it in parts, through smaller views.`,
+      );
+    }
+    return this.frozen.read(place, new Uint8Array(live.length));
+  }
+
+  /** Exactly the bytes that differ from the capture, in order, counted from the view's start. */
+  diff(buffer: Capturable): ByteRange[] {
+    return changedRanges(this.frozen, this.locate(buffer));
+  }
+
+  /** Puts the captured bytes back, in this view's range and nowhere else. */
+  restore(buffer: Capturable): void {
+    undoChanges(this.frozen, this.locate(buffer));
+  }
+
+  /** What was reachable in the heap at the capture. The graph outlives the snapshot and the heap. */
+  async graph(heap: Heap): Promise<HeapGraph> {
+    this.frozen.checkHeld();
+    if (!(heap instanceof Heap)) {
+      throw new InvalidArgumentError(`graph() takes a Heap, not ${describe(heap)}.`);
+    }
+    const captured = this.heaps.get(heap);
+    if (captured === undefined) {
+      throw new SnapshotError(
+        'ERR_NOT_CAPTURED',
+        'This heap was not captured. List it: snapshot.capture({ heaps: [heap] }).',
+      );
+    }
+    const bytes = captured.lengths.map((length, i) =>
+      this.frozen.read({ index: captured.firstIndex + i, offset: 0 }, new Uint8Array(length)),
+    );
+    return graphOfImage(captured.outline.read(bytes));
+  }
+
+  /** Ends the clone and frees its memory. Calling it again does nothing. */
+  release(): void {
+    forgotten.unregister(this);
+    this.frozen.release();
+    this.listing.clear();
+    this.heaps.clear();
+  }
+
+  [Symbol.dispose](): void {
+    this.release();
+  }
+
+  private locate(buffer: Capturable): Located {
+    this.frozen.checkHeld();
+    return this.listing.locate(buffer);
+  }
+}
