@@ -141,6 +141,11 @@ Napi::Value markerFailure(Call call) {
 void awaitMarker(Call call) {
   backendOf(call).awaitCompletion(integer(call, 1), nanoseconds(call, 2));
 }
+Napi::Value holdPager(Call call) {
+  return Napi::Boolean::New(call.Env(), backendOf(call).pager().hold());
+}
+
+void resumePager(Call call) { backendOf(call).pager().resume(); }
 void ringMarker(Call call) { backendOf(call).ring(); }
 void stopMarker(Call call) { backendOf(call).stop(); }
 void abandonMarker(Call call) { backendOf(call).abandon(); }
@@ -215,6 +220,8 @@ void exportHeap(Napi::Env /*env*/, Napi::Object exports) {
   add<commitChunk>(exports, "commitChunk");
   add<prepareChunk>(exports, "prepareChunk");
   add<discardChunk>(exports, "discardChunk");
+  add<holdPager>(exports, "holdPager");
+  add<resumePager>(exports, "resumePager");
   add<clonePid>(exports, "clonePid");
   add<residentBytes>(exports, "residentBytes");
   add<sleepMs>(exports, "sleepMs");

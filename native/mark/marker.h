@@ -99,7 +99,8 @@ class Marker {
         if (!carryOn()) return false;
         probe.tick();
         if constexpr (kParallel) pool_.offer(tracer);
-      } while (takeLog(tracer) || tracer.scan(kTickObjects) || takeRoots(tracer, roots));
+      } while (takeLog(tracer) || tracer.scan(kTickObjects) || takeRoots(tracer, roots) ||
+               tracer.resumeDeferred());
       pool_.becomeIdle();
       auto outcome = WorkPool::Outcome::kNothingYet;
       while (outcome == WorkPool::Outcome::kNothingYet) {

@@ -33,11 +33,17 @@ class Tracer {
   // Scans about `budget` small objects, or as many array elements. False once there is nothing
   // left.
   bool scan(size_t budget) {
-    if (top_ == bottom_) resumeDeferred();
     if (top_ == bottom_) return false;
     top_ = scanFrom(top_, budget);
     deepest_ = std::max(deepest_, top_);
     return true;
+  }
+
+  // Takes back refs that the image had deferred. False if it holds none.
+  bool resumeDeferred() {
+    constexpr size_t kMost = 128;
+    for (const uint32_t* end = top_ + image_.resume(top_, kMost); top_ != end;) *top_++ |= kClaimed;
+    return top_ != bottom_;
   }
 
   // Moves the oldest entries out: near the roots, they stand for the most work.
@@ -140,11 +146,6 @@ class Tracer {
       }
     }
     return top;
-  }
-
-  void resumeDeferred() {
-    constexpr size_t kMost = 128;
-    for (const uint32_t* end = top_ + image_.resume(top_, kMost); top_ != end;) *top_++ |= kClaimed;
   }
 
   void markData(uint32_t ref) const {

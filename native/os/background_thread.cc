@@ -1,12 +1,14 @@
 #include "os/background_thread.h"
 
+#include "os/clock.h"
 #include "os/threads.h"
 
 namespace forkmark::os {
 
 BackgroundThread::BackgroundThread(const char* name) : thread_([this, name] { run(name); }) {}
 
-BackgroundThread::~BackgroundThread() {
+void BackgroundThread::close() {
+  if (!thread_.joinable()) return;
   {
     const std::lock_guard guard(lock_);
     closing_ = true;
@@ -19,6 +21,7 @@ void BackgroundThread::post(std::function<void()> task) {
   {
     const std::lock_guard guard(lock_);
     tasks_.push_back(std::move(task));
+    if (threadId_ != 0) keepOffThisCore(threadId_);
   }
   changed_.notify_all();
 }
@@ -28,7 +31,20 @@ bool BackgroundThread::idle() {
   return !running_ && tasks_.empty();
 }
 
+bool BackgroundThread::hold() {
+  const std::lock_guard guard(lock_);
+  held_ = true;
+  return !running_;
+}
+
+void BackgroundThread::resume() {
+  const std::lock_guard guard(lock_);
+  held_ = false;
+  if (!tasks_.empty()) changed_.notify_all();
+}
+
 void BackgroundThread::waitUntilIdle() {
+  resume();
   std::unique_lock guard(lock_);
   changed_.wait(guard, [this] { return !running_ && tasks_.empty(); });
 }
@@ -36,8 +52,9 @@ void BackgroundThread::waitUntilIdle() {
 void BackgroundThread::run(const char* name) {
   becomeBackground(name);
   std::unique_lock guard(lock_);
+  threadId_ = threadId();
   while (true) {
-    changed_.wait(guard, [this] { return closing_ || !tasks_.empty(); });
+    changed_.wait(guard, [this] { return closing_ || (!held_ && !tasks_.empty()); });
     if (closing_) return;
     const std::function<void()> task = std::move(tasks_.front());
     tasks_.pop_front();

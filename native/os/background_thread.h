@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <mutex>
@@ -12,13 +13,17 @@ namespace forkmark::os {
 class BackgroundThread {
  public:
   explicit BackgroundThread(const char* name);
+  ~BackgroundThread() { close(); }
   // Drops the queued tasks and waits for the running one.
-  ~BackgroundThread();
+  void close();
 
   // The task must not throw.
   void post(std::function<void()> task);
   bool idle();
   void waitUntilIdle();
+  // Starts no task until `resume`. True if none is running.
+  bool hold();
+  void resume();
 
  private:
   void run(const char* name);
@@ -27,7 +32,9 @@ class BackgroundThread {
   std::condition_variable changed_;
   std::deque<std::function<void()>> tasks_;
   bool running_ = false;
+  bool held_ = false;
   bool closing_ = false;
+  uint64_t threadId_ = 0;
   std::thread thread_;
 };
 

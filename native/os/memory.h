@@ -1,6 +1,7 @@
 // Virtual memory. A hint that the platform lacks does nothing.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -57,8 +58,6 @@ void discard(Bytes range, Sharing sharing = Sharing::kPrivate);
 // Hint: whether a fork copies the range. A clone must not touch what it did not inherit.
 void setInherited(Bytes range, bool inherited);
 void preferHugePages(Bytes range);
-// Hint: takes the page faults of writing to the range now. The contents do not change.
-void populate(Bytes range);
 // Hint: joins small pages into huge ones. False if the range still has small pages.
 bool collapse(Bytes range);
 
@@ -73,6 +72,16 @@ std::optional<Residency> residency();
 std::optional<uint64_t> unsharedBytes();
 
 constexpr size_t roundUp(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
+
+// Takes the page faults of writing to the range now. The contents do not change, whatever other
+// threads write. MADV_POPULATE_WRITE would block every mmap in the process while it clears a page.
+inline void populate(Bytes range) {
+  for (size_t at = 0; at < range.size(); at += pageBytes()) {
+    // Unlike adding zero, a compiler will not turn this into a load.
+    uint32_t zero = 0;
+    reinterpret_cast<std::atomic<uint32_t>*>(&range[at])->compare_exchange_strong(zero, 0);
+  }
+}
 
 // The whole pages inside a range.
 inline Bytes wholePages(Bytes range) {

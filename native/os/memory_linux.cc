@@ -13,9 +13,7 @@
 namespace forkmark::os {
 namespace {
 
-// Newer than some C libraries' headers.
-constexpr int kPopulateWrite = 23;  // Linux 5.14
-constexpr int kCollapse = 25;       // Linux 6.1
+constexpr int kCollapse = 25;  // Linux 6.1; newer than some C libraries' headers
 
 bool advise(Bytes range, int advice) { return madvise(range.data(), range.size(), advice) == 0; }
 
@@ -56,8 +54,6 @@ void setInherited(Bytes range, bool inherited) {
 void preferHugePages(Bytes range) {
   if (injectedFault("hugePages") == 0) advise(range, MADV_HUGEPAGE);
 }
-
-void populate(Bytes range) { advise(range, kPopulateWrite); }
 
 bool collapse(Bytes range) { return injectedFault("hugePages") == 0 && advise(range, kCollapse); }
 

@@ -20,8 +20,6 @@ void setInherited(Bytes /*range*/, bool /*inherited*/) {}
 
 void preferHugePages(Bytes /*range*/) {}
 
-void populate(Bytes /*range*/) {}
-
 bool collapse(Bytes /*range*/) { return false; }
 
 std::optional<Residency> residency() { return std::nullopt; }

@@ -15,6 +15,10 @@ void wakeWord(const std::atomic<uint32_t>& word);
 // it wakes.
 void becomeBackground(const char* name);
 
+// Hint: runs another thread, or a clone, anywhere but on the caller's present core. A scheduler
+// that leaves the two on one core stalls the mutator for whole time slices.
+void keepOffThisCore(uint64_t threadId);
+
 // Starts a thread inside a forked clone, where the C library's threads are off limits. It shares
 // the caller's thread-local storage and cannot be joined. False where the OS has no such call.
 bool startCloneThread(int (*body)(void*), void* argument);

@@ -28,6 +28,14 @@ void becomeBackground(const char* name) {
   sched_setscheduler(0, SCHED_BATCH, &noPriority);
 }
 
+void keepOffThisCore(uint64_t threadId) {
+  cpu_set_t cores;
+  const int core = sched_getcpu();
+  if (core < 0 || sched_getaffinity(0, sizeof cores, &cores) != 0) return;
+  if (CPU_COUNT(&cores) > 1) CPU_CLR(core, &cores);
+  sched_setaffinity(static_cast<pid_t>(threadId), sizeof cores, &cores);
+}
+
 bool startCloneThread(int (*body)(void*), void* argument) {
   constexpr size_t kStackBytes = size_t{256} << 10;
   void* stack = mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE,

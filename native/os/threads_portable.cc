@@ -18,6 +18,8 @@ void wakeWord(const std::atomic<uint32_t>& /*word*/) {}
 
 void becomeBackground(const char* /*name*/) {}
 
+void keepOffThisCore(uint64_t /*threadId*/) {}
+
 bool startCloneThread(int (* /*body*/)(void*), void* /*argument*/) { return false; }
 
 }  // namespace forkmark::os

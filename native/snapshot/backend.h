@@ -67,7 +67,7 @@ class Backend {
   // Sleeps until the completion record covers the whole log, or the time is up.
   void awaitCompletion(uint32_t cycle, uint64_t timeoutNs);
 
- protected:
+  // Held around a capture: while it clears a page, the kernel makes a fork or a remap wait.
   os::BackgroundThread& pager() { return pager_; }
 
  private:

@@ -66,7 +66,7 @@ class ForkBackend final : public Backend {
 
   ~ForkBackend() override {
     skipRestoring_ = true;
-    pager().waitUntilIdle();
+    pager().close();
   }
 
   void capture(const mark::Job& job, const FrozenRanges& ranges) override {
@@ -76,6 +76,7 @@ class ForkBackend final : public Backend {
     const void* arena = memory().arena().data();
     const Inheritance inheritance(memory().arena(), ranges);
     clone_.emplace(os::ForkOptions{}, [&job, arena] { return runClone(job, arena); });
+    os::keepOffThisCore(static_cast<uint64_t>(clone_->pid()));
   }
 
   std::optional<Failure> failure() override {
@@ -114,12 +115,15 @@ class ForkBackend final : public Backend {
   bool stalled() { return watchdog_.expired(memory().channel().control[Control::Heartbeat]); }
 
   // A write during the mark splits a huge page for good, and fork is many times slower on small
-  // ones. The kernel passes over a chunk that is still whole or was given back. One chunk at a
-  // time, because the mutator blocks on the one that is being copied.
+  // ones. The kernel passes over a chunk that is still whole or was given back. The mutator's
+  // page faults block while a chunk is copied, so each copy is followed by a rest of equal length.
   void restoreHugePages() {
     const os::Bytes objects = frozenObjects_.in(memory().arena());
     for (size_t at = 0; at < objects.size() && !skipRestoring_; at += Layout::ChunkBytes) {
+      const uint64_t startNs = os::monotonicNs();
       os::collapse(objects.subspan(at, Layout::ChunkBytes));
+      const uint64_t tookNs = os::monotonicNs() - startNs;
+      if (tookNs > 50'000) os::sleepNs(std::min<uint64_t>(tookNs, 500'000));
     }
   }
 

@@ -19,7 +19,7 @@ class RemapBackend final : public ThreadBackend {
 
   ~RemapBackend() override {
     abandon();
-    pager().waitUntilIdle();
+    pager().close();
   }
 
   // What lies outside the ranges stays shared, so allocation there copies nothing.

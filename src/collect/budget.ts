@@ -1,16 +1,17 @@
 import { performance } from 'node:perf_hooks';
 import { Layout } from '../base/layout.js';
+import { WIDE_ZERO } from '../base/numbers.js';
 import type { Pool } from '../heap/pool.js';
 import type { Store } from '../heap/store.js';
 import { Reserve } from './reserve.js';
 
 /** Measures allocation: how fast it goes, and how much room it has before the reserve. */
 export class Budget {
-  bytesPerMs = 0;
+  bytesPerMs = WIDE_ZERO;
   readonly reserve: Reserve;
-  private claimedAtSafepoint = 0;
-  private claimedAtCapture = 0;
-  private windowStartBytes = 0;
+  private claimedAtSafepoint = WIDE_ZERO;
+  private claimedAtCapture = WIDE_ZERO;
+  private windowStartBytes = WIDE_ZERO;
   private windowStartMs = performance.now();
 
   constructor(private readonly store: Store) {

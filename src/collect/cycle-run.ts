@@ -74,6 +74,7 @@ export class CycleRun {
     const concurrent = this.context.collector.marks === 'concurrently';
     this.meter.begin('capture');
     this.fixInstant();
+    native.holdPager(handle);
     let failure: Fallback | null = null;
     try {
       if (concurrent) native.captureHeap(handle, this.meter.number, ...this.context.extent());
@@ -83,6 +84,7 @@ export class CycleRun {
         message: `The capture failed: ${messageOf(thrown)}.`,
       };
     }
+    native.resumePager(handle);
     this.meter.end();
     if (failure !== null) this.fail(failure);
     if (failure !== null || !concurrent) this.markInPlace();
@@ -90,6 +92,10 @@ export class CycleRun {
 
   shade(ref: number): void {
     if (this.log.shade(ref)) this.verifier?.trace(ref);
+  }
+
+  overwritten(ref: number): void {
+    this.log.overwritten(ref);
   }
 
   /** While marking: waits for at most `waitMs`, then moves on if the marker is done or has failed. */

@@ -30,7 +30,7 @@ export class Driver {
 
   private readonly pacing: Pacing;
   private shortPool: Pool | null = null;
-  private nextSliceAtMs = 0;
+  private nextSliceAtMs = -Infinity;
   /** So late that restoring huge pages must not hold the next cycle up. */
   private overdue = false;
 
@@ -64,6 +64,12 @@ export class Driver {
     this.run = new CycleRun(context, meter);
     this.run.begin();
     this.pacing.captured();
+  }
+
+  /** Starts the cycle that is due, unless that can wait for a moment when the capture is quick. */
+  startWhenQuiet(): void {
+    const { native, handle } = this.context.store.memory;
+    if (this.overdue || native.holdPager(handle)) this.start('pacer');
   }
 
   sliceIsDue(nowMs: number): boolean {

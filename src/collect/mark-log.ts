@@ -6,7 +6,7 @@ const BATCH = 256;
 
 /**
  * The mutator's end of one concurrent mark: the log of refs that the marker must also trace, and
- * the test for completion. An object is logged at most once, because logging spares it.
+ * the test for completion.
  */
 export class MarkLog {
   shadedObjects = 0;
@@ -14,7 +14,9 @@ export class MarkLog {
   private readonly channel: Int32Array;
   private head = 0;
   private rungAt = 0;
-  /** A batch at most, unless the ring is full. */
+  private readonly batch = new Int32Array(BATCH);
+  private batched = 0;
+  /** Holds each object at most once, because shading spares it. */
   private readonly unpublished: number[] = [];
 
   constructor(
@@ -36,6 +38,11 @@ export class MarkLog {
     return true;
   }
 
+  overwritten(ref: number): void {
+    this.batch[this.batched++] = ref;
+    if (this.batched === BATCH) this.flushBatch();
+  }
+
   /** Whether the marker has run out of work at least once. Cheap, and only a hint. */
   get caughtUp(): boolean {
     return this.channel[Control.DoneCycle] === this.cycle;
@@ -43,6 +50,7 @@ export class MarkLog {
 
   /** True if a completion record for this cycle covers the whole log. */
   isComplete(): boolean {
+    this.flushBatch();
     this.publish();
     if (Atomics.load(this.channel, Control.DoneCycle) !== this.cycle) return false;
     if (Atomics.load(this.channel, Control.DoneLog) === this.head)
@@ -52,13 +60,35 @@ export class MarkLog {
     return false;
   }
 
+  /**
+   * Testing a ref costs the mutator cache misses, so a busy marker gets them untested. Once it has
+   * caught up only new work may be logged, or the log would never be empty.
+   */
+  private flushBatch(): void {
+    const { channel, batch, batched } = this;
+    this.batched = 0;
+    if (this.caughtUp || batched > this.freeSlots()) {
+      for (let i = 0; i < batched; i++) this.shade(batch[i]);
+    } else {
+      for (let i = 0; i < batched; i++) this.append(batch[i]);
+      Atomics.store(channel, Control.LogHead, this.head);
+    }
+  }
+
+  private freeSlots(): number {
+    return Layout.LogSlots - ((this.head - Atomics.load(this.channel, Control.LogTail)) | 0);
+  }
+
+  private append(ref: number): void {
+    this.channel[Control.Words + (this.head & (Layout.LogSlots - 1))] = ref;
+    this.head = (this.head + 1) | 0;
+  }
+
   private publish(): void {
     const { channel, unpublished } = this;
     if (unpublished.length === 0) return;
-    const end = Atomics.load(channel, Control.LogTail) + Layout.LogSlots;
-    while (this.head < end && unpublished.length > 0) {
-      channel[Control.Words + (this.head++ % Layout.LogSlots)] = unpublished.pop() as number;
-    }
+    for (const ref of unpublished.splice(Math.max(0, unpublished.length - this.freeSlots())))
+      this.append(ref);
     Atomics.store(channel, Control.LogHead, this.head);
   }
 }

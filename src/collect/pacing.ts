@@ -1,3 +1,4 @@
+import { WIDE_ZERO } from '../base/numbers.js';
 import type { Pool } from '../heap/pool.js';
 import type { Budget } from './budget.js';
 import type { CycleRun } from './cycle-run.js';
@@ -11,12 +12,12 @@ const LONGEST_DELAY_MS = 0.25;
 /** Feeds one heap's measurements to the pacer's functions. */
 export class Pacing {
   private model = FIRST_MODEL;
-  private expectedMs = 0;
-  private allocatedBytes = 0;
-  private bytesPerMsBefore = 0;
-  private bytesPerMsDuring = 0;
-  private owedMs = 0;
-  private chargedBytes = 0;
+  private expectedMs = WIDE_ZERO;
+  private allocatedBytes = WIDE_ZERO;
+  private bytesPerMsBefore = WIDE_ZERO;
+  private bytesPerMsDuring = WIDE_ZERO;
+  private owedMs = WIDE_ZERO;
+  private chargedBytes = WIDE_ZERO;
 
   constructor(
     private readonly budget: Budget,

@@ -38,7 +38,7 @@ export class Scheduler implements CollectorHooks {
   private readonly collects: boolean;
   private readonly turns = new Turns(() => this.turn());
   private readonly waiters: Waiter[] = [];
-  private lastLookMs = 0;
+  private lastLookMs = -Infinity;
 
   constructor(
     context: CycleContext,
@@ -83,6 +83,10 @@ export class Scheduler implements CollectorHooks {
 
   shade(ref: number): void {
     this.driver.run?.shade(ref);
+  }
+
+  overwritten(ref: number): void {
+    this.driver.run?.overwritten(ref);
   }
 
   collectSync(): Cycle {
@@ -134,7 +138,7 @@ export class Scheduler implements CollectorHooks {
     else if (driver.shortage !== null) driver.relieveShortage();
     else if (driver.run !== null) driver.slice(sliceMs, true);
     else if (this.isRequested()) driver.start('explicit');
-    else if (driver.due) driver.start('pacer');
+    else if (driver.due) driver.startWhenQuiet();
   };
 
   private assist(pool: Pool, blocks: number): void {

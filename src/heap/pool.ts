@@ -1,4 +1,5 @@
 import { Layout } from '../base/layout.js';
+import { WIDE_ZERO } from '../base/numbers.js';
 import type { Ref } from '../base/ref.js';
 import { findBit, lowestBit, setBits } from './bits.js';
 import { BlockList } from './block-list.js';
@@ -20,9 +21,9 @@ export class Pool {
   readonly list: BlockList;
   block = NO_BLOCK;
   /** Handed to this pool so far. */
-  claimedBytes = 0;
+  claimedBytes = WIDE_ZERO;
   /** `claimedBytes` at the last capture. */
-  claimedBeforeBytes = 0;
+  claimedBeforeBytes = WIDE_ZERO;
 
   private cursor = 0;
   private end = 0;

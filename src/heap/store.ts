@@ -1,5 +1,6 @@
 import { HeapClosedError, HeapExhaustedError, InvalidArgumentError } from '../base/errors.js';
 import { Layout, Scan } from '../base/layout.js';
+import { WIDE_ZERO } from '../base/numbers.js';
 import { formatSize } from '../base/sizes.js';
 import { BlockLinks } from './block-list.js';
 import type { HeapMemory } from './memory.js';
@@ -13,6 +14,8 @@ export interface CollectorHooks {
   makeRoom(pool: Pool, blocks: number): void;
   /** While marking: keeps the object, and all that it led to at the capture, in this cycle. */
   shade(ref: number): void;
+  /** The same for the write barrier, which needs no answer and so may be batched. */
+  overwritten(ref: number): void;
 }
 
 export interface StoreOptions {
@@ -54,8 +57,8 @@ export class Store {
 
   usedBlocks = 0;
   /** Handed to pools so far, in runs that they may not have used up yet. */
-  claimedBytes = 0;
-  freedBytes = 0;
+  claimedBytes = WIDE_ZERO;
+  freedBytes = WIDE_ZERO;
   marking = false;
   sweepCursor = ALL_SWEPT;
   closed = false;

@@ -73,6 +73,10 @@ export interface NativeHeap {
   prepareChunk(heap: HeapHandle, chunk: number): void;
   discardChunk(heap: HeapHandle, chunk: number): void;
 
+  /** Keeps the pager from starting more work. True if it is doing none. */
+  holdPager(heap: HeapHandle): boolean;
+  resumePager(heap: HeapHandle): void;
+
   /** 0 if there is no clone. */
   clonePid(heap: HeapHandle): number;
   /** 0 where the OS does not tell. */

@@ -50,8 +50,8 @@ describe('the heap against a plain JavaScript graph', () => {
       ));
   }
 
-  it('fails if the write barrier and weak refs log nothing', () =>
-    without(MarkLog.prototype, 'shade', () =>
+  it('fails without the write barrier', () =>
+    without(MarkLog.prototype, 'overwritten', () =>
       assert.throws(
         () => checkAgainstModel({ collector: 'barrier' }, { runs: 200, onOpen: lateMarkers }),
         /was freed|lost a reachable/,

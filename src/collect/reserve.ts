@@ -1,0 +1,48 @@
+import { WIDE_ZERO } from '../base/numbers.js';
+import { MiB } from '../base/sizes.js';
+
+/**
+ * The room that is kept back to carry allocation from one safepoint to the next. It grows with the
+ * bursts that the program has shown, a burst being what it allocates between two safepoints.
+ */
+export class Reserve {
+  private readonly baseBytes: number;
+  /** Half of the room that the last cycle left, so that a nearly full heap does not thrash. */
+  private mostBytes: number;
+  private lastBurstBytes = WIDE_ZERO;
+  private largestBurstBytes = WIDE_ZERO;
+  /** In this cycle and in the one before. A program's set-up is one burst that never comes again. */
+  private recurringBytes = WIDE_ZERO;
+  private earlierRecurringBytes = WIDE_ZERO;
+
+  constructor(limitBytes: number) {
+    this.baseBytes = Math.max(limitBytes / 32, Math.min(limitBytes / 4, 4 * MiB));
+    this.mostBytes = limitBytes / 2;
+  }
+
+  get bytes(): number {
+    const burstBytes = Math.max(
+      this.lastBurstBytes,
+      this.recurringBytes,
+      this.earlierRecurringBytes,
+    );
+    return Math.min(this.baseBytes + burstBytes, this.mostBytes);
+  }
+
+  sawBurst(bytes: number): void {
+    this.lastBurstBytes = bytes;
+    this.expect(Math.min(bytes, this.largestBurstBytes));
+    this.largestBurstBytes = Math.max(this.largestBurstBytes, bytes);
+  }
+
+  /** For a size that is likely to be asked for again, such as that of a large object. */
+  expect(bytes: number): void {
+    this.recurringBytes = Math.max(this.recurringBytes, bytes);
+  }
+
+  cycleEnded(roomBytes: number): void {
+    this.earlierRecurringBytes = this.recurringBytes;
+    this.recurringBytes = 0;
+    this.mostBytes = roomBytes / 2;
+  }
+}
