@@ -34,7 +34,7 @@ function warningsOf({ reports, unfinished }: Run<Report>): string[] {
   const lost = unfinished.map(
     (thread) =>
       `No samples from ${name(thread)}: it crashed, was killed outright, was blocked in native ` +
-      'code at the end, or is still running.',
+      'code at the end, could not write to the temporary folder, or is still running.',
   );
   const partial = reports.flatMap((report) => {
     if ('failure' in report) return [`No samples from ${name(report)}: ${report.failure}`];

@@ -7,13 +7,14 @@ import { deserialize, serialize } from 'node:v8';
 const COMPLETE = '.report';
 
 /** Never throws: the program must not fail because the launcher has gone or the disk is full. */
-export function writeReport(folder: string, report: unknown): void {
+export function writeReport(folder: string, report: unknown): boolean {
   const path = join(folder, `${String(process.hrtime.bigint()).padStart(20, '0')}-${randomUUID()}`);
   try {
     writeFileSync(path, serialize(report));
     renameSync(path, path + COMPLETE);
+    return true;
   } catch {
-    // The launcher says what is missing.
+    return false;
   }
 }
 

@@ -1,4 +1,5 @@
 // The program's side of a launch. It runs before the user's code, in every thread.
+import { existsSync } from 'node:fs';
 import { onThreadEnd } from './ending.js';
 import { type Briefing, briefingFor, withPreload } from './environment.js';
 import { writeReport } from './reports.js';
@@ -21,21 +22,24 @@ function keepPreloadInWorkers(preload: string, briefing: Briefing): void {
   });
 }
 
-/** Undefined if this thread was not launched with `preload`. */
+/** Undefined if this thread was not launched with `preload`, or the launch is over. */
 export function joinLaunch<Settings, Report>(
   preload: string,
 ): LaunchedThread<Settings, Report> | undefined {
   const briefing = briefingFor(preload, process.env) as Briefing<Settings> | undefined;
-  if (briefing === undefined) return undefined;
+  if (briefing === undefined || !existsSync(briefing.folder)) return undefined;
   keepPreloadInWorkers(preload, briefing);
+  let allWritten = true;
   return {
     ...briefing,
-    report: (report) => writeReport(briefing.folder, report),
+    report(report) {
+      if (!writeReport(briefing.folder, report)) allWritten = false;
+    },
     onEnd(finish) {
       const signOff = enrol(briefing.folder);
       onThreadEnd(() => {
         finish();
-        signOff();
+        if (allWritten) signOff();
       });
     },
   };
