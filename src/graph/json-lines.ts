@@ -46,7 +46,7 @@ class GraphBuilder {
     if (root) this.roots.push(idNumber);
     this.nodes.id.push(idNumber);
     this.nodes.line.push(this.line);
-    this.nodes.name.push(name ?? '(unnamed)');
+    this.nodes.name.push(name || '(unnamed)');
     this.nodes.bytes.push(size as number);
     this.nodes.firstEdge.push(this.edges.target.length);
     this.addEdges('"refs"', refs, EdgeKind.Strong);

@@ -1,6 +1,8 @@
 import { ForkmarkError } from '../base/errors.js';
 import type { RetainingStep } from '../graph/heap-graph.js';
 import { pathLines, printable } from '../graph/path-text.js';
+import type { ByteRange } from '../snapshot/changes.js';
+import { counted, listed } from './wording.js';
 
 /** Survivors of one kind. */
 export interface Leak {
@@ -11,24 +13,30 @@ export interface Leak {
   readonly path: readonly RetainingStep[];
 }
 
-const SHOWN_LEAKS = 5;
-
 function leakText({ name, count, path }: Leak): string {
   const title = `${count} × ${printable(name)}`;
   if (path.length === 0) return `${title}, retained by something that V8's heap snapshot omits`;
   return [`${title}, retained by:`, ...pathLines(path)].join('\n  ');
 }
 
+// The details below are not enumerable, or test runners would print them again after the message.
+
 export class LeakError extends ForkmarkError {
   declare readonly leaks: readonly Leak[];
 
   constructor(leaks: readonly Leak[]) {
     const total = leaks.reduce((sum, leak) => sum + leak.count, 0);
-    const parts = leaks.slice(0, SHOWN_LEAKS).map(leakText);
-    if (leaks.length > SHOWN_LEAKS) parts.push(`… and ${leaks.length - SHOWN_LEAKS} more kinds`);
-    const title = `${total} ${total === 1 ? 'object' : 'objects'} leaked.`;
-    super('ERR_LEAK', [title, ...parts].join('\n\n'));
-    // Not enumerable, or test runners would print it all again below the message.
+    super('ERR_LEAK', listed(`${counted(total, 'object')} leaked.`, leaks, leakText));
     Object.defineProperty(this, 'leaks', { value: leaks });
+  }
+}
+
+export class BufferChangedError extends ForkmarkError {
+  /** Counted from the start of the view. */
+  declare readonly changes: readonly ByteRange[];
+
+  constructor(message: string, changes: readonly ByteRange[]) {
+    super('ERR_BUFFER_CHANGED', message);
+    Object.defineProperty(this, 'changes', { value: changes });
   }
 }

@@ -36,7 +36,7 @@ export async function assertNoLeaks(
   if ('heap' in options && !(heap instanceof Heap)) {
     throw new InvalidArgumentError(`The heap must be a forkmark Heap, not ${describe(heap)}.`);
   }
-  const tracker = new Tracker();
+  const tracker = new Tracker(fn);
   const watch = heap && new HeapWatch(heap);
   try {
     await run(fn, tracker.track);

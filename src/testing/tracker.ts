@@ -52,6 +52,9 @@ export class Tracker {
   private watched: { weakRef: WeakRef<object>; name: string | undefined }[] = [];
   private suspects: ForkmarkSuspect[] = [];
 
+  /** Held so that a leak into a variable that only this function closes over is still found. */
+  constructor(readonly checkedFunction: unknown) {}
+
   readonly track: Track = (value, name) => {
     if (Object(value) !== value) {
       const hint = typeof value === 'number' ? ' To check refs, pass { heap } instead.' : '';
@@ -97,10 +100,16 @@ export class Tracker {
       if (node === undefined) unexplained++;
       else names.set(node, name ?? defaultName(graph, node));
     }
-    const leaks = findLeaks(graph, (node) => names.get(node));
+    const leaks = findLeaks(graph, (node) => names.get(node)).map(withoutOwnSteps);
     if (unexplained > 0) leaks.push({ name: 'tracked object', count: unexplained, path: [] });
     return leaks;
   }
+}
+
+/** How this module came to hold the checked function is of no use to the reader. */
+function withoutOwnSteps(leak: Leak): Leak {
+  const start = leak.path.findIndex(({ edge }) => edge === 'checkedFunction');
+  return { ...leak, path: leak.path.slice(Math.max(0, start)) };
 }
 
 function isAlive({ weakRef }: { weakRef: WeakRef<object> }): boolean {
@@ -108,6 +117,6 @@ function isAlive({ weakRef }: { weakRef: WeakRef<object> }): boolean {
 }
 
 function defaultName({ tables }: HeapGraph, node: number): string {
-  const name = tables.nameOf(node);
-  return name === '(closure)' ? `function ${tables.labelOf?.(node) || '(anonymous)'}` : name;
+  const [name, label] = [tables.nameOf(node), tables.labelOf?.(node)];
+  return name === '(closure)' ? `function ${label || '(anonymous)'}` : label || name;
 }

@@ -154,6 +154,7 @@ describe('readHeapGraph', () => {
     ['a missing comma', TEXT.replace(',400,', ',400 '), /expected ','.* byte \d+, in 'nodes'/],
     ['a bad escape', TEXT.replace('Shop', 'Sh\\op'), /JSON escape.* byte \d+, in 'strings'/],
     ['a missing field', TEXT.replace('self_size', 'size'), /node_fields lacks 'self_size'/],
+    ['an inexact size', changed('nodes', 3, 2 ** 60), /node 0 has self_size/],
     ['a negative size', TEXT.replace(',400,', ',-400,'), /node 4 has self_size -400/],
     [
       'a huge count',

@@ -92,6 +92,13 @@ describe('assertNoLeaks with track', () => {
     assert.equal(bus.listenerCount('tick'), 1);
   });
 
+  it('finds a leak into a variable that only the function itself can reach', () => {
+    const code = inSmallProcess(`
+      const leaky = (cache = []) => ({ track }) => cache.push(track({}));
+      return assertNoLeaks(leaky()).then(() => null, (error) => error.code);`);
+    assert.equal(code, 'ERR_LEAK');
+  });
+
   it('passes on what the function throws or rejects with, unchanged', async () => {
     for (const thrown of [Object.freeze(new RangeError('mine')), 'text', undefined]) {
       const fail = () => {

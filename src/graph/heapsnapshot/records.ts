@@ -59,12 +59,12 @@ export class Records {
     return this.columns.get(field) as Column;
   }
 
-  /** A field whose values are whole numbers. */
-  whole(field: Field): Numbers {
+  /** A field whose values are whole numbers, up to `most`. */
+  whole(field: Field, most = Number.MAX_SAFE_INTEGER): Numbers {
     const { values } = this.column(field);
     if (values.BYTES_PER_ELEMENT < 8) return values;
-    const row = values.findIndex((value) => value < 0 || !Number.isInteger(value));
-    if (row >= 0) throw this.badField(row, field, 'which is not a whole number');
+    const row = values.findIndex((value) => value < 0 || value > most || !Number.isInteger(value));
+    if (row >= 0) throw this.badField(row, field, `which is not a whole number from 0 to ${most}`);
     return values;
   }
 

@@ -71,7 +71,7 @@ export function tabulate({ header, nodes, edges, strings }: Sections): GraphTabl
     strings,
     nodeType: nodes.indices('type', header.node.typeNames.length, 'types'),
     nodeName: nodes.indices('name', strings.length, 'strings'),
-    nodeId: nodes.whole('id'),
+    nodeId: nodes.whole('id', 2 ** 64),
     edgeType: edges.indices('type', header.edge.typeNames.length, 'types'),
     edgeName: edges.column('name_or_index').values,
   };
