@@ -23,7 +23,7 @@ export async function runBench(options: BenchOptions): Promise<Results> {
   const settings = readOptions(options);
   const { json, trace, signal } = options;
   for (const path of [json, trace]) if (path !== undefined) checkWritable(path);
-  const { points, warnings } = await layOutGrid(settings, signal);
+  const { points, parameterUnits, warnings } = await layOutGrid(settings, signal);
   const entries = schedule(points, settings);
   checkFit([...new Set(entries.map(({ point }) => point))], usableMemoryBytes());
   if (entries.length === 0) warnings.push('There are more shards than rounds: this one is empty.');
@@ -33,7 +33,8 @@ export async function runBench(options: BenchOptions): Promise<Results> {
     machine: describeMachine(),
     command: commandFor(settings, points),
     startedAt: new Date().toISOString(),
-    shard: settings.shard,
+    shards: settings.shard ? [settings.shard] : [],
+    parameterUnits,
   };
   const save = (): Results => {
     const { trials, done } = runner;

@@ -40,7 +40,7 @@ export class Driver {
     const { elapsedMs, operations } = this.recorder;
     this.timeline.add(elapsedMs, operations, this.system.pageFaults());
     this.memory.sampleIfDue(elapsedMs);
-    const heartbeats = Math.ceil(elapsedMs / this.options.heartbeatMs);
+    const heartbeats = Math.floor(elapsedMs / this.options.heartbeatMs);
     if (heartbeats > this.heartbeats) this.options.onHeartbeat(operations);
     this.heartbeats = heartbeats;
   }

@@ -95,6 +95,13 @@ function warnAboutV8(all: readonly WorkloadFacts[]): string[] {
   return [message];
 }
 
+function unitsOf(all: readonly WorkloadFacts[]): Record<string, string> {
+  const parameters = all.flatMap((facts) => Object.entries(facts.parameters));
+  return Object.fromEntries(
+    parameters.flatMap(([name, { unit }]) => (unit ? [[name, `${unit}`]] : [])),
+  );
+}
+
 /** Every combination of the settings' lists. */
 export async function layOutGrid(settings: Settings, signal?: AbortSignal) {
   const everyone = chooseContestants(settings.collectors);
@@ -119,5 +126,5 @@ export async function layOutGrid(settings: Settings, signal?: AbortSignal) {
     ),
   );
   const namedV8 = settings.collectors && everyone.some(({ collector }) => collector === 'v8');
-  return { points, warnings: namedV8 ? warnAboutV8(all) : [] };
+  return { points, parameterUnits: unitsOf(all), warnings: namedV8 ? warnAboutV8(all) : [] };
 }

@@ -21,38 +21,29 @@ export function machineWarnings(machines: readonly Machine[]): string[] {
   return [`The machines differ, so figures may not be comparable: ${differences.join(', ')}.`];
 }
 
-function shardWarnings(parts: readonly Results[]): string[] {
-  const shards = parts.flatMap(({ shard }) => shard ?? []);
-  return [...new Set(shards.map(({ count }) => count))].flatMap((count) => {
-    const present = new Set(shards.filter((s) => s.count === count).map(({ index }) => index));
-    if (present.size >= count) return [];
-    return `Shards are missing: of ${count}, only ${[...present].join(', ')} came in.`;
-  });
-}
-
-/** A file given twice must not count twice: that would make any difference look certain. */
+/** A trial that comes in two files must count once, or any difference would look certain. */
 const withoutRepeats = <Item>(items: readonly Item[]): Item[] => [
   ...new Map(items.map((item) => [JSON.stringify(item), item])).values(),
 ];
 
 /** Joins shards or repeated runs. Trials of the same cell and contestant are pooled. */
-export function mergeResults(all: readonly Results[]): Results {
-  if (!Array.isArray(all) || all.length === 0) {
+export function mergeResults(parts: readonly Results[]): Results {
+  if (!(parts?.length > 0)) {
     throw new InvalidArgumentError('mergeResults takes an array of at least one result.');
   }
-  const parts = withoutRepeats<Results>(all);
-  const trials = parts.flatMap((part) => part.trials);
+  const trials = withoutRepeats(parts.flatMap((part) => part.trials));
   return {
     format: FORMAT,
     machine: parts[0].machine,
-    command: withoutRepeats(parts.flatMap(({ command }) => command ?? [])).join('\n') || null,
+    command:
+      withoutRepeats(parts.flatMap(({ command }) => command?.split('\n') ?? [])).join('\n') || null,
     startedAt: parts.flatMap(({ startedAt }) => startedAt ?? []).sort()[0] ?? null,
-    shard: parts.length === 1 ? parts[0].shard : null,
+    shards: withoutRepeats(parts.flatMap(({ shards }) => shards)),
     complete: parts.every(({ complete }) => complete),
+    parameterUnits: Object.fromEntries(parts.flatMap((p) => Object.entries(p.parameterUnits))),
     warnings: withoutRepeats([
       ...parts.flatMap(({ warnings }) => warnings),
       ...machineWarnings(parts.map(({ machine }) => machine)),
-      ...shardWarnings(parts),
     ]),
     failures: withoutRepeats([...parts.flatMap((p) => p.failures), ...checksumFailures(trials)]),
     trials,

@@ -20,7 +20,6 @@ function readCounters(heap: Heap | null) {
     cpuMs: (user + system) / 1000 + (stats?.cloneCpuMs ?? 0),
     faults: nativeSystem().pageFaults(),
     totalPauseMs: stats?.totalPauseMs ?? 0,
-    longestPauseMs: stats?.longestPauseMs ?? 0,
     highWaterBytes: process.resourceUsage().maxRSS * KiB,
   };
 }
@@ -67,15 +66,16 @@ export class Meter {
     const cycles = [...this.cycles];
     const { startedAtMs, recorder, memory } = driver;
     memory.sample(recorder.elapsedMs);
+    // A cycle in flight is not listed, but its pauses and its memory count.
+    while (heap && heap.phase !== 'idle') heap.safepoint();
     const v8Collections = await this.stopWatchingV8([
       startedAtMs,
       startedAtMs + recorder.elapsedMs,
     ]);
-    // A record that the run broke belongs to the run, even if no cycle or sample holds it.
-    const newRecord = (name: keyof typeof after) => (after[name] > before[name] ? after[name] : 0);
-    const pausesMs = [newRecord('longestPauseMs'), ...cycles.map((c) => c.longestPauseMs)];
     // The OS's own high-water mark would count a page twice where a heap maps it twice.
-    const peaksBytes = heap ? cycles.map((c) => c.peakMemoryBytes) : [newRecord('highWaterBytes')];
+    const highWaterBytes = after.highWaterBytes > before.highWaterBytes ? after.highWaterBytes : 0;
+    const peaksBytes = heap ? this.cycles.map((c) => c.peakMemoryBytes) : [highWaterBytes];
+    const pausesMs = this.cycles.map((cycle) => cycle.longestPauseMs);
     return {
       longestPauseMs: heap ? largest(pausesMs) : v8Collections.longestMs,
       totalPauseMs: heap ? after.totalPauseMs - before.totalPauseMs : v8Collections.totalMs,

@@ -4,7 +4,7 @@ import { Layout } from '../base/layout.js';
 import { checkOptionNames } from '../base/names.js';
 import { parseSize, type Size } from '../base/sizes.js';
 import { resolveSource } from './load-workload.js';
-import type { Results, TrialIdentity } from './result.js';
+import type { Shard, TrialIdentity } from './result.js';
 
 /** One value, an array of them, or comma-separated text as on the command line. */
 export type List<Value> = Value | string | readonly (Value | string)[];
@@ -107,7 +107,7 @@ const readRate = (given: unknown) =>
 const readTimeoutMs = (given: unknown) =>
   1000 * readNumber('timeout', 'from 0.1 to 1,000,000 seconds', given, (s) => s >= 0.1 && s <= 1e6);
 
-function readShard(given: unknown): Results['shard'] {
+function readShard(given: unknown): Shard {
   const [index, count] =
     /^\s*(\d+)\s*\/\s*(\d+)\s*$/.exec(String(given))?.slice(1).map(Number) ?? [];
   if (index >= 1 && index <= count) return { index, count };

@@ -96,8 +96,9 @@ const trial = identified({
 const results = record({
   machine: record({}),
   ...each(optional(text), 'command startedAt'),
-  shard: optional(record(each(number, 'index count'))),
+  shards: optionalList(record(each(number, 'index count'))),
   complete: optional(flag, true),
+  parameterUnits: optional(record({}, text), {}),
   warnings: optionalList(text),
   trials: listOf(trial),
   failures: optionalList(identified(each(text, 'code message'))),

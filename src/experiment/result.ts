@@ -82,16 +82,24 @@ export interface TrialFailure extends TrialIdentity {
 /** Facts about the computer, by name: `cpu`, `cores`, `memoryBytes`, `os`, `node` and more. */
 export type Machine = Readonly<Record<string, string | number | boolean | null>>;
 
+export interface Shard {
+  /** From 1 to `count`. */
+  readonly index: number;
+  readonly count: number;
+}
+
 export interface Results {
   readonly format: typeof FORMAT;
   readonly machine: Machine;
   /** The command line that repeats the run; one a line after a merge. */
   readonly command: string | null;
   readonly startedAt: string | null;
-  /** Which part of the grid this is, under `--shard`. */
-  readonly shard: { readonly index: number; readonly count: number } | null;
+  /** Under `--shard`, the parts of the grid that these results hold. */
+  readonly shards: readonly Shard[];
   /** False while the run goes on, and if it was interrupted. */
   readonly complete: boolean;
+  /** For the axes of charts, by the parameter's name. */
+  readonly parameterUnits: Readonly<Record<string, string>>;
   readonly warnings: readonly string[];
   readonly trials: readonly Trial[];
   readonly failures: readonly TrialFailure[];

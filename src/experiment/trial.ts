@@ -33,8 +33,8 @@ async function prepare(request: TrialRequest, beat: Beat): Promise<[Subject, Pla
   const plan = request.plan ?? (heap && warmUpAndPlan(driver, heap, request));
   if (plan === null) throw new Error('A trial on v8 needs the plan of a trial on a heap.');
   driver.runTo(plan.warmUpOperations);
-  // Every cycle of the timed run starts inside it.
-  if (heap && heap.phase !== 'idle') heap.collectSync();
+  // Every collector starts level: no garbage, no cycle in flight, and a pacer that has seen a mark.
+  heap?.collectSync();
   return [subject, plan];
 }
 
@@ -46,6 +46,7 @@ export async function planTrial(request: TrialRequest, beat: Beat): Promise<Plan
 
 async function timeRun(subject: Subject, plan: Plan, request: TrialRequest, beat: Beat) {
   const { heap } = subject;
+  beat({ stage: 'run', fraction: 0 });
   const meter = new Meter(heap);
   const driver = startDriver(subject, request, request.cell.rate, (operations) =>
     beat({ stage: 'run', fraction: Math.min(1, operations / plan.operations) }),

@@ -34,26 +34,30 @@ function table(caption: string, { contestants }: CellSummary, columns: Column[])
   return { caption, rows: [all.map(([heading]) => heading), ...rows] };
 }
 
-/** A narrow interval reads best as a percentage either way, a wide one as a factor. */
-function withInterval(metric: Metric, { median, interval }: Estimate): string {
-  if (interval === null) return metric.format(median);
-  const factor = Math.sqrt(interval[1] / interval[0]);
-  const wide = factor < 99 ? `×/${formatNumber(Number(factor.toPrecision(2)))}` : '×/99+';
-  return `${metric.format(median)} ${factor < 1.5 ? `±${formatPercent(factor - 1)}` : wide}`;
+const repeated = ({ contestants }: CellSummary) => contestants.some((c) => c.trials.length > 1);
+
+function metricColumns(text: (metric: Metric, estimate: Estimate) => string): Column[] {
+  return METRIC_NAMES.map((name) => [METRICS[name].title, (c) => text(METRICS[name], c[name])]);
 }
 
 function headline(summary: CellSummary): TextTable {
-  const repeated = summary.contestants.some(({ trials }) => trials.length > 1);
-  const caption = repeated
-    ? 'Medians, with 95% confidence as a percentage (±) or a factor (×/)'
-    : 'One trial each, so only large differences count';
-  const columns = METRIC_NAMES.map(
-    (name): Column => [METRICS[name].title, (c) => withInterval(METRICS[name], c[name])],
-  );
+  const caption = repeated(summary) ? 'Medians' : 'One trial each, so only large differences count';
+  const columns = metricColumns(({ format }, { median }) => format(median));
   const late = (c: ContestantSummary) => medianOf(c.trials, (trial) => trial.lateOperations);
   if (summary.cell.rate !== null) columns.push(['late', (c) => shown(late(c), formatCount)]);
   return table(caption, summary, columns);
 }
+
+/** `11–41 ms`, or `900 µs–2 ms` where the units differ. */
+function formatInterval({ format }: Metric, { interval }: Estimate): string {
+  if (interval === null) return NOTHING;
+  const [low, high] = interval.map(format);
+  const [amount, unit] = low.split(' ');
+  return `${high.endsWith(` ${unit}`) ? amount : low}–${high}`;
+}
+
+const intervals = (summary: CellSummary): TextTable =>
+  table('95% confidence intervals', summary, metricColumns(formatInterval));
 
 function costs(summary: CellSummary): TextTable {
   const cycles = (trial: Trial) => (trial.collector === 'v8' ? null : trial.cycles.length);
@@ -81,7 +85,12 @@ function utilisations(summary: CellSummary): TextTable {
 
 export function cellTables(summary: CellSummary): TextTable[] {
   const measured = summary.contestants.some((c) => c.minimumUtilisation.length > 0);
-  return [headline(summary), costs(summary), ...(measured ? [utilisations(summary)] : [])];
+  return [
+    headline(summary),
+    ...(repeated(summary) ? [intervals(summary)] : []),
+    costs(summary),
+    ...(measured ? [utilisations(summary)] : []),
+  ];
 }
 
 function range(values: readonly number[], noun: string): string {

@@ -5,7 +5,8 @@ export function formatNumber(value: number): string {
 }
 
 export function formatMs(ms: number): string {
-  return ms > 0 && ms < 0.1 ? `${formatNumber(ms * 1000)} µs` : `${formatNumber(ms)} ms`;
+  if (ms >= 9999.5) return `${formatNumber(ms / 1000)} s`;
+  return ms > 0 && ms < 0.9995 ? `${formatNumber(ms * 1000)} µs` : `${formatNumber(ms)} ms`;
 }
 
 export function formatCount(count: number): string {

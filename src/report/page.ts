@@ -67,7 +67,7 @@ function crossoverOf(sweep: Sweep): Markup {
 const NO_SWEEP = html`<p class="quiet">Nothing was swept in this run. To find where a collector stops winning, give a list:
 <code>--heap-factor 1.5,2.5,4</code>, or <code>--workload graph --param writes=0,8,64</code>.</p>`;
 
-function sectionsOf(summaries: readonly CellSummary[]): Markup {
+function sectionsOf(summaries: readonly CellSummary[], sweeps: readonly Sweep[]): Markup {
   // The page's script shows only the parts that are about the chosen cell.
   const about = (cells: readonly CellSummary[], content: Content) =>
     html`<div data-cells="${cells.map((cell) => summaries.indexOf(cell)).join(' ')}">${content}</div>`;
@@ -80,7 +80,6 @@ function sectionsOf(summaries: readonly CellSummary[]): Markup {
         render(sweep),
       ),
     );
-  const sweeps = findSweeps(summaries);
   const swept = new Set(sweeps.flatMap(({ steps }) => steps.map(({ summary }) => summary)));
   const unswept = summaries.filter((summary) => !swept.has(summary));
 
@@ -113,11 +112,12 @@ export function formatHtml(results: Results): string {
   const summaries = summariseResults(results);
   const workloads = listed([...new Set(summaries.map(({ cell }) => cell.workload))]);
   const title = workloads === '' ? 'forkmark' : `forkmark: collectors compared on ${workloads}`;
+  const sweeps = findSweeps(summaries, results.parameterUnits);
   const problems = runProblems(results).map((problem) => html`<li>${problem}</li>`);
   return renderPage(
     title,
     html`<h1>${title}</h1>${problems.length > 0 && html`<ul class="problems">${problems}</ul>`}
-${chooser(summaries)}${summaries.length > 0 ? sectionsOf(summaries) : html`<p>No trial has finished.</p>`}
+${chooser(summaries)}${summaries.length > 0 ? sectionsOf(summaries, sweeps) : html`<p>No trial has finished.</p>`}
 ${provenance(results)}`,
   );
 }

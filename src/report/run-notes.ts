@@ -18,11 +18,20 @@ export function describeMachineBriefly(machine: Machine): string {
     .join(', ');
 }
 
+function shardProblems(shards: Results['shards']): string[] {
+  return groupBy(shards, ({ count }) => String(count)).flatMap((group) => {
+    if (group.length >= group[0].count) return [];
+    const held = listed(group.map(({ index }) => String(index)));
+    return `Warning: of ${group[0].count} shards, these results hold only ${held}.`;
+  });
+}
+
 /** What a reader must know before trusting the figures. Trials that failed alike share a line. */
-export function runProblems({ complete, warnings, failures }: Results): string[] {
+export function runProblems({ complete, shards, warnings, failures }: Results): string[] {
   const alike = groupBy(failures, (failure) => cellKey(failure) + failure.message);
   return [
     ...(complete ? [] : ['Warning: the run did not finish, so trials are missing.']),
+    ...shardProblems(shards),
     ...warnings.map((warning) => `Warning: ${warning}`),
     ...alike.map((group) => {
       const labels = listed([...new Set(group.map(({ label }) => label))]);

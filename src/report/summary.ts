@@ -30,7 +30,7 @@ export function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => str
   return [...groups.values()];
 }
 
-/** The best by its median, and all that it does not really beat. */
+/** Those that no other really beats, in the order of their medians. */
 function winnersOn(name: MetricName, all: readonly ContestantSummary[], noiseMs: number | null) {
   const metric = METRICS[name];
   const sign = metric.higherIsBetter ? -1 : 1;
@@ -38,7 +38,7 @@ function winnersOn(name: MetricName, all: readonly ContestantSummary[], noiseMs:
     .filter(({ collector }) => collector !== 'none')
     .sort((a, b) => sign * (a[name].median - b[name].median));
   return ranked
-    .filter((each) => !isWorse(metric, each[name].samples, ranked[0][name].samples, noiseMs))
+    .filter((a) => !ranked.some((b) => isWorse(metric, a[name].samples, b[name].samples, noiseMs)))
     .map(({ label }) => label);
 }
 

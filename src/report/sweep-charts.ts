@@ -8,7 +8,8 @@ import { CROSSOVER_METRICS, contestantIn, lineUp, type Sweep } from './sweeps.js
 function axisOf({ dimension, steps }: Sweep): Axis {
   const [least, most] = [steps[0].value, steps[steps.length - 1].value];
   const log = least > 0 && most >= 4 * least;
-  return { label: dimension.name, unit: dimension.unit, log, ticksAtPoints: true };
+  const { name, unitName, unit } = dimension;
+  return { label: unitName ? `${name} (${unitName})` : name, unit, log, ticksAtPoints: true };
 }
 
 function linesOf(
@@ -28,7 +29,7 @@ function linesOf(
 }
 
 export function pauseChart(sweep: Sweep): Chart {
-  const hint = 'This run has one size: `--live 64m,256m,1g` draws the lines.';
+  const hint = 'This run has one size: a list, such as --live 64m,256m,1g, draws the lines.';
   return {
     title: 'Pause against heap size',
     note: `The longest pause (${sweep.constant}). ${sweep.steps.length > 1 ? 'Lower is better.' : hint}`,

@@ -1,6 +1,6 @@
 import { formatSize } from '../base/sizes.js';
 import { cellKey, describeCell } from '../experiment/cell.js';
-import type { Cell } from '../experiment/result.js';
+import type { Cell, Results } from '../experiment/result.js';
 import type { Axis } from './chart.js';
 import { isWorse, METRICS, type MetricName } from './metrics.js';
 import { formatRate, listed } from './numbers.js';
@@ -9,6 +9,8 @@ import { type CellSummary, groupBy } from './summary.js';
 /** One of the grid's lists. */
 export interface Dimension {
   readonly name: string;
+  /** For an axis whose ticks are bare numbers. */
+  readonly unitName?: string;
   readonly unit?: Axis['unit'];
   readonly read: (cell: Cell) => number | null | undefined;
   readonly format: (value: number) => string;
@@ -36,10 +38,11 @@ export const LIVE_SIZE: Dimension = {
   ...field('liveBytes'),
 };
 
-function parameter(name: string): Dimension {
+function parameter(name: string, unitName?: string): Dimension {
   const others = ({ parameters }: Cell) => Object.entries(parameters).filter(([k]) => k !== name);
   return {
     name,
+    unitName,
     format: String,
     read: ({ parameters }) => (Object.hasOwn(parameters, name) ? parameters[name] : null),
     erase: (cell) => ({ ...cell, parameters: Object.fromEntries(others(cell)) }),
@@ -59,12 +62,17 @@ export function sweepsAlong(dimension: Dimension, summaries: readonly CellSummar
 }
 
 /** Every sweep of two steps or more. */
-export function findSweeps(summaries: readonly CellSummary[]): Sweep[] {
+export function findSweeps(
+  summaries: readonly CellSummary[],
+  units: Results['parameterUnits'] = {},
+): Sweep[] {
   const names = new Set(summaries.flatMap(({ cell }) => Object.keys(cell.parameters)));
   const dimensions: Dimension[] = [
-    ...Array.from(names, parameter),
+    ...Array.from(names, (name) =>
+      parameter(name, Object.hasOwn(units, name) ? units[name] : undefined),
+    ),
     { name: 'heap factor', unit: 'factor', format: (x) => `${x}×`, ...field('heapFactor') },
-    { name: 'rate in ops/s', format: formatRate, ...field('rate') },
+    { name: 'rate', unitName: 'operations per second', format: formatRate, ...field('rate') },
     { name: 'mark threads', format: String, ...field('markThreads') },
     LIVE_SIZE,
   ];

@@ -26,6 +26,14 @@ export interface Finding {
 
 const rivalsIn = ({ contestants }: Standings) => contestants.filter((c) => c.collector !== 'none');
 
+/** Names keep the table's order, so that equal outcomes read alike. */
+function outcomeOf(labels: readonly string[], winners: readonly string[]): string {
+  if (winners.length === 1) return `${winners[0]} wins`;
+  const losers = labels.filter((label) => !winners.includes(label));
+  if (winners.length > 2 && losers.length === 1) return `all but ${losers[0]} tie`;
+  return `${listed(labels.filter((label) => winners.includes(label)))} tie`;
+}
+
 function findingOn(name: MetricName, topic: string, standings: Standings): Finding {
   const { format, title } = METRICS[name];
   const winners = standings.winners[name];
@@ -48,7 +56,10 @@ function findingOn(name: MetricName, topic: string, standings: Standings): Findi
   return {
     topic,
     winners,
-    outcome: winners.length === 1 ? `${winners[0]} wins` : `${listed(winners)} tie`,
+    outcome: outcomeOf(
+      rivals.map(({ label }) => label),
+      winners,
+    ),
     detail: `${own}, against ${format(theirs)} for ${other.label}${factor}`,
   };
 }

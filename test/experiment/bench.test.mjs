@@ -1,0 +1,186 @@
+import assert from 'node:assert/strict';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { availableCollectors, readResults, runBench, summariseResults } from 'forkmark';
+import { MiB, scratchFolder } from '../support/results.mjs';
+import { TROUBLE } from './fixtures/troubled.mjs';
+
+const troubled = fileURLToPath(new URL('fixtures/troubled.mjs', import.meta.url));
+const distinct = (items, key) => [...new Set(items.map((item) => item[key]))];
+const benchTroubled = (trouble, options) =>
+  runBench({
+    workloads: troubled,
+    parameters: { trouble },
+    collectors: 'stw,barrier',
+    trials: 1,
+    ...options,
+  });
+
+describe('runBench', () => {
+  const path = scratchFolder();
+
+  it('gives every contestant the same work, and at least the cycles asked for', async () => {
+    const collectors = [...availableCollectors(), 'v8'];
+    const options = { collectors, live: '2m', cycles: 2, trials: 1, verify: true };
+    const results = await runBench({ ...options, json: path('a.json'), trace: path('t.json') });
+    assert.deepEqual([results.failures, results.warnings, results.complete], [[], [], true]);
+    assert.deepEqual(distinct(results.trials, 'collector').sort(), collectors.toSorted());
+
+    const none = results.trials.find(({ collector }) => collector === 'none');
+    const others = results.trials.filter((trial) => trial !== none);
+    assert.equal(distinct(others, 'operations').length, 1);
+    assert.equal(distinct(others, 'checksum').length, 1);
+    assert.ok(none.operations > 1000 && none.operations < others[0].operations);
+    for (const { collector, cycles, latency, ...trial } of others) {
+      assert.ok(latency.p50Ms <= latency.p999Ms && latency.p999Ms <= latency.maxMs);
+      assert.ok(trial.peakMemoryBytes > 2 * MiB && trial.cpuMs > 0 && trial.noiseFloorMs > 0);
+      if (collector === 'v8') continue;
+      assert.ok(cycles.length >= 2 && cycles.every((cycle) => cycle.collector === collector));
+      assert.ok(cycles.every((cycle) => cycle.longestPauseMs <= trial.longestPauseMs));
+      assert.ok(cycles.every((cycle) => cycle.peakMemoryBytes <= trial.peakMemoryBytes));
+      assert.equal(trial.limitBytes, 5 * MiB);
+    }
+
+    assert.deepEqual(readResults(path('a.json')), results);
+    assert.match(readFileSync(path('t.json'), 'utf8'), /2.5× heap, verified: barrier, trial 1/);
+    assert.deepEqual(readdirSync(path()), ['a.json', 't.json']);
+  });
+
+  it('names the collector that really ran, and lets v8 run without one', async () => {
+    const tiny = { live: '256k', trials: 1, operations: 50 };
+    const [snapshot] = (await runBench({ ...tiny, collectors: 'Snapshot' })).trials;
+    const [v8] = (await runBench({ ...tiny, collectors: 'V8' })).trials;
+    assert.ok(availableCollectors().includes(snapshot.collector));
+    assert.deepEqual([v8.operations, v8.checksum], [50, snapshot.checksum]);
+  });
+
+  it('runs a collector against itself', async () => {
+    const results = await benchTroubled(TROUBLE.none, { collectors: 'stw,stw' });
+    assert.deepEqual(summariseResults(results)[0].winners.peakMemoryBytes.toSorted(), [
+      'stw',
+      'stw#2',
+    ]);
+  });
+
+  for (const [trouble, code, message] of [
+    ['throws', 'ERR_TRIAL_THREW', /RangeError: no more cheese .*troubled\.mjs:\d+/],
+    ['crashes', 'ERR_TRIAL_CRASHED', /SIGKILL|status 1/],
+    ['exits', 'ERR_TRIAL_CRASHED', /exited with status 0 during run/],
+    ['leaks', 'ERR_HEAP_EXHAUSTED', /limit/],
+  ]) {
+    it(`fails a trial that ${trouble}, and keeps the other`, async () => {
+      const { trials, failures } = await benchTroubled(TROUBLE[trouble]);
+      assert.deepEqual(distinct(trials, 'collector'), ['barrier']);
+      assert.deepEqual(
+        failures.map((failure) => [failure.collector, failure.code]),
+        [['stw', code]],
+      );
+      assert.match(failures[0].message, message);
+    });
+  }
+
+  it('ends a trial that hangs', async () => {
+    const { failures, complete } = await benchTroubled(TROUBLE.hangs, {
+      collectors: 'stw',
+      timeoutSeconds: 3,
+    });
+    assert.deepEqual([distinct(failures, 'code'), complete], [['ERR_TRIAL_HUNG'], true]);
+    assert.match(failures[0].message, /no progress for 3 s/);
+  });
+
+  it('reports checksums that differ between collectors', async () => {
+    const { failures } = await benchTroubled(TROUBLE.miscounts);
+    assert.deepEqual(distinct(failures, 'code'), ['ERR_CHECKSUM']);
+    assert.match(failures[0].message, /but stw got -1/);
+  });
+
+  it("fails a checksum that differs from the workload's model, in a module with no forkmark beside it", async () => {
+    const source = `import { defineWorkload } from 'forkmark';
+      export default defineWorkload({
+        setup: async () => ({ operation() {}, checksum: () => 1n }), expectedChecksum: () => 2n });`;
+    writeFileSync(path('mine.mjs'), source);
+    const options = { workloads: path('mine.mjs'), collectors: 'stw', trials: 1, operations: 10 };
+    const { trials, failures } = await runBench(options);
+    assert.deepEqual([trials, failures[0].workload], [[], 'mine.mjs']);
+    assert.match(failures[0].message, /is 1, but should be 2/);
+  });
+
+  it('makes every operation behind a stall late', async () => {
+    const options = { collectors: 'stw', rates: '1k', operations: 400 };
+    const [trial] = (await benchTroubled(TROUBLE.stalls, options)).trials;
+    assert.ok(trial.lateOperations >= 195, `${trial.lateOperations} were late`);
+    assert.ok(trial.latency.p99Ms >= 190);
+  });
+
+  it('lengthens every trial when the warm-up overrates the allocation', async () => {
+    const [plain] = (await benchTroubled(TROUBLE.none, { collectors: 'stw' })).trials;
+    const { trials } = await benchTroubled(TROUBLE.fades);
+    assert.equal(distinct(trials, 'operations').length, 1);
+    assert.ok(trials.every((trial) => trial.cycles.length >= 3));
+    assert.ok(trials[0].operations > 1.5 * plain.operations);
+  });
+
+  it('repeats earlier trials when a later one has to overrun the plan', async () => {
+    const { trials } = await benchTroubled(TROUBLE.fadesElsewhere);
+    assert.deepEqual(distinct(trials, 'collector').sort(), ['barrier', 'stw']);
+    assert.equal(distinct(trials, 'operations').length, 1);
+    assert.ok(trials.every((trial) => trial.cycles.length >= 3));
+  });
+
+  it('warns of a workload that never brings on a cycle', async () => {
+    const { trials, warnings } = await benchTroubled(TROUBLE.idles, { collectors: 'stw' });
+    assert.deepEqual(trials[0].cycles, []);
+    assert.deepEqual(warnings, ['troubled.mjs allocates too little to bring on 3 cycles.']);
+  });
+
+  it('has saved each trial by the time the next starts, and stops when told to', async () => {
+    const stop = new AbortController();
+    let saved;
+    const onProgress = ({ trialsDone }) => {
+      if (trialsDone < 1 || stop.signal.aborted) return;
+      saved = readResults(path('a.json'));
+      stop.abort();
+    };
+    const options = { json: path('a.json'), signal: stop.signal, onProgress };
+    const results = await benchTroubled(TROUBLE.none, options);
+    assert.deepEqual([results.trials.length, results.failures, results.complete], [1, [], false]);
+    assert.deepEqual(saved, results);
+  });
+
+  for (const [options, message] of [
+    [{ workloads: 'tre' }, /Did you mean 'tree'/],
+    [{ workloads: './absent.mjs' }, /no workload file '.\/absent.mjs'/],
+    [{ workloads: { setup() {} } }, /give the path of the module/],
+    [
+      { workloads: fileURLToPath(new URL('../support/results.mjs', import.meta.url)) },
+      /exports no workload/,
+    ],
+    [{ workloads: troubled, collectors: 'v8' }, /has no setupV8/],
+    [{ workloads: troubled, parameters: { truble: 1 } }, /Did you mean 'trouble'/],
+    [
+      { workloads: troubled, parameters: { trouble: '1,1.5' } },
+      /whole number from 0 up to 10, not 1.5/,
+    ],
+    [{ parameters: { writes: 1 } }, /tree has none/],
+    [{ collectors: 'stw,barier' }, /Did you mean 'barrier'/],
+    [{ collectors: ' , ' }, /list of collectors is empty/],
+    [{ live: '1m,lots' }, /live size must be .* not 'lots'/],
+    [{ live: '1m,900t' }, /does not fit in memory: tree, 900 TiB live/],
+    [{ live: 64 }, /Cannot run tree, 64 B live.* limit must be from/],
+    [{ heapFactors: 1 }, /heap factor must be a number above 1/],
+    [{ rates: 0 }, /rate must be/],
+    [{ trials: '2.5' }, /trials must be a whole number/],
+    [{ cycles: 1, operations: 1 }, /not both/],
+    [{ shard: '0/4' }, /I from 1 to N/],
+    [{ json: '.' }, /it is a folder/],
+    [{ heapFactor: 2 }, /Did you mean 'heapFactors'/],
+  ]) {
+    it(`refuses to start, with ${message}`, async () => {
+      const onProgress = () => assert.fail('A trial started.');
+      await assert.rejects(runBench({ ...options, onProgress }), {
+        code: 'ERR_INVALID_ARGUMENT',
+        message,
+      });
+    });
+  }
+});

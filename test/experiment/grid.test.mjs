@@ -1,0 +1,75 @@
+import assert from 'node:assert/strict';
+import { availableCollectors } from 'forkmark';
+import { describeCell } from '../../dist/experiment/cell.js';
+import { commandFor } from '../../dist/experiment/command.js';
+import { layOutGrid } from '../../dist/experiment/grid.js';
+import { readOptions } from '../../dist/experiment/options.js';
+import { schedule } from '../../dist/experiment/schedule.js';
+
+async function trialsFor(options) {
+  const settings = readOptions(options);
+  const entries = schedule((await layOutGrid(settings)).points, settings);
+  return entries.map(({ point, label, round }) => `${describeCell(point.cell)}/${round}/${label}`);
+}
+
+describe('the grid', () => {
+  const grid = {
+    collectors: 'barrier,STW',
+    live: '1m, 2 MiB,1024kb',
+    heapFactors: '2,3x',
+    rates: 'max,5k',
+  };
+
+  it('has every combination once', async () => {
+    const trials = await trialsFor(grid);
+    assert.deepEqual([trials.length, new Set(trials).size], [48, 48]);
+    assert.ok(trials.includes('tree, 2 MiB live, 3× heap, at 5000 ops/s/3/barrier'));
+  });
+
+  it('interleaves collectors, in an order that turns', async () => {
+    const trials = await trialsFor({ collectors: 'v8,barrier,stw' });
+    const order = trials.map((trial) => trial.split('/').at(-1)).join(' ');
+    assert.equal(order, 'stw barrier v8 barrier v8 stw v8 stw barrier');
+  });
+
+  it('splits into even shards that make up the whole', async () => {
+    const shards = await Promise.all(
+      [1, 2, 3, 4, 5].map((i) => trialsFor({ ...grid, shard: `${i}/5` })),
+    );
+    assert.deepEqual(shards.flat().sort(), (await trialsFor(grid)).sort());
+    assert.deepEqual(
+      shards.map((shard) => shard.length),
+      [10, 10, 10, 10, 8],
+    );
+  });
+
+  it('leaves out of the default what this machine lacks', async () => {
+    const labels = (await trialsFor({ trials: 1 })).map((trial) => trial.split('/').at(-1));
+    for (const name of ['stw', 'fork', 'remap', 'barrier']) {
+      assert.equal(labels.includes(name), availableCollectors().includes(name), name);
+    }
+    assert.equal(labels.at(-1), 'v8');
+  });
+
+  it('refuses a named collector that this machine lacks', async () => {
+    const collectors = process.platform === 'win32' ? 'fork' : 'pss';
+    await assert.rejects(trialsFor({ collectors }), {
+      code: 'ERR_UNSUPPORTED',
+      message: /it needs/,
+    });
+  });
+
+  it('gives the command that repeats it', async () => {
+    const settings = readOptions({
+      ...grid,
+      live: ['1.5g', 1_000_001],
+      verify: true,
+      shard: '1/2',
+    });
+    assert.equal(
+      commandFor(settings, (await layOutGrid(settings)).points),
+      'forkmark bench --workload tree --collectors barrier,stw --live 1.5GiB,1000001 --heap-factor 2,3 ' +
+        '--rate max,5000 --cycles 3 --trials 3 --seed 1 --shard 1/2 --verify',
+    );
+  });
+});

@@ -1,0 +1,136 @@
+import assert from 'node:assert/strict';
+import { existsSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { formatHtml, readResults } from 'forkmark';
+import { MiB, resultsOf } from '../support/results.mjs';
+
+const CHROMIUM = process.env.CHROMIUM ?? '/usr/bin/chromium';
+const sample = readResults(
+  fileURLToPath(new URL('../experiment/fixtures/first-format.json', import.meta.url)),
+);
+
+/** The sample's two collectors over two sizes and two values of a parameter. */
+function gridOf(changes = {}, parameter = 'writes') {
+  const trials = [16 * MiB, 256 * MiB].flatMap((liveBytes) =>
+    [0, 8].flatMap((value) =>
+      sample.trials.map((trial) => ({
+        ...trial,
+        liveBytes,
+        parameters: { [parameter]: value },
+        ...changes,
+      })),
+    ),
+  );
+  return { ...sample, trials, parameterUnits: { writes: 'writes per operation' } };
+}
+
+describe('the report page in Chromium', () => {
+  let browser;
+  let trouble;
+
+  before(async function () {
+    if (!existsSync(CHROMIUM) && !process.env.CI) this.skip();
+    const { chromium } = await import('playwright-core');
+    browser = await chromium.launch({ executablePath: CHROMIUM });
+  });
+  after(() => browser?.close());
+  afterEach(() => assert.deepEqual(trouble, []));
+
+  async function open(results, options) {
+    trouble = [];
+    const page = await browser.newPage({ offline: true, ...options });
+    page.on('pageerror', (error) => trouble.push(error.message));
+    page.on('console', (message) => trouble.push(message.text()));
+    page.on('request', (request) => trouble.push(request.url()));
+    await page.setContent(formatHtml(results));
+    return page;
+  }
+
+  /** The titles of the charts that show, and that hold pixels of the collector's colour. */
+  const chartsWith = (page, collector) =>
+    page.evaluate((name) => {
+      const hex = getComputedStyle(document.body).getPropertyValue(`--series-${name}`).trim();
+      const pixel = new Uint32Array(
+        Uint8Array.from(`${hex}ff`.match(/\w\w/g), (b) => Number.parseInt(b, 16)).buffer,
+      )[0];
+      const has = (canvas) =>
+        new Uint32Array(
+          canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data.buffer,
+        ).includes(pixel);
+      return [...document.querySelectorAll('canvas')]
+        .filter((canvas) => canvas.checkVisibility() && has(canvas))
+        .map((canvas) => canvas.closest('figure').querySelector('h3').textContent);
+    }, collector);
+
+  const sweepTitles = (name) =>
+    ['throughput', 'worst operation', 'p99.9'].map((metric) => `By ${name}: ${metric}`);
+  const TITLES = [
+    'Latency by percentile',
+    'Minimum utilisation by window',
+    'Pause against heap size',
+    ...sweepTitles('writes'),
+    ...sweepTitles('live size'),
+    'fork',
+    'Memory over time',
+  ];
+
+  it('opens with the verdict, and draws a collector in one colour throughout', async () => {
+    const page = await open(gridOf(), { deviceScaleFactor: 2 });
+    const headings = await page.locator('h2').allTextContents();
+    assert.deepEqual([headings[0], headings.at(-1)], ['Verdict', 'Machine and command']);
+    assert.match(await page.locator('.verdict:visible').textContent(), /stw wins on .*throughput/);
+    assert.match(await page.locator('pre').textContent(), /^forkmark bench /);
+    assert.deepEqual(await chartsWith(page, 'fork'), TITLES);
+    assert.deepEqual(await chartsWith(page, 'remap'), []);
+    assert.match(
+      await page.locator('#crossover .chart').first().getAttribute('aria-label'),
+      /writes per operation/,
+    );
+  });
+
+  it('follows the chosen experiment and the colour scheme, in a narrow window', async () => {
+    const page = await open(gridOf(), {
+      viewport: { width: 900, height: 600 },
+      deviceScaleFactor: 2,
+    });
+    await page.selectOption('#cell', '3');
+    assert.match(
+      await page.locator('#verdict [data-cells]:visible').textContent(),
+      /writes 8, 256 MiB live/,
+    );
+    await page.emulateMedia({ colorScheme: 'dark' });
+    await page.setViewportSize({ width: 340, height: 600 });
+    await page.evaluate(
+      () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
+    );
+    const [background, width] = await page.evaluate(() => [
+      getComputedStyle(document.body).backgroundColor,
+      document.documentElement.scrollWidth,
+    ]);
+    assert.deepEqual([background, width], ['rgb(20, 23, 28)', 340]);
+    assert.deepEqual(await chartsWith(page, 'fork'), TITLES);
+  });
+
+  it('keeps names from files and workloads as text', async () => {
+    const name = `</script></title><b id="in">"it's" & <!-- $& </b>`;
+    const { trials } = gridOf({ workload: name }, name);
+    const named = trials.map((t) =>
+      t.collector === 'fork' ? { ...t, collector: name, label: name } : t,
+    );
+    const page = await open(
+      resultsOf(named, { command: name, warnings: [name], machine: { cpu: name } }),
+    );
+    assert.equal(await page.locator('#in').count(), 0);
+    assert.equal(await page.title(), `forkmark: collectors compared on ${name}`);
+    assert.equal(await page.locator('pre').textContent(), name);
+    assert.ok((await page.locator('.u-label').allTextContents()).includes(name));
+  });
+
+  it('says so when no trial has finished', async () => {
+    const page = await open(resultsOf([], { complete: false }));
+    assert.match(
+      await page.locator('main').textContent(),
+      /did not finish[\s\S]*No trial has finished/,
+    );
+  });
+});

@@ -1,0 +1,163 @@
+import assert from 'node:assert/strict';
+import { compareWithBaseline, formatCsv, formatResults, summariseResults } from 'forkmark';
+import { createRandom } from '../../dist/workloads/random.js';
+import { MiB, resultsOf, trial, trialsWith } from '../support/results.mjs';
+
+const summarise = (...trials) => summariseResults(resultsOf(trials.flat()))[0];
+
+describe('the verdict', () => {
+  it('says who wins on what, in one line', () => {
+    const { verdict } = summarise(
+      trialsWith('stw', 'longestPauseMs', [90, 100, 120], { opsPerSecond: 200_000, maxMs: 100 }),
+      trialsWith('fork', 'longestPauseMs', [2, 3, 5], { peakMemoryBytes: 300 * MiB }),
+      trialsWith('none', 'longestPauseMs', [0, 0, 0], { opsPerSecond: 900_000 }),
+    );
+    assert.equal(
+      verdict,
+      'fork wins on pause and worst operation; all tie on tail latency; stw wins on throughput and memory.',
+    );
+  });
+
+  for (const trials of [2, 3, 5, 10]) {
+    it(`calls a collector against itself a tie, with ${trials} noisy trials`, () => {
+      const random = createRandom(trials);
+      const noisy = () => Array.from({ length: trials }, () => 1e5 * 1.2 ** (random() + random()));
+      let wins = 0;
+      for (let run = 0; run < 200; run++) {
+        const again = trialsWith('stw', 'opsPerSecond', noisy(), { label: 'stw#2' });
+        const { winners } = summarise(trialsWith('stw', 'opsPerSecond', noisy()), again);
+        if (winners.opsPerSecond.length === 1) wins++;
+      }
+      assert.ok(wins <= 5, `${wins} of 200 runs had a winner`);
+    });
+  }
+
+  it('calls pauses below the noise floor a tie', () => {
+    const winners = (noiseFloorMs) =>
+      summarise(
+        trial('remap', { longestPauseMs: 1, noiseFloorMs }),
+        trial('barrier', { longestPauseMs: 0.1, noiseFloorMs }),
+      ).winners.longestPauseMs;
+    assert.deepEqual([winners(0.05), winners(2)], [['barrier'], ['barrier', 'remap']]);
+  });
+
+  it('does not let one wild trial of the best carry a beaten collector into the tie', () => {
+    const { winners } = summarise(
+      trialsWith('fork', 'maxMs', [3, 4, 50]),
+      trialsWith('remap', 'maxMs', [5, 5, 6]),
+      trialsWith('stw', 'maxMs', [30, 31, 32]),
+    );
+    assert.deepEqual(winners.worstOperationMs, ['fork', 'remap']);
+  });
+});
+
+describe('summariseResults', () => {
+  it('takes overhead over the cheapest run with its pauses taken out', () => {
+    const run = { operations: 1000 };
+    const cycles = [
+      { collector: 'fork', captureMs: 1, markMs: 1, longestPauseMs: 1, markCpuMs: 500 },
+    ];
+    const { contestants } = summarise(
+      trial('stw', { ...run, elapsedMs: 1000, totalPauseMs: 200, cpuMs: 1200 }),
+      trial('fork', { ...run, elapsedMs: 1200, totalPauseMs: 10, cpuMs: 1310, cycles }),
+    );
+    const figures = contestants.flatMap((c) => [c.overhead.toFixed(2), c.cpuOverhead.toFixed(2)]);
+    assert.deepEqual(figures, ['0.25', '0.50', '0.50', '0.64']);
+  });
+
+  it('holds every collector to one undisturbed rate, so that a barrier shows', () => {
+    const steady = (collector, rate) =>
+      trial(collector, {
+        undisturbedOpsPerSecond: rate,
+        worstWindows: [{ windowMs: 1000, operations: rate }],
+      });
+    const { contestants } = summarise(
+      steady('stw', 1000),
+      steady('barrier', 800),
+      steady('v8', 5000),
+    );
+    assert.deepEqual(
+      contestants.map((c) => c.minimumUtilisation[0].share),
+      [1, 0.8, 1],
+    );
+  });
+});
+
+describe('formatResults', () => {
+  it('says where a collector stops winning', () => {
+    const at = (writes, opsPerSecond) => [
+      trial('stw', { parameters: { writes } }),
+      trial('fork', { parameters: { writes }, opsPerSecond }),
+    ];
+    const text = formatResults(resultsOf([at(64, 2e4), at(0, 2e5), at(1, 2e5), at(8, 1e5)].flat()));
+    assert.match(text, /On throughput against stw, fork wins at 0 and 1; ties at 8; loses at 64\./);
+  });
+
+  it('gives intervals, fallbacks and the noise floor', () => {
+    const fallback = { code: 'ERR_MARKER_DIED', message: 'It died.' };
+    const cycles = [{ captureMs: 1, markMs: 1, longestPauseMs: 1, fallback }];
+    const trials = trialsWith('fork', 'longestPauseMs', [9, 10, 11], {
+      cycles,
+      noiseFloorMs: 0.25,
+    });
+    const text = formatResults(resultsOf(trials));
+    assert.match(text, /fork +7\.7\d–12\.8 ms/);
+    assert.match(text, /fork fell back to stop-the-world in 3 of 3 cycles: It died\./);
+    assert.match(text, /Noise floor: 250 µs/);
+  });
+
+  it('lets no name act on the terminal', () => {
+    const name = 'a\u001b[2J\nb';
+    const text = formatResults(resultsOf([trial(name, { workload: name })], { warnings: [name] }));
+    assert.ok(!text.includes('\u001b') && text.includes('a\\u001b[2J\\u000ab'));
+  });
+});
+
+describe('formatCsv', () => {
+  it('writes a row for each trial, in which names stay text', () => {
+    const names = ['=1+1', 'a,"b"\nc'];
+    const trials = names.map((workload) =>
+      trial('stw', { workload, checksum: -5, parameters: { n: 2 } }),
+    );
+    const [headings, first, second, end] = formatCsv(resultsOf(trials)).split('\r\n');
+    const row = Object.fromEntries(
+      headings.split(',').map((name, i) => [name, first.split(',')[i]]),
+    );
+    assert.deepEqual(
+      [row.workload, row.checksum, row.maxMs, row.rate, row['param.n']],
+      ["'=1+1", '-5', '20', '', '2'],
+    );
+    assert.ok(second.startsWith('"a,""b""\nc",stw,'));
+    assert.equal(end, '');
+  });
+});
+
+describe('compareWithBaseline', () => {
+  const at = (rates, changes) => resultsOf(trialsWith('fork', 'opsPerSecond', rates, changes));
+  const baseline = at([99, 100, 101]);
+  const counts = (results) => {
+    const { compared, regressions, improvements, warnings } = compareWithBaseline(
+      results,
+      baseline,
+    );
+    return [compared, regressions.length, improvements.length, warnings.length];
+  };
+
+  it('finds a real regression', () => {
+    const [{ label, metric, before, after }] = compareWithBaseline(
+      at([79, 80, 81]),
+      baseline,
+    ).regressions;
+    assert.deepEqual([label, metric, before, after], ['fork', 'opsPerSecond', 100, 80]);
+  });
+
+  it('passes drift, noise and improvement', () => {
+    assert.deepEqual(counts(at([93, 94, 95])), [1, 0, 0, 0]);
+    assert.deepEqual(counts(at([60, 80, 100])), [1, 0, 0, 0]);
+    assert.deepEqual(counts(at([150, 151, 152], { heapFactor: 2.5 })), [1, 0, 1, 0]);
+  });
+
+  it('compares nothing across sizes, and says so', () => {
+    assert.deepEqual(counts(at([1, 1, 1], { liveBytes: MiB })), [0, 0, 0, 1]);
+  });
+});
