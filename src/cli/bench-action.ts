@@ -26,7 +26,7 @@ interface BenchFlags extends OutputFlags, Readonly<Partial<Record<TextFlag, stri
   readonly verify?: boolean;
 }
 
-function parametersFrom(assignments: readonly string[] = []): Record<string, string> {
+export function parametersFrom(assignments: readonly string[] = []): Record<string, string> {
   const lists = new Map<string, string>();
   for (const assignment of assignments) {
     const [, name, values] = /^([^=]+)=(.*)$/.exec(assignment) ?? [];

@@ -83,14 +83,19 @@ const NUMBER_TEXT = /^([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([kmx]?)$/;
 const SUFFIX_FACTORS: Record<string, number> = { '': 1, x: 1, k: 1e3, m: 1e6 };
 
 /** Counts are decimal, unlike sizes: `50k` is 50,000. */
-function readNumber(what: string, wanted: string, given: unknown, fits: (n: number) => boolean) {
+export function readNumber(
+  what: string,
+  wanted: string,
+  given: unknown,
+  fits: (n: number) => boolean,
+) {
   const match = NUMBER_TEXT.exec(String(given).trim().toLowerCase().replaceAll('_', ''));
   const value = match ? Number(match[1]) * SUFFIX_FACTORS[match[2]] : Number.NaN;
   if (Number.isFinite(value) && fits(value)) return value;
   throw new InvalidArgumentError(`The ${what} must be ${wanted}, not ${describe(given)}.`);
 }
 
-function readWhole(what: string, given: unknown, least = 1, most?: number): number {
+export function readWhole(what: string, given: unknown, least = 1, most?: number): number {
   const wanted = `a whole number from ${least}${most === undefined ? ' up' : ` to ${most}`}`;
   const fits = (n: number) => Number.isSafeInteger(n) && n >= least && n <= (most ?? n);
   return readNumber(what, wanted, given, fits);

@@ -1,3 +1,4 @@
+import { InvalidArgumentError } from '../base/errors.js';
 import type { Heap } from '../collect/heap.js';
 import type { Driver } from './driver.js';
 import type { TrialRequest } from './protocol.js';
@@ -7,6 +8,8 @@ export interface Plan {
   readonly warmUpOperations: number;
   readonly operations: number;
   readonly bytesPerOperation: number;
+  /** Whether a trial that is short of cycles should do more operations. */
+  readonly mayOverrun: boolean;
 }
 
 // The warm-up lets V8 compile the workload, and measures what an operation allocates. It ends at
@@ -18,6 +21,18 @@ const WARM_UP_MS = 2000;
 /** Room for the last cycle to finish its mark and its sweep. */
 const EXTRA_CYCLES = 0.25;
 const FEWEST_OPERATIONS = 10;
+
+const HOUR_MS = 3_600_000;
+
+function checkLength(plan: Plan, msPerOperation: number, { cell, cycles }: TrialRequest): void {
+  const scheduledMs = cell.rate === null ? 0 : 1000 / cell.rate;
+  const hours = (plan.operations * Math.max(msPerOperation, scheduledMs)) / HOUR_MS;
+  if (hours <= 1) return;
+  throw new InvalidArgumentError(
+    `${cycles} cycles need ${plan.operations} operations, which would take over an hour. ` +
+      'Lower --live or --heap-factor, or fix the length with --operations.',
+  );
+}
 
 /** Warms up, then chooses enough operations to fill the heap's free room `cycles` times. */
 export function warmUpAndPlan(driver: Driver, heap: Heap, request: TrialRequest): Plan {
@@ -42,20 +57,24 @@ export function warmUpAndPlan(driver: Driver, heap: Heap, request: TrialRequest)
       : Math.ceil(((request.cycles + EXTRA_CYCLES) * roomBytes) / bytesPerOperation);
   const operations =
     request.operations ?? Math.max(FEWEST_OPERATIONS, request.fewestOperations, enough);
-  return { warmUpOperations, operations, bytesPerOperation };
+  const mayOverrun = request.operations === null && bytesPerOperation > 0;
+  const plan = { warmUpOperations, operations, bytesPerOperation, mayOverrun };
+  if (mayOverrun) checkLength(plan, driver.recorder.elapsedMs / warmUpOperations, request);
+  return plan;
 }
 
 /** How far a trial may overrun its plan in search of cycles that never come. */
 const LONGEST_OVERRUN = 8;
 
-/** Runs the plan, and further if the cycles are not yet complete. */
-export function runForCycles(driver: Driver, plan: Plan, cyclesMissing: () => boolean): void {
+/** Runs the plan, and further if the cycles are not yet complete. Returns what it really ran. */
+export function runForCycles(driver: Driver, plan: Plan, cyclesMissing: () => boolean): Plan {
   driver.runTo(plan.operations);
-  if (plan.bytesPerOperation === 0) return;
+  if (!plan.mayOverrun) return plan;
   const stride = Math.ceil(plan.operations / 16);
   while (cyclesMissing() && driver.recorder.operations < plan.operations * LONGEST_OVERRUN) {
     driver.runTo(driver.recorder.operations + stride);
   }
+  return { ...plan, operations: driver.recorder.operations, mayOverrun: !cyclesMissing() };
 }
 
 const FULL_SHARE_OF_LIMIT = 0.9;

@@ -51,10 +51,15 @@ async function timeRun(subject: Subject, plan: Plan, request: TrialRequest, beat
   const driver = startDriver(subject, request, request.cell.rate, (operations) =>
     beat({ stage: 'run', fraction: Math.min(1, operations / plan.operations) }),
   );
+  let revisedPlan = plan;
   if (heap && request.collector === 'none') runWhileItFits(driver, plan, heap);
-  else if (!heap || request.operations !== null) driver.runTo(plan.operations);
-  else runForCycles(driver, plan, () => meter.cycles.length < request.cycles);
-  return { run: await meter.stop(driver), recorder: driver.recorder };
+  else
+    revisedPlan = runForCycles(
+      driver,
+      plan,
+      () => heap !== null && meter.cycles.length < request.cycles,
+    );
+  return { run: await meter.stop(driver), recorder: driver.recorder, revisedPlan };
 }
 
 export async function runTrial(
@@ -62,7 +67,7 @@ export async function runTrial(
   beat: Beat,
 ): Promise<Jobs['trial']['answer']> {
   const [subject, plan] = await prepare(request, beat);
-  const { run, recorder } = await timeRun(subject, plan, request, beat);
+  const { run, recorder, revisedPlan } = await timeRun(subject, plan, request, beat);
   beat({ stage: 'checksum', fraction: 1 });
   const { warmUpOperations } = plan;
   const checksum = await subject.checksum(warmUpOperations + recorder.operations);
@@ -74,6 +79,6 @@ export async function runTrial(
   const limitBytes = subject.heap ? request.limitBytes : null;
   return {
     measurement: { limitBytes, warmUpOperations, checksum, noiseFloorMs, ...run },
-    plan: { ...plan, operations: Math.max(plan.operations, recorder.operations) },
+    plan: revisedPlan,
   };
 }

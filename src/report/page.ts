@@ -23,7 +23,7 @@ function figures(charts: readonly Chart[]): Markup {
     : html`<p class="quiet">These results hold nothing to draw here.</p>`;
 }
 
-function tableOf({ caption, rows }: TextTable, decorate: (name: string) => Content): Markup {
+export function tableOf({ caption, rows }: TextTable, decorate: (name: string) => Content): Markup {
   const [headings, ...body] = rows;
   return html`<h3>${caption}</h3><div class="scroll" tabindex="0"><table>
 <thead><tr>${headings.map((heading) => html`<th scope="col">${heading}</th>`)}</tr></thead>

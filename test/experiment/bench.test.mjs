@@ -128,9 +128,17 @@ describe('runBench', () => {
   });
 
   it('warns of a workload that never brings on a cycle', async () => {
-    const { trials, warnings } = await benchTroubled(TROUBLE.idles, { collectors: 'stw' });
-    assert.deepEqual(trials[0].cycles, []);
+    const { trials, warnings } = await benchTroubled(TROUBLE.idles);
+    assert.deepEqual(
+      trials.map(({ cycles }) => cycles),
+      [[], []],
+    );
     assert.deepEqual(warnings, ['troubled.mjs allocates too little to bring on 3 cycles.']);
+  });
+
+  it('fails a trial at once if it would take hours', async () => {
+    const { failures } = await runBench({ collectors: 'stw', live: '2m', rates: 1, trials: 1 });
+    assert.match(failures[0].message, /would take over an hour.*--operations/);
   });
 
   it('has saved each trial by the time the next starts, and stops when told to', async () => {

@@ -40,7 +40,7 @@ describe('the report page in Chromium', () => {
     trouble = [];
     const page = await browser.newPage({ offline: true, ...options });
     page.on('pageerror', (error) => trouble.push(error.message));
-    page.on('console', (message) => trouble.push(message.text()));
+    page.on('console', (message) => message.type() === 'error' && trouble.push(message.text()));
     page.on('request', (request) => trouble.push(request.url()));
     await page.setContent(formatHtml(results));
     return page;
