@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "binding/exports.h"
+#include "binding/runtime_clone.h"
 #include "snapshot/frozen.h"
 
 namespace forkmark::binding {
@@ -73,6 +74,7 @@ void exportSnapshot(Napi::Env env, Napi::Object exports) {
   exports["readFrozen"] = Napi::Function::New(env, readFrozen, "readFrozen");
   exports["frozenClonePid"] = Napi::Function::New(env, frozenClonePid, "frozenClonePid");
   exports["releaseFrozen"] = Napi::Function::New(env, releaseFrozen, "releaseFrozen");
+  exportRuntimeClone(env, exports);
 }
 
 }  // namespace forkmark::binding

@@ -11,6 +11,26 @@ export const enum Placement {
   Shared,
 }
 
+export interface CloneHandle {
+  readonly cloneHandle: unique symbol;
+}
+
+/** native/snapshot/runtime_clone.h has the same values. */
+export const enum Activity {
+  Working,
+  Asleep,
+  Deadlocked,
+  Ended,
+}
+
+export interface CloneEnding {
+  readonly pid: number;
+  /** Such as "was killed by signal 9". */
+  readonly fate: string;
+  /** What its body returned, if it did. */
+  readonly reply?: string;
+}
+
 export interface NativeSnapshot {
   /** A handle that is collected, or whose thread ends, is released. */
   freezeRanges(ranges: readonly DataView[], placements: readonly Placement[]): FrozenHandle;
@@ -19,6 +39,19 @@ export interface NativeSnapshot {
   /** 0 if there is no clone. */
   frozenClonePid(frozen: FrozenHandle): number;
   releaseFrozen(frozen: FrozenHandle): void;
+
+  /**
+   * Runs `body`, which must not throw, in a clone. Null while V8's background threads are at work.
+   * Throws the reason if no clone can be made.
+   */
+  tryCloneRuntime(keepFd: number, impatient: boolean, body: () => string): CloneHandle | null;
+  pollClone(clone: CloneHandle): Activity;
+  killClone(clone: CloneHandle, wait: boolean): void;
+  /** Valid once it has ended. */
+  cloneEnding(clone: CloneHandle): CloneEnding;
+  canNameOpenFiles(): boolean;
+  /** Gives a name to a file that was opened without one. */
+  nameOpenFile(fd: number, path: string): void;
 }
 
 export const nativeSnapshot = (): NativeSnapshot => loadAddon<NativeSnapshot>();

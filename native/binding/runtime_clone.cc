@@ -1,0 +1,61 @@
+// snapshot.writeHeapSnapshot(). src/native/snapshot.ts describes these functions.
+#include "binding/runtime_clone.h"
+
+#include "snapshot/runtime_clone.h"
+
+namespace forkmark::binding {
+namespace {
+
+using Handle = Napi::External<capture::RuntimeClone>;
+
+capture::RuntimeClone& cloneOf(const Napi::CallbackInfo& info) {
+  return *info[0].As<Handle>().Data();
+}
+
+Napi::Value tryCloneRuntime(const Napi::CallbackInfo& info) {
+  const auto body = info[2].As<Napi::Function>();
+  auto clone = capture::tryCloneRuntime({
+      .keepFd = info[0].As<Napi::Number>(),
+      .impatient = info[1].As<Napi::Boolean>(),
+      .body = [&] { return body.Call({}).As<Napi::String>().Utf8Value(); },
+  });
+  if (!clone) return info.Env().Null();
+  return Handle::New(info.Env(), clone.release(),
+                     [](Napi::Env, capture::RuntimeClone* gone) { delete gone; });
+}
+
+Napi::Value pollClone(const Napi::CallbackInfo& info) {
+  return Napi::Number::New(info.Env(), static_cast<int>(cloneOf(info).poll()));
+}
+
+void killClone(const Napi::CallbackInfo& info) { cloneOf(info).kill(info[1].As<Napi::Boolean>()); }
+
+Napi::Value cloneEnding(const Napi::CallbackInfo& info) {
+  const capture::RuntimeClone& clone = cloneOf(info);
+  auto ending = Napi::Object::New(info.Env());
+  ending["pid"] = clone.pid();
+  ending["fate"] = clone.fate();
+  if (const auto reply = clone.reply()) ending["reply"] = *reply;
+  return ending;
+}
+
+Napi::Value canNameOpenFiles(const Napi::CallbackInfo& info) {
+  return Napi::Boolean::New(info.Env(), capture::canNameOpenFiles());
+}
+
+void nameOpenFile(const Napi::CallbackInfo& info) {
+  capture::nameOpenFile(info[0].As<Napi::Number>(), info[1].As<Napi::String>());
+}
+
+}  // namespace
+
+void exportRuntimeClone(Napi::Env env, Napi::Object exports) {
+  exports["tryCloneRuntime"] = Napi::Function::New(env, tryCloneRuntime, "tryCloneRuntime");
+  exports["pollClone"] = Napi::Function::New(env, pollClone, "pollClone");
+  exports["killClone"] = Napi::Function::New(env, killClone, "killClone");
+  exports["cloneEnding"] = Napi::Function::New(env, cloneEnding, "cloneEnding");
+  exports["canNameOpenFiles"] = Napi::Function::New(env, canNameOpenFiles, "canNameOpenFiles");
+  exports["nameOpenFile"] = Napi::Function::New(env, nameOpenFile, "nameOpenFile");
+}
+
+}  // namespace forkmark::binding

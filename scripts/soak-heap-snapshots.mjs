@@ -1,0 +1,97 @@
+// Writes heap snapshots from clones while the program allocates, and checks every file.
+//
+//   node scripts/soak-heap-snapshots.mjs [--count 200] [--worker] [--churn 20000]
+//
+// Run it with each Node to be checked; one build of the addon serves them all.
+import assert from 'node:assert/strict';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { isMainThread, Worker, workerData } from 'node:worker_threads';
+
+/** Replaces objects in a ring, so that some die young and some old. Returns one step. */
+function churn(ringLength) {
+  const ring = new Array(ringLength);
+  let next = 0;
+  return () => {
+    for (let i = 0; i < 2000; i++, next++) {
+      const bytes = next % 500 === 0 ? Buffer.alloc(20_000) : null;
+      ring[next % ringLength] = { name: `item ${next}`, list: [next, next / 3], bytes };
+    }
+  };
+}
+
+function churnBetweenTurns(ringLength) {
+  const step = churn(ringLength);
+  const timer = setInterval(step, 1);
+  return () => clearInterval(timer);
+}
+
+class SoakWitness {}
+
+/** With JSON.parse, so that the check shares nothing with forkmark's reader. */
+function check(path, witnessCount) {
+  const { snapshot, nodes, edges, strings } = JSON.parse(readFileSync(path, 'utf8'));
+  const { node_fields: fields, edge_fields: edgeFields, node_types: types } = snapshot.meta;
+  const [type, name, edgeCount] = ['type', 'name', 'edge_count'].map((f) => fields.indexOf(f));
+  assert.equal(nodes.length, snapshot.node_count * fields.length, 'node count');
+  assert.equal(edges.length, snapshot.edge_count * edgeFields.length, 'edge count');
+  let witnesses = 0;
+  let edgeTotal = 0;
+  for (let at = 0; at < nodes.length; at += fields.length) {
+    const isObject = types[type][nodes[at + type]] === 'object';
+    if (isObject && strings[nodes[at + name]] === SoakWitness.name) witnesses++;
+    edgeTotal += nodes[at + edgeCount];
+  }
+  assert.equal(edgeTotal, snapshot.edge_count, "the nodes' edges");
+  for (let at = edgeFields.indexOf('to_node'); at < edges.length; at += edgeFields.length) {
+    assert.ok(edges[at] < nodes.length && edges[at] % fields.length === 0, 'an edge to no node');
+  }
+  assert.equal(witnesses, witnessCount, 'witnesses');
+}
+
+async function soak(count, folder) {
+  const { snapshot } = await import('forkmark');
+  const witnesses = [];
+  let valid = 0;
+  while (witnesses.length < count) {
+    // One more each time, so that a stale file does not pass.
+    witnesses.push(new SoakWitness());
+    try {
+      check(await snapshot.writeHeapSnapshot(join(folder, 'soak.heapsnapshot')), witnesses.length);
+      valid++;
+    } catch (thrown) {
+      console.error(`File ${witnesses.length}: ${thrown.message}`);
+    }
+  }
+  return valid;
+}
+
+async function main() {
+  const { values } = parseArgs({
+    options: {
+      count: { type: 'string', default: '200' },
+      churn: { type: 'string', default: '20000' },
+      worker: { type: 'boolean', default: false },
+    },
+  });
+  const [count, ringLength] = [values.count, values.churn].map(Number);
+  assert.ok(
+    [count, ringLength].every((n) => Number.isInteger(n) && n > 0),
+    'Give whole numbers.',
+  );
+  const folder = mkdtempSync(join(tmpdir(), 'forkmark-soak-'));
+  const worker = values.worker && new Worker(new URL(import.meta.url), { workerData: ringLength });
+  const stopChurn = churnBetweenTurns(ringLength);
+  const valid = await soak(count, folder);
+  stopChurn();
+  if (worker) await worker.terminate();
+  rmSync(folder, { recursive: true });
+  const company = worker ? 'a busy Worker' : 'no Worker';
+  console.log(`${valid} of ${count} valid files on Node ${process.versions.node}, ${company}`);
+  if (valid < count) process.exitCode = 1;
+}
+
+if (isMainThread) await main();
+else for (const step = churn(workerData); ; ) step();
