@@ -11,6 +11,12 @@ export type CandidateKey = `${CandidateKind}:${string}`;
 export const kindOf = (key: CandidateKey) => key.slice(0, key.indexOf(':')) as CandidateKind;
 export const nameOf = (key: CandidateKey): string => key.slice(key.indexOf(':') + 1);
 
+/** Fewer visits to a point say too little, here as in Coz's viewer. */
+export const LEAST_VISITS = 5;
+
+/** The point of a program that has none. A run counts as 100 visits: its percent. */
+export const WHOLE_RUN = 'whole run';
+
 export interface Selection {
   readonly candidate: CandidateKey;
   readonly percent: number;

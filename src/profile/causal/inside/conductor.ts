@@ -3,9 +3,9 @@
 //
 // Each experiment has two stages. First queues and the collector's pacer settle to the new speeds,
 // and then it is measured. While a heap is collecting, each stage ends with a cycle.
-import type { CandidateKey, Experiment, Requests, Schedule } from '../protocol.js';
+import { type CandidateKey, type Experiment, LEAST_VISITS, type Requests, type Schedule } from '../protocol.js';
 import { type Board, type Books, CAPACITY, plainAtomics } from './books.js';
-import { planRound } from './rounds.js';
+import { planRound } from '../rounds.js';
 
 /** Indices into `board.state`. All start at 0. */
 const enum At {
@@ -34,8 +34,6 @@ const WARM_UP_NS = 100e6;
 /** Rounds start short and double, so that a short program still gets through a few. */
 const FIRST_EXPERIMENT_MS = 20;
 const SETTLING_SHARE = 0.25;
-/** Coz's viewer drops a point with fewer. */
-export const LEAST_VISITS = 5;
 /** A heap counts as no longer collecting after this many of its usual gaps between cycles. */
 const CYCLE_PATIENCE = 3;
 const LONGEST_CYCLE_WAIT_NS = 10e9;
