@@ -94,5 +94,7 @@ const rows = results.map((result) => [
   formatGain(result.real),
   (100 * errorOf(result)).toFixed(1),
 ]);
-console.log(alignColumns([['', 'faster by', 'predicted', 'real', 'points off'], ...rows]).join('\n'));
+console.log(
+  alignColumns([['', 'faster by', 'predicted', 'real', 'points off'], ...rows]).join('\n'),
+);
 if (results.some((result) => errorOf(result) > TOLERANCE)) process.exitCode = 1;

@@ -50,7 +50,10 @@ export function addCausal(program: Command): void {
     .option('--speedups <percents>', 'the speed-ups to try', '25,50,75,100')
     .option('--only <names>', 'try these candidates alone', collect)
     .option('--functions <n>', 'try the hottest functions (default: 5 if no region is named)')
-    .option('--repeat <n>', 'runs with points (default: 1), or else runs per experiment (default: 3)')
+    .option(
+      '--repeat <n>',
+      'runs with points (default: 1), or else runs per experiment (default: 3)',
+    )
     .option('--experiment-ms <ms>', 'the length that experiments grow to', '200')
     .option('--seed <n>', 'decides the order of experiments', '1')
     .optionsGroup('In place of a program:')

@@ -56,7 +56,8 @@ function optionsFrom(flags: CausalFlags): CausalOptions {
     },
     // A function's name holds its file's, which may hold a comma.
     only: (flags.only ?? []).flatMap((list) => list.split(/\s*,\s*(?![^(]*\))/)).filter(Boolean),
-    functions: functions === undefined ? undefined : readWhole('number of functions', functions, 0, 100),
+    functions:
+      functions === undefined ? undefined : readWhole('number of functions', functions, 0, 100),
     repeat: repeat === undefined ? undefined : readWhole('number of repeats', repeat, 1, 10_000),
     onNews: say,
   };
@@ -65,11 +66,17 @@ function optionsFrom(flags: CausalFlags): CausalOptions {
 async function workloadSubject(workload: BenchOptions, flags: CausalFlags): Promise<Subject> {
   const { duration = DEFAULT_DURATION_SECONDS, seed } = flags;
   const seconds = readNumber('duration', 'a number of seconds above 0', duration, (s) => s > 0);
-  const settings = readOptions({ ...workload, collectors: workload.collectors ?? 'snapshot', seed });
+  const settings = readOptions({
+    ...workload,
+    collectors: workload.collectors ?? 'snapshot',
+    seed,
+  });
   const { points } = await layOutGrid(settings);
   const [{ source, cell, limitBytes, contestants }] = points;
   if (points.length > 1 || contestants.length > 1) {
-    throw new InvalidArgumentError('A causal profile is of one workload, collector and size: give no lists.');
+    throw new InvalidArgumentError(
+      'A causal profile is of one workload, collector and size: give no lists.',
+    );
   }
   checkFit(points, usableMemoryBytes());
   const [{ collector }] = contestants;

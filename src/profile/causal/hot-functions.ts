@@ -65,7 +65,7 @@ export function wrappingFor(functions: readonly HotFunction[]): Wrapping {
   });
   return {
     names: functions.map(({ name }) => name),
-    hasModules: functions.some(({ source }) => source.isModule),
+    hasModules: functions.some(({ source }) => source.mayBeModule),
     files: Object.fromEntries(files),
   };
 }

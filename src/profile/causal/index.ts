@@ -47,7 +47,12 @@ export function wait(
   value: number,
   timeoutMs?: number,
 ): 'ok' | 'not-equal' | 'timed-out';
-export function wait(first: Int32Array | (() => unknown), index = 0, value = 0, timeoutMs?: number) {
+export function wait(
+  first: Int32Array | (() => unknown),
+  index = 0,
+  value = 0,
+  timeoutMs?: number,
+) {
   if (typeof first !== 'function') return Atomics.wait(first, index, value, timeoutMs);
   return hooks === undefined ? first() : hooks.wait(first);
 }
@@ -59,7 +64,8 @@ export function notify<Result>(wake: () => Result): Result;
 /** `Atomics.notify`. */
 export function notify(cells: Int32Array, index: number, count?: number): number;
 export function notify(first?: Int32Array | (() => unknown), index = 0, count?: number) {
-  if (first !== undefined && typeof first !== 'function') return Atomics.notify(first, index, count);
+  if (first !== undefined && typeof first !== 'function')
+    return Atomics.notify(first, index, count);
   hooks?.notify();
   return first?.();
 }

@@ -26,7 +26,7 @@ export interface Selection {
 export interface Wrapping {
   /** A wrapped function calls the hooks with its index in this list. */
   readonly names: readonly string[];
-  /** Whether any of the files is an ES module. */
+  /** Whether any of the files may be an ES module. */
   readonly hasModules: boolean;
   /** By path. A file is replaced only if it is loaded with the text `before`. */
   readonly files: Readonly<Record<string, { readonly before: string; readonly after: string }>>;

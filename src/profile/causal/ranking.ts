@@ -44,7 +44,9 @@ function curveOf(experiments: readonly Experiment[], read: Reading, label: strin
   const baseline = groups.get(0);
   groups.delete(0);
   if (!baseline?.some(({ timeNs }) => timeNs > 0) || groups.size === 0) return [];
-  const gains = new Map([...groups].map(([at, samples]) => [at, estimateGain(baseline, [samples])]));
+  const gains = new Map(
+    [...groups].map(([at, samples]) => [at, estimateGain(baseline, [samples])]),
+  );
   const meanGain = estimateGain(baseline, [...groups.values()]);
   return [{ candidate: experiments[0].candidate, label, gains, meanGain, experiments: count }];
 }

@@ -109,7 +109,13 @@ export async function recordCausalProfile(
   const { experiments } = findings;
   const rankings = rank(experiments);
   const { runs, ending, hiddenErrors, stopped } = runner;
-  const outcome = { findings, rankings, only: options.only, runs, stoppedBy: stopped ? ending : null };
+  const outcome = {
+    findings,
+    rankings,
+    only: options.only,
+    runs,
+    stoppedBy: stopped ? ending : null,
+  };
   return {
     experiments,
     rankings,

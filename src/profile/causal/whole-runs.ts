@@ -2,7 +2,13 @@
 import { median, sum } from '../../measure/statistics.js';
 import { createRandom } from '../../workloads/random.js';
 import { type Findings, threadsOf } from './findings.js';
-import { type CandidateKey, type Report, type Schedule, type Selection, WHOLE_RUN } from './protocol.js';
+import {
+  type CandidateKey,
+  type Report,
+  type Schedule,
+  type Selection,
+  WHOLE_RUN,
+} from './protocol.js';
 import { shuffled, withBaselines } from './rounds.js';
 import type { Runner } from './runner.js';
 

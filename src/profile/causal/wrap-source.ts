@@ -53,14 +53,14 @@ function insertionsFor({ body }: FunctionNode, index: number): [Insertion, Inser
 }
 
 export class SourceFile {
-  /** Whether it can only be an ES module. */
-  readonly isModule: boolean;
+  /** False if it is surely CommonJS. */
+  readonly mayBeModule: boolean;
   private readonly functions: FunctionNode[];
   private readonly lineStarts: number[];
 
   constructor(readonly text: string) {
     const parsed = parseModule(text);
-    this.isModule = parsed?.isModule ?? false;
+    this.mayBeModule = parsed?.isModule || !/\brequire\(|\bexports\b/.test(text);
     this.functions = parsed === null ? [] : functionsIn(parsed.program);
     const breaks = text.matchAll(/\r\n?|[\n\u2028\u2029]/g);
     this.lineStarts = [0, ...Array.from(breaks, (match) => match.index + match[0].length)];
@@ -69,7 +69,9 @@ export class SourceFile {
   /** The function at a place, if it runs from start to end in one go. */
   wrappableAt({ lineNumber, columnNumber }: Place): FunctionNode | undefined {
     const offset = this.lineStarts[lineNumber] + columnNumber;
-    const found = this.functions.findLast(({ start, body }) => start <= offset && offset < body.start);
+    const found = this.functions.findLast(
+      ({ start, body }) => start <= offset && offset < body.start,
+    );
     // V8 puts a file's top level at its first character, where a `function` keyword may be.
     const isTopLevel = offset === 0 && found?.type !== 'ArrowFunctionExpression';
     return found?.async || found?.generator || isTopLevel ? undefined : found;

@@ -3,9 +3,15 @@
 //
 // Each experiment has two stages. First queues and the collector's pacer settle to the new speeds,
 // and then it is measured. While a heap is collecting, each stage ends with a cycle.
-import { type CandidateKey, type Experiment, LEAST_VISITS, type Requests, type Schedule } from '../protocol.js';
-import { type Board, type Books, CAPACITY, plainAtomics } from './books.js';
+import {
+  type CandidateKey,
+  type Experiment,
+  LEAST_VISITS,
+  type Requests,
+  type Schedule,
+} from '../protocol.js';
 import { planRound } from '../rounds.js';
+import { type Board, type Books, CAPACITY, plainAtomics } from './books.js';
 
 /** Indices into `board.state`. All start at 0. */
 const enum At {

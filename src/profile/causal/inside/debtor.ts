@@ -1,6 +1,7 @@
 // One JavaScript thread's part in a virtual speed-up: it earns delay inside the selected candidate,
 // and pays for the others' before it does anything that they can see.
 import { type Account, type Board, CAPACITY, NONE } from './books.js';
+import { Throttle } from './throttle.js';
 
 export interface Clock {
   nowNs(): number;
@@ -13,9 +14,6 @@ export interface Clock {
 const SMALLEST_DEBT_NS = 5000;
 /** At a speed-up of 100% a debt lasts as long as the selected code runs, which may be for ever. */
 const PATIENCE_NS = 1e9;
-/** A look at the books costs 0.1 µs: after a streak of calls this close, only some take one. */
-const CLOSE_CALLS_NS = 5000;
-const STREAK = 16;
 
 export class Debtor {
   private readonly depths = new Int32Array(CAPACITY);
@@ -24,9 +22,7 @@ export class Debtor {
   private waitingSinceNs: number | null = null;
   private waitedNs = 0;
   private idleSeenNs = 0;
-  private polledNs = 0;
-  private streak = 0;
-  private skips = 0;
+  private readonly throttle = new Throttle();
 
   constructor(
     private readonly account: Account,
@@ -48,19 +44,17 @@ export class Debtor {
   }
 
   /** Like `pay`, but cheap when it is called very often: then it may do nothing, and return null. */
-  poll(): number | null {
-    if (this.skips-- > 0) return null;
-    const calls = this.streak >= STREAK ? STREAK : 1;
-    const close = this.clock.nowNs() - this.polledNs < calls * CLOSE_CALLS_NS;
-    this.streak = close ? Math.min(this.streak + 1, STREAK) : 0;
-    this.skips = this.streak >= STREAK ? STREAK - 1 : 0;
-    this.polledNs = this.pay();
-    return this.polledNs;
+  poll(throttle = this.throttle): number | null {
+    if (throttle.skip()) return null;
+    const startNs = this.clock.nowNs();
+    const nowNs = this.pay(startNs);
+    throttle.passed(startNs, nowNs);
+    return nowNs;
   }
 
   /** Pauses until nothing is owed, and returns the time. */
-  pay(): number {
-    let nowNs = this.clock.nowNs();
+  pay(startNs = this.clock.nowNs()): number {
+    let nowNs = startNs;
     if (this.waitingSinceNs !== null || this.resume(nowNs) < SMALLEST_DEBT_NS) return nowNs;
     let owedNs = this.account.advance(nowNs, NONE);
     // The debt grows meanwhile: at 95%, paying it takes twenty times as long.

@@ -1,7 +1,12 @@
 // Runs first in every thread of a program under `forkmark causal`.
 import { readFileSync } from 'node:fs';
 import { performance } from 'node:perf_hooks';
-import { getEnvironmentData, isMainThread, parentPort, setEnvironmentData } from 'node:worker_threads';
+import {
+  getEnvironmentData,
+  isMainThread,
+  parentPort,
+  setEnvironmentData,
+} from 'node:worker_threads';
 import { monotonicOffsetMs } from '../../../measure/monotonic.js';
 import { observers } from '../../../measure/observer.js';
 import { joinLaunch, type LaunchedThread } from '../../launch/thread.js';

@@ -1,10 +1,17 @@
 import { describe } from '../../../base/describe.js';
 import type { Cycle } from '../../../measure/cycle.js';
 import type { CollectorObserver, ObservedHeap, Step } from '../../../measure/observer.js';
-import { type CandidateKey, type Hooks, nameOf, type Report, type RunSettings } from '../protocol.js';
+import {
+  type CandidateKey,
+  type Hooks,
+  nameOf,
+  type Report,
+  type RunSettings,
+} from '../protocol.js';
 import { type Board, type Books, CAPACITY, type NameList, NONE, plainAtomics } from './books.js';
 import { Conductor } from './conductor.js';
 import { type Clock, Debtor } from './debtor.js';
+import { Throttle } from './throttle.js';
 
 export interface Surroundings {
   readonly books: Books;
@@ -41,6 +48,8 @@ export class ThreadProfiler implements Hooks, CollectorObserver {
   private readonly phaseId = remembering((name) => this.candidateId(`phase:${name}`));
   private readonly throughputId = remembering((name) => this.pointId('throughput points', name));
   private readonly latencyId = remembering((name) => this.pointId('latency points', name));
+  /** Their own, or calls that alternate with them could take every turn. */
+  private readonly pointThrottle = new Throttle();
   private waitsForMarker = false;
 
   constructor(private readonly around: Surroundings) {
@@ -65,7 +74,7 @@ export class ThreadProfiler implements Hooks, CollectorObserver {
   progress(name: string): void {
     const point = this.throughputId(name);
     if (point === NONE) return;
-    const nowNs = this.debtor.poll();
+    const nowNs = this.debtor.poll(this.pointThrottle);
     plainAtomics.add(this.around.board.visits, point, 1);
     if (nowNs !== null) this.visited(nowNs);
   }

@@ -1,0 +1,33 @@
+import assert from 'node:assert/strict';
+import { estimateGain } from '../../../dist/profile/causal/estimate.js';
+import { createRandom } from '../../../dist/workloads/random.js';
+
+const samples = (...times) => times.map((timeNs) => ({ timeNs, visits: 1 }));
+
+describe('estimateGain', () => {
+  it('pools time and visits, so that a long experiment weighs more', () => {
+    const faster = [
+      { timeNs: 10, visits: 1 },
+      { timeNs: 40, visits: 9 },
+    ];
+    assert.equal(estimateGain(samples(10, 10), [faster]).value, 0.5);
+  });
+
+  it('has no interval until every experiment has been repeated', () => {
+    assert.equal(estimateGain(samples(10, 11), [samples(5)]).margin, null);
+    assert.equal(estimateGain(samples(10), [samples(5, 6)]).margin, null);
+  });
+
+  it('covers the true gain about 95 times in 100', () => {
+    const random = createRandom(1);
+    const noisy = (mean) =>
+      samples(
+        ...Array.from({ length: 5 }, () => mean + 10 * (random() + random() + random() - 1.5)),
+      );
+    const estimates = Array.from({ length: 1000 }, () =>
+      estimateGain(noisy(100), [noisy(90), noisy(70)]),
+    );
+    const covered = estimates.filter(({ value, margin }) => Math.abs(value - 0.2) <= margin).length;
+    assert.ok(covered > 925 && covered < 975, `${covered} of 1000`);
+  });
+});
