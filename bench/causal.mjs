@@ -37,14 +37,15 @@ function runReally(program, variants) {
 }
 
 function realGain(before, after) {
-  const samples = (results) => results.map(({ stepMs }) => ({ timeNs: stepMs * 1e6, visits: 1 }));
+  const samples = (results) =>
+    results.map(({ stepMs }, round) => ({ round, timeNs: stepMs * 1e6, visits: 1 }));
   return estimateGain(samples(before), [samples(after)]);
 }
 
 /** Returns a function from a candidate and a speed-up to the predicted gain. */
 async function predict(program, settings, only, percents) {
   const command = [process.execPath, ...argumentsFor(program, settings)];
-  const schedule = { percents, experimentMs: 200, seed: 1 };
+  const schedule = { percents, experimentMs: 100, seed: 1 };
   const profile = await recordCausalProfile(command, { schedule, only, functions: 0 });
   if (profile.emptyReason !== null) throw new Error(`No profile: ${profile.emptyReason}`);
   for (const warning of profile.warnings) console.error(warning);

@@ -54,7 +54,7 @@ export function addCausal(program: Command): void {
       '--repeat <n>',
       'runs with points (default: 1), or else runs per experiment (default: 3)',
     )
-    .option('--experiment-ms <ms>', 'the length that experiments grow to', '200')
+    .option('--experiment-ms <ms>', 'the length that experiments grow to', '100')
     .option('--seed <n>', 'decides the order of experiments', '1')
     .optionsGroup('In place of a program:')
     .option('--workload <name|file>', 'a workload of `forkmark bench`')

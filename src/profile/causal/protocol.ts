@@ -57,6 +57,8 @@ export interface Requests {
 }
 
 export interface Experiment extends Selection {
+  /** Experiments that ran close together in time share it. */
+  readonly round: string;
   /** Virtual: the elapsed time less the delay. */
   readonly durationNs: number;
   readonly delayNs: number;

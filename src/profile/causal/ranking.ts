@@ -53,17 +53,17 @@ function curveOf(experiments: readonly Experiment[], read: Reading, label: strin
 
 const throughputAt =
   (point: string): Reading =>
-  ({ visits, durationNs }) => {
+  ({ round, visits, durationNs }) => {
     const count = visits.get(point);
-    return count === undefined ? undefined : { timeNs: durationNs, visits: count };
+    return count === undefined ? undefined : { round, timeNs: durationNs, visits: count };
   };
 
 /** By Little's law, the mean latency is the time in flight over the number of arrivals. */
 const latencyAt =
   (point: string): Reading =>
-  ({ requests }) => {
+  ({ round, requests }) => {
     const counts = requests.get(point);
-    return counts && { timeNs: counts.inFlightNs, visits: counts.arrivals };
+    return counts && { round, timeNs: counts.inFlightNs, visits: counts.arrivals };
   };
 
 /** One ranking for each point that has a baseline and a speed-up for some candidate. */

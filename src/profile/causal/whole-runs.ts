@@ -4,6 +4,7 @@ import { createRandom } from '../../workloads/random.js';
 import { type Findings, threadsOf } from './findings.js';
 import {
   type CandidateKey,
+  type Experiment,
   type Report,
   type Schedule,
   type Selection,
@@ -12,17 +13,21 @@ import {
 import { shuffled, withBaselines } from './rounds.js';
 import type { Runner } from './runner.js';
 
+type Entry = Selection & Pick<Experiment, 'round'>;
+
 /** One baseline serves all candidates. */
 export function planWholeRuns(
   candidates: readonly CandidateKey[],
   { percents, seed }: Schedule,
   rounds: number,
-): Selection[] {
+): Entry[] {
   const random = createRandom(seed);
-  const round = withBaselines(percents).flatMap((percent) =>
+  const selections = withBaselines(percents).flatMap((percent) =>
     candidates.slice(0, percent === 0 ? 1 : undefined).map((candidate) => ({ candidate, percent })),
   );
-  return Array.from({ length: rounds }, () => shuffled(round, random)).flat();
+  return Array.from({ length: rounds }, (_, round) =>
+    shuffled(selections, random).map((selection) => ({ ...selection, round: String(round) })),
+  ).flat();
 }
 
 /** Delays add up over processes that run one after another, as `npm` and its script do. */
@@ -38,13 +43,13 @@ export function timeRun(reports: readonly Report[]) {
 /** Stops early, with what it has, if the runner does. */
 export async function runWhole(
   runner: Runner,
-  plan: readonly Selection[],
+  plan: readonly Entry[],
   findings: Findings,
   firstRunNs: number,
 ): Promise<void> {
   const candidates = new Set(plan.map(({ candidate }) => candidate));
   const baselinesNs: number[] = [];
-  for (const selection of plan) {
+  for (const { round, ...selection } of plan) {
     const reports = await runner.run(selection);
     if (runner.stopped) break;
     findings.add(reports);
@@ -52,7 +57,7 @@ export async function runWhole(
     const { percent } = selection;
     const counts = { visits: new Map([[WHOLE_RUN, 100]]), requests: new Map() };
     for (const candidate of percent === 0 ? candidates : [selection.candidate]) {
-      findings.experiments.push({ candidate, percent, ...times, ...counts });
+      findings.experiments.push({ candidate, percent, round, ...times, ...counts });
     }
     if (percent === 0) baselinesNs.push(times.durationNs);
     if (delayed > 1) {

@@ -2,13 +2,13 @@ import assert from 'node:assert/strict';
 import { estimateGain } from '../../../dist/profile/causal/estimate.js';
 import { createRandom } from '../../../dist/workloads/random.js';
 
-const samples = (...times) => times.map((timeNs) => ({ timeNs, visits: 1 }));
+const samples = (...times) => times.map((timeNs, round) => ({ round, timeNs, visits: 1 }));
 
 describe('estimateGain', () => {
   it('pools time and visits, so that a long experiment weighs more', () => {
     const faster = [
-      { timeNs: 10, visits: 1 },
-      { timeNs: 40, visits: 9 },
+      { round: 0, timeNs: 10, visits: 1 },
+      { round: 1, timeNs: 40, visits: 9 },
     ];
     assert.equal(estimateGain(samples(10, 10), [faster]).value, 0.5);
   });
@@ -16,6 +16,11 @@ describe('estimateGain', () => {
   it('has no interval until every experiment has been repeated', () => {
     assert.equal(estimateGain(samples(10, 11), [samples(5)]).margin, null);
     assert.equal(estimateGain(samples(10), [samples(5, 6)]).margin, null);
+  });
+
+  it('is not widened by a slow spell that hits the baseline too', () => {
+    const { value, margin } = estimateGain(samples(10, 30, 20), [samples(5, 15, 10)]);
+    assert.deepEqual([value, margin], [0.5, 0]);
   });
 
   it('covers the true gain about 95 times in 100', () => {

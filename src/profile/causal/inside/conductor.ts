@@ -161,6 +161,7 @@ export class Conductor {
     return {
       candidate: books.names('candidates')[board.selected[0]] as CandidateKey,
       percent: state[At.Percent],
+      round: `${this.schedule.seed}.${process.pid}.${state[At.Round]}`,
       durationNs: Math.max(0, nowNs - state[At.StartNs] - delayNs),
       delayNs,
       visits: new Map(books.names('throughput points').map((name, id) => [name, visitsOf(id)])),
