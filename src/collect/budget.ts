@@ -65,7 +65,9 @@ export class Budget {
   /** `pool` is the one that was last short of room, if any was. */
   cycleEnded(pool: Pool | null): void {
     const { limitBytes } = this.store.options;
-    this.reserve.cycleEnded(pool ? this.roomBytes(pool) : limitBytes - this.usedBytes);
+    const roomBytes = pool ? this.roomBytes(pool) : limitBytes - this.usedBytes;
+    // What was allocated during the cycle may all be garbage by now.
+    this.reserve.cycleEnded(roomBytes + this.sinceCaptureBytes);
   }
 
   roomBytes(pool: Pool): number {

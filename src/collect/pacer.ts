@@ -31,20 +31,24 @@ export const FIRST_MODEL: PacerModel = {
 
 /** For live data that no mark has seen yet: about the marker's speed on a scattered heap. */
 const UNSEEN_BYTES_PER_MS = 2 * MiB;
-/** Covers the spread of mark times and rates that the tree workload shows on a noisy machine. */
-const MARGIN = 1.5;
+/** Covers the usual spread of mark times on the tree workload. Short waits absorb the rest. */
+const MARGIN = 1.25;
 
 /** Believes bad news at once, and good news by halves. */
 const wary = (before: number, now: number): number => Math.max(now, (before + now) / 2);
 
 export function learn(model: PacerModel, sample: CycleSample): PacerModel {
   const grownBytes = Math.max(0, sample.liveBytes - model.liveBytes);
+  // A mutator that sat out the mark says nothing about how much a mark slows it.
+  const satOut = sample.bytesPerMsDuring === 0;
   return {
     markMs: wary(model.markMs, sample.markMs),
     liveBytes: sample.liveBytes,
     growth: Math.min(1, grownBytes / Math.max(1, sample.allocatedBytes)),
-    bytesPerMsBefore: sample.bytesPerMsBefore,
-    bytesPerMsDuring: wary(model.bytesPerMsDuring, sample.bytesPerMsDuring),
+    bytesPerMsBefore: satOut ? model.bytesPerMsBefore : sample.bytesPerMsBefore,
+    bytesPerMsDuring: satOut
+      ? model.bytesPerMsDuring
+      : wary(model.bytesPerMsDuring, sample.bytesPerMsDuring),
   };
 }
 

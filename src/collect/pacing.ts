@@ -76,8 +76,7 @@ export class Pacing {
       liveBytes,
       allocatedBytes: this.allocatedBytes,
       bytesPerMsBefore: this.bytesPerMsBefore,
-      // A mutator that sat out the mark says nothing about how much a mark slows it.
-      bytesPerMsDuring: this.bytesPerMsDuring || this.bytesPerMsBefore,
+      bytesPerMsDuring: this.bytesPerMsDuring,
     });
   }
 }

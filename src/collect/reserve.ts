@@ -7,8 +7,8 @@ import { MiB } from '../base/sizes.js';
  */
 export class Reserve {
   private readonly baseBytes: number;
-  /** Half of the room that the last cycle left, so that a nearly full heap does not thrash. */
-  private mostBytes: number;
+  /** What a full collection would leave. The reserve yields, so a full heap does not thrash. */
+  private roomBytes: number;
   private lastBurstBytes = WIDE_ZERO;
   private largestBurstBytes = WIDE_ZERO;
   /** In this cycle and in the one before. A program's set-up is one burst that never comes again. */
@@ -17,7 +17,7 @@ export class Reserve {
 
   constructor(limitBytes: number) {
     this.baseBytes = Math.max(limitBytes / 32, Math.min(limitBytes / 4, 4 * MiB));
-    this.mostBytes = limitBytes / 2;
+    this.roomBytes = limitBytes;
   }
 
   get bytes(): number {
@@ -26,7 +26,7 @@ export class Reserve {
       this.recurringBytes,
       this.earlierRecurringBytes,
     );
-    return Math.min(this.baseBytes + burstBytes, this.mostBytes);
+    return Math.min(Math.min(this.baseBytes, this.roomBytes / 2) + burstBytes, this.roomBytes * 0.875);
   }
 
   sawBurst(bytes: number): void {
@@ -43,6 +43,6 @@ export class Reserve {
   cycleEnded(roomBytes: number): void {
     this.earlierRecurringBytes = this.recurringBytes;
     this.recurringBytes = 0;
-    this.mostBytes = roomBytes / 2;
+    this.roomBytes = roomBytes;
   }
 }

@@ -1,0 +1,68 @@
+import { release } from 'node:os';
+import { messageOf } from '../base/errors.js';
+import {
+  COLLECTOR_NAMES,
+  COLLECTORS,
+  resolveCollector,
+  snapshotNote,
+  whyUnavailable,
+} from '../collect/collectors.js';
+import type { CollectorName } from '../measure/cycle.js';
+import { loadAddon } from '../native/addon.js';
+import { type Probe, probeSystem } from '../native/probes.js';
+import { readSettings, type Setting } from './settings.js';
+
+export interface CollectorStatus {
+  readonly name: CollectorName;
+  readonly available: boolean;
+  readonly reason: string | null;
+}
+
+export interface Diagnosis {
+  readonly node: string;
+  readonly platform: string;
+  readonly addon: { readonly loaded: boolean; readonly error: string | null };
+  /** What the name `snapshot` means here; null without the addon. */
+  readonly snapshot: { readonly collector: CollectorName; readonly note: string | null } | null;
+  readonly collectors: readonly CollectorStatus[];
+  readonly probes: readonly Probe[];
+  readonly probeError: string | null;
+  readonly settings: readonly Setting[];
+}
+
+function addonError(): string | null {
+  try {
+    loadAddon();
+    return null;
+  } catch (thrown) {
+    return messageOf(thrown);
+  }
+}
+
+function reasonWithoutAddon(name: CollectorName, probes: readonly Probe[]): string {
+  const { needs } = COLLECTORS[name];
+  if (needs === undefined) return 'the addon is not built; nothing else is missing';
+  if (probes.length === 0) return `the addon is not built, and it also needs ${needs}`;
+  const own = probes.filter((probe) => probe.neededBy.includes(name));
+  const supported = own.length > 0 && own.every((probe) => probe.works);
+  return supported ? 'the addon is not built; the OS has what it needs' : `it needs ${needs}`;
+}
+
+export function diagnose(): Diagnosis {
+  const error = addonError();
+  const { probes, error: probeError } = probeSystem();
+  return {
+    node: process.versions.node,
+    platform: `${process.platform} ${release()} ${process.arch}`,
+    addon: { loaded: error === null, error },
+    snapshot:
+      error === null ? { collector: resolveCollector('snapshot'), note: snapshotNote() } : null,
+    collectors: COLLECTOR_NAMES.map((name) => {
+      const reason = error === null ? whyUnavailable(name) : reasonWithoutAddon(name, probes);
+      return { name, available: reason === null, reason };
+    }),
+    probes,
+    probeError,
+    settings: readSettings(),
+  };
+}

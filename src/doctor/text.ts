@@ -1,0 +1,55 @@
+import type { Diagnosis } from './diagnosis.js';
+import type { SelfTest } from './self-test.js';
+
+type Row = readonly [name: string, verdict: string, detail: string];
+
+function section(title: string, rows: readonly Row[]): string {
+  const width = (column: number): number => Math.max(...rows.map((row) => row[column].length));
+  const lines = rows.map(([name, verdict, detail]) =>
+    `  ${name.padEnd(width(0))}  ${verdict.padEnd(width(1))}  ${detail}`.trimEnd(),
+  );
+  return [title, ...lines].join('\n');
+}
+
+const yesOrNo = (works: boolean): string => (works ? 'yes' : 'no');
+
+export function diagnosisText(diagnosis: Diagnosis): string {
+  const { addon, snapshot, collectors, probes, probeError, settings } = diagnosis;
+  const meaning = snapshot && (snapshot.note ?? `'snapshot' means '${snapshot.collector}' here.`);
+  return [
+    `Node ${diagnosis.node} on ${diagnosis.platform}\n${addon.error ?? `The addon is built. ${meaning}`}`,
+    section(
+      'Collectors:',
+      collectors.map(({ name, available, reason }) => [name, yesOrNo(available), reason ?? '']),
+    ),
+    section(
+      probeError === null ? 'OS calls:' : `OS calls were not probed, because ${probeError}`,
+      probes.map(({ name, works, neededBy }) => [
+        name,
+        yesOrNo(works),
+        neededBy.length > 0 ? `needed by ${neededBy.join(', ')}` : 'speeds things up',
+      ]),
+    ),
+    section(
+      'Settings:',
+      settings.map(({ name, value, ok, matters }) => [
+        name,
+        `${value} (${ok ? 'fine' : 'CHECK'})`,
+        matters,
+      ]),
+    ),
+  ].join('\n\n');
+}
+
+export function selfTestText(results: readonly SelfTest[]): string {
+  const figures = ({ captureMs, captureMsPerGiB }: SelfTest): string =>
+    `isolated, no clone left; capture ${captureMs?.toFixed(2)} ms, plus ${captureMsPerGiB?.toFixed(2)} ms per GiB`;
+  return section(
+    'Self-test:',
+    results.map((result) => [
+      result.collector,
+      result.passed ? 'passed' : 'FAILED',
+      result.problem ?? figures(result),
+    ]),
+  );
+}

@@ -1,0 +1,135 @@
+// Scenes that need a process of their own. Usage: node scenes.cjs SCENE COLLECTOR
+// Each prints one line of JSON: its clone's process id, or its result.
+const { execFile } = require('node:child_process');
+const { pbkdf2 } = require('node:crypto');
+const { once } = require('node:events');
+const { writeSync } = require('node:fs');
+const { promisify } = require('node:util');
+const { isMainThread, parentPort, Worker, workerData } = require('node:worker_threads');
+const { Heap } = require('forkmark');
+const { nativeSystem } = require('../../../dist/native/system.js');
+
+const [scene, collector] = workerData ?? process.argv.slice(2);
+const say = (value) => writeSync(1, `${JSON.stringify(value)}\n`);
+const delayMarks = (ms, count = 1) => nativeSystem().armFault('markDelayMs', ms, count);
+const stayAlive = () => setTimeout(() => {}, 30_000);
+
+/** A heap with one live and one dead object, whose marker will take `delayMs`. */
+function midCycle(delayMs) {
+  const heap = new Heap({ collector, limit: '8MiB' });
+  heap.root(heap.strings.from('live'));
+  heap.strings.from('dead');
+  delayMarks(delayMs);
+  const cycle = heap.collect();
+  // A clone used up its own copy of the fault.
+  if (collector === 'fork') delayMarks(0, 0);
+  return { heap, cycle, clonePid: heap.stats().clonePid };
+}
+
+function libc(funcName, ...paramsValue) {
+  const { open, load, DataType } = require('ffi-rs');
+  open({ library: 'libc', path: '' });
+  const paramsType = paramsValue.map(() => DataType.I64);
+  return load({ library: 'libc', funcName, retType: DataType.I32, paramsType, paramsValue });
+}
+
+async function afterKill(reap) {
+  const { heap, cycle, clonePid } = midCycle(30_000);
+  process.kill(clonePid, 'SIGKILL');
+  const reaped = reap?.(clonePid) === clonePid;
+  const { fallback, liveObjects, freedObjects } = await cycle;
+  say({
+    code: fallback?.code,
+    liveObjects,
+    freedObjects,
+    reaped,
+    next: (await heap.collect()).fallback,
+  });
+}
+
+async function churn(cycles) {
+  const heap = new Heap({ collector, limit: '4MiB', verify: true });
+  const table = heap.root(heap.arrays.alloc(100)).ref;
+  for (let i = 0; i < cycles; i++) {
+    const cycle = heap.collect();
+    for (let slot = i % 3; slot < 100; slot += 3)
+      heap.arrays.set(table, slot, heap.strings.from(`${i}`));
+    await cycle;
+  }
+  return heap.stats().cycles - heap.stats().fallbacks;
+}
+
+const scenes = {
+  exit() {
+    say(midCycle(30_000).clonePid);
+    process.exit(0);
+  },
+  crash() {
+    say(midCycle(30_000).clonePid);
+    throw new Error('the crash');
+  },
+  killed() {
+    say(midCycle(30_000).clonePid);
+    process.kill(process.pid, 'SIGKILL');
+  },
+  // Nothing awaits the cycle, and nothing is closed or released.
+  forgotten() {
+    const heap = new Heap({ collector, limit: '1MiB' });
+    delayMarks(30_000);
+    while (heap.phase === 'idle') {
+      heap.bytes.alloc(1000);
+      heap.safepoint();
+    }
+    heap.bytes.pin(heap.bytes.alloc(1));
+    say(heap.stats().clonePid);
+  },
+  async worker() {
+    if (!isMainThread) return parentPort.postMessage(midCycle(30_000).clonePid);
+    const worker = new Worker(__filename, { workerData: [scene, collector] });
+    const [clonePid] = await once(worker, 'message');
+    await worker.terminate();
+    say(clonePid);
+    // The process lives on, so the clone must have ended with the Worker, and have been reaped.
+    if (clonePid !== null) require('node:assert').throws(() => process.kill(clonePid, 0));
+  },
+
+  sigchldIgnored() {
+    libc('signal', require('node:os').constants.signals.SIGCHLD, 1);
+    return afterKill();
+  },
+  // 0x40000000 is Linux's __WALL, without which a clone is invisible to waitpid.
+  reapedByOthers: () =>
+    afterKill((pid) => libc('waitpid', pid, 0, process.platform === 'linux' ? 0x40000000 : 0)),
+
+  async interrupted() {
+    let handled = 0;
+    process.on('SIGINT', () => handled++);
+    const timer = stayAlive();
+    const { cycle } = midCycle(300);
+    // As a terminal does. This process leads a group of its own.
+    process.kill(-process.pid, 'SIGINT');
+    const { liveObjects, freedObjects } = await cycle;
+    while (handled === 0) await new Promise(setImmediate);
+    clearTimeout(timer);
+    say({ handled, liveObjects, freedObjects });
+  },
+
+  async crowded() {
+    if (!isMainThread) return parentPort.postMessage(await churn(70));
+    let busy = true;
+    const repeat = async (task) => {
+      while (busy) await task();
+    };
+    const noise = [
+      repeat(() => promisify(pbkdf2)('a', 'b', 2000, 32, 'sha256')),
+      repeat(() => promisify(execFile)(process.execPath, ['--version'])),
+    ];
+    const inWorker = async () =>
+      (await once(new Worker(__filename, { workerData: [scene, collector] }), 'message'))[0];
+    say(await Promise.all([churn(70), inWorker(), inWorker()]));
+    busy = false;
+    await Promise.all(noise);
+  },
+};
+
+scenes[scene]();
