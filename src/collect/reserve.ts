@@ -26,7 +26,10 @@ export class Reserve {
       this.recurringBytes,
       this.earlierRecurringBytes,
     );
-    return Math.min(Math.min(this.baseBytes, this.roomBytes / 2) + burstBytes, this.roomBytes * 0.875);
+    return Math.min(
+      Math.min(this.baseBytes, this.roomBytes / 2) + burstBytes,
+      this.roomBytes * 0.875,
+    );
   }
 
   sawBurst(bytes: number): void {

@@ -124,7 +124,8 @@ int main() {
   int failed = 0;
   for (const uint32_t threads : {1, 2, 4}) {
     Mutator mutator(threads);
-    for (uint32_t cycle = 1; cycle <= 4; cycle++) (mutator.runCycle(cycle) == 0 ? passed : failed)++;
+    for (uint32_t cycle = 1; cycle <= 4; cycle++)
+      (mutator.runCycle(cycle) == 0 ? passed : failed)++;
   }
   std::printf("races: %d passed, %d failed\n", passed, failed);
   return failed == 0 ? 0 : 1;

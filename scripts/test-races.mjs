@@ -1,0 +1,27 @@
+// Runs the marker under ThreadSanitizer (Linux; g++ or clang++, chosen by CXX).
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { root, sourcesTagged, writeLayoutHeader } from './native-files.mjs';
+import { run } from './run.mjs';
+
+const NEEDED =
+  /\/(marker|marker_probe|delay_ledger|backend|thread_backend|heap_memory|background_thread|(clock|memory|threads|faults)_[a-z]+)\.cc$/;
+
+const sources = sourcesTagged('any', 'posix', 'linux', 'release').filter((file) =>
+  NEEDED.test(file),
+);
+const flags = [
+  '-std=gnu++20',
+  '-O1',
+  '-g',
+  '-fsanitize=thread',
+  '-pthread',
+  '-Inative',
+  `-I${writeLayoutHeader()}`,
+];
+mkdirSync(join(root, 'build'), { recursive: true });
+run(process.env.CXX ?? 'g++', [...flags, 'test/native/races.cc', ...sources, '-o', 'build/races']);
+// Older sanitizers cannot cope with the address randomisation of newer kernels.
+run('setarch', ['--addr-no-randomize', 'build/races'], {
+  env: { ...process.env, TSAN_OPTIONS: 'halt_on_error=1' },
+});
