@@ -1,6 +1,6 @@
 // Writes heap snapshots from clones while the program allocates, and checks every file.
 //
-//   node scripts/soak-heap-snapshots.mjs [--count 200] [--worker] [--churn 20000]
+//   node scripts/soak-heap-snapshots.mjs [--count 200] [--worker] [--churn 20000] [--parallel 1]
 //
 // Run it with each Node to be checked; one build of the addon serves them all.
 import assert from 'node:assert/strict';
@@ -24,14 +24,14 @@ function churn(ringLength) {
 
 function churnBetweenTurns(ringLength) {
   const step = churn(ringLength);
-  const timer = setInterval(step, 1);
+  const timer = setInterval(step, 5);
   return () => clearInterval(timer);
 }
 
 class SoakWitness {}
 
 /** With JSON.parse, so that the check shares nothing with forkmark's reader. */
-function check(path, witnessCount) {
+function check(path, fewestWitnesses, mostWitnesses) {
   const { snapshot, nodes, edges, strings } = JSON.parse(readFileSync(path, 'utf8'));
   const { node_fields: fields, edge_fields: edgeFields, node_types: types } = snapshot.meta;
   const [type, name, edgeCount] = ['type', 'name', 'edge_count'].map((f) => fields.indexOf(f));
@@ -48,23 +48,28 @@ function check(path, witnessCount) {
   for (let at = edgeFields.indexOf('to_node'); at < edges.length; at += edgeFields.length) {
     assert.ok(edges[at] < nodes.length && edges[at] % fields.length === 0, 'an edge to no node');
   }
-  assert.equal(witnesses, witnessCount, 'witnesses');
+  assert.ok(fewestWitnesses <= witnesses && witnesses <= mostWitnesses, `${witnesses} witnesses`);
 }
 
-async function soak(count, folder) {
-  const { snapshot } = await import('forkmark');
+async function soak(count, parallel, folder) {
+  // Only this much of the package, since every file holds all the code that is loaded.
+  const { writeHeapSnapshot } = await import('../dist/snapshot/heap-snapshot.js');
   const witnesses = [];
   let valid = 0;
-  while (witnesses.length < count) {
-    // One more each time, so that a stale file does not pass.
-    witnesses.push(new SoakWitness());
-    try {
-      check(await snapshot.writeHeapSnapshot(join(folder, 'soak.heapsnapshot')), witnesses.length);
-      valid++;
-    } catch (thrown) {
-      console.error(`File ${witnesses.length}: ${thrown.message}`);
+  const writeInTurn = async (_, lane) => {
+    while (witnesses.length < count) {
+      // One more each time, so that a stale file does not pass.
+      const number = witnesses.push(new SoakWitness());
+      try {
+        const path = await writeHeapSnapshot(join(folder, `${lane}.heapsnapshot`));
+        check(path, number, witnesses.length);
+        valid++;
+      } catch (thrown) {
+        console.error(`File ${number}: ${thrown.message}`);
+      }
     }
-  }
+  };
+  await Promise.all(Array.from({ length: parallel }, writeInTurn));
   return valid;
 }
 
@@ -73,18 +78,19 @@ async function main() {
     options: {
       count: { type: 'string', default: '200' },
       churn: { type: 'string', default: '20000' },
+      parallel: { type: 'string', default: '1' },
       worker: { type: 'boolean', default: false },
     },
   });
-  const [count, ringLength] = [values.count, values.churn].map(Number);
+  const [count, ringLength, parallel] = [values.count, values.churn, values.parallel].map(Number);
   assert.ok(
-    [count, ringLength].every((n) => Number.isInteger(n) && n > 0),
+    [count, ringLength, parallel].every((n) => Number.isInteger(n) && n > 0),
     'Give whole numbers.',
   );
   const folder = mkdtempSync(join(tmpdir(), 'forkmark-soak-'));
   const worker = values.worker && new Worker(new URL(import.meta.url), { workerData: ringLength });
   const stopChurn = churnBetweenTurns(ringLength);
-  const valid = await soak(count, folder);
+  const valid = await soak(count, parallel, folder);
   stopChurn();
   if (worker) await worker.terminate();
   rmSync(folder, { recursive: true });
