@@ -4,7 +4,8 @@ namespace {
 
 Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   using namespace forkmark::binding;
-  for (auto* add : {exportSystem, exportHeap, exportSnapshot, exportSampler, exportCausal}) {
+  for (auto* add :
+       {exportSystem, exportHeap, exportSnapshot, exportSampler, exportCausal, exportPlatform}) {
     add(env, exports);
   }
   return exports;

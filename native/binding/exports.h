@@ -10,5 +10,6 @@ void exportHeap(Napi::Env env, Napi::Object exports);
 void exportSnapshot(Napi::Env env, Napi::Object exports);
 void exportSampler(Napi::Env env, Napi::Object exports);
 void exportCausal(Napi::Env env, Napi::Object exports);
+void exportPlatform(Napi::Env env, Napi::Object exports);
 
 }  // namespace forkmark::binding

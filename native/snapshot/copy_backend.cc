@@ -23,7 +23,7 @@ class CopyBackend final : public ThreadBackend {
 
   ~CopyBackend() override {
     ThreadBackend::abandon();
-    pager().waitUntilIdle();
+    pager().close();
   }
 
   void capture(const mark::Job& job, const FrozenRanges& ranges) override {
@@ -43,7 +43,10 @@ class CopyBackend final : public ThreadBackend {
   // Otherwise the mirror's first page faults would all fall in the pause.
   void prepare(uint32_t chunk) override {
     ThreadBackend::prepare(chunk);
-    if (isMirrored(chunk)) pager().post([range = mirror_.chunk(chunk)] { os::populate(range); });
+    if (!isMirrored(chunk)) return;
+    pager().post([range = mirror_.chunk(chunk)] {
+      if (os::commit(range)) os::populate(range);
+    });
   }
 
   void discard(uint32_t chunk) override {

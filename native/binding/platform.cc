@@ -1,0 +1,23 @@
+#include "binding/exports.h"
+#include "snapshot/counters.h"
+
+namespace forkmark::binding {
+namespace {
+
+Napi::Value imageCounters(const Napi::CallbackInfo& info) {
+  const snapshot::Counters& counters = snapshot::counters;
+  Napi::Object result = Napi::Object::New(info.Env());
+  result["mirroredAheadBytes"] = static_cast<double>(counters.mirroredAheadBytes);
+  result["mirroredInPauseBytes"] = static_cast<double>(counters.mirroredInPauseBytes);
+  result["cloneReads"] = static_cast<double>(counters.cloneReads);
+  result["cloneReadBytes"] = static_cast<double>(counters.cloneReadBytes);
+  return result;
+}
+
+}  // namespace
+
+void exportPlatform(Napi::Env env, Napi::Object exports) {
+  exports["imageCounters"] = Napi::Function::New<imageCounters>(env, "imageCounters");
+}
+
+}  // namespace forkmark::binding

@@ -1,0 +1,103 @@
+#include "snapshot/pss_backend.h"
+
+#include <cstdlib>
+
+#include "mark/cached_image.h"
+#include "os/passive_clone.h"
+#include "os/test_setting.h"
+#include "snapshot/counters.h"
+#include "snapshot/thread_backend.h"
+
+namespace forkmark::snapshot {
+namespace {
+
+size_t cacheBlocks() {
+  constexpr size_t kCacheBytes = size_t{32} << 20;
+  const char* setting = os::testSetting("FORKMARK_TEST_CACHE_BLOCKS");
+  return setting != nullptr ? std::strtoul(setting, nullptr, 10) : kCacheBytes / Layout::BlockBytes;
+}
+
+class PssBackend final : public ThreadBackend {
+ public:
+  explicit PssBackend(const Geometry& geometry) : ThreadBackend(geometry) {
+    os::requirePassiveClones();
+  }
+  ~PssBackend() override { ThreadBackend::abandon(); }
+
+  void capture(const mark::Job& job, const FrozenRanges& ranges) override {
+    cost_ = {};
+    for (size_t i = 0; i < ranges.size(); i++) frozen_[i] = ranges[i].in(memory().arena());
+    clone_ = os::capturePassiveClone(frozen_);
+    clonePid_ = clone_->pid();
+    startMarker([this, job] {
+      const mark::Trouble trouble = markClone(job);
+      measureClone();
+      // Here, since tearing down an address space takes time in proportion to it.
+      clone_.reset();
+      return trouble;
+    });
+  }
+
+  std::optional<Failure> failure() override {
+    std::optional<Failure> failure = ThreadBackend::failure();
+    if (failure && !reason_.empty()) {
+      failure->message = "The marker could not read the clone (process " +
+                         std::to_string(clonePid_) + "): " + reason_ + ".";
+    }
+    return failure;
+  }
+
+  Release release(uint64_t budgetNs, bool hurry) override {
+    const Release state = ThreadBackend::release(budgetNs, hurry);
+    if (state == Release::kDone) clonePid_ = 0;
+    return state;
+  }
+
+  ImageCost imageCost() override { return cost_; }
+  int clonePid() override { return clonePid_; }
+
+ private:
+  mark::Trouble markClone(const mark::Job& job) {
+    reason_.clear();
+    try {
+      mark::CachedImage image(job, cacheBlocks(),
+                              [this](size_t offset, os::Bytes into) { return read(offset, into); });
+      return mark::markAlone(job, image, mark::Place::kThread);
+    } catch (const std::exception&) {
+      reason_ = "the OS has no memory for the cache";
+      return mark::Trouble::kReadFailed;
+    }
+  }
+
+  bool read(size_t offset, os::Bytes into) {
+    counters.cloneReads.fetch_add(1, mark::kRelaxed);
+    counters.cloneReadBytes.fetch_add(into.size(), mark::kRelaxed);
+    try {
+      clone_->read(memory().arena().data() + offset, into);
+      return true;
+    } catch (const std::exception& error) {
+      reason_ = error.what();
+      return false;
+    }
+  }
+
+  void measureClone() {
+    const std::optional<uint64_t> bytes = clone_->divergedBytes(frozen_[0]);
+    cost_ = {bytes ? static_cast<int64_t>(*bytes) : -1, bytes.value_or(0), 0};
+  }
+
+  std::array<os::Bytes, std::tuple_size_v<FrozenRanges>> frozen_;
+  int clonePid_ = 0;
+  // The marker's thread has these from the capture until it ends.
+  std::unique_ptr<os::PassiveClone> clone_;
+  std::string reason_;
+  ImageCost cost_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> createPssBackend(const Geometry& geometry) {
+  return create<PssBackend>(geometry);
+}
+
+}  // namespace forkmark::snapshot
