@@ -30,13 +30,21 @@
       'MACOSX_DEPLOYMENT_TARGET': '11.0',
     },
     'msvs_settings': {
-      'VCCLCompilerTool': {'ExceptionHandling': 1, 'AdditionalOptions': ['/std:c++20']},
+      'VCCLCompilerTool': {
+        'ExceptionHandling': 1,
+        'AdditionalOptions!': ['-std:c++17'],
+        'AdditionalOptions': ['/std:c++20', '/utf-8'],
+      },
     },
     'conditions': [
       ['forkmark_werror==1', {'cflags': ['-Werror']}],
       # A forked clone must never enter the dynamic linker, whose lock another thread may hold.
       ['OS=="linux"', {'ldflags': ['-Wl,-z,now']}],
-      ['OS=="win"', {'defines': ['NOMINMAX', 'WIN32_LEAN_AND_MEAN'], 'defines!': ['_HAS_EXCEPTIONS=0']}],
+      ['OS=="win"', {
+        'defines': ['NOMINMAX', 'WIN32_LEAN_AND_MEAN', '_CRT_SECURE_NO_WARNINGS'],
+        'defines!': ['_HAS_EXCEPTIONS=0'],
+        'libraries': ['synchronization.lib'],
+      }],
     ],
   },
   'targets': [

@@ -13,7 +13,7 @@ bool watchesWrites();
 // The functions below take whole pages of such a mapping. Throws std::system_error.
 Mapping watchedMapping(size_t size, size_t alignment);
 
-// False only if the range has not changed since it was all zeros.
+// For a range that was all zeros when it was mapped or last taken: false only if it still is.
 bool everWritten(Bytes range);
 
 // Visits the runs of pages written since the last call. A write that races with the call is
