@@ -1,5 +1,6 @@
 // Prints a run as Markdown: a table for each memory setting, the ratios, and the mark times.
 import { formatSize } from '../../dist/base/sizes.js';
+import { formatMs, formatNumber, plural } from '../../dist/report/numbers.js';
 import { noiseFloorMs, rowsOf } from './rows.mjs';
 
 const SETTINGS = {
@@ -8,13 +9,13 @@ const SETTINGS = {
   ample: 'With ample memory',
 };
 
-const digits = (value) => value.toLocaleString('en-US', { maximumSignificantDigits: 3 });
 const shown = (value, format) => (value === null ? '' : format(value));
-const ms = (value) => `${digits(value)} ms`;
-const times = (a, b) => (a === null || b === null ? '' : `${digits(a / b)}×`);
+const times = (a, b) => (a === null || b === null ? '' : `${formatNumber(a / b)}×`);
 
 const isRival = (row) => row.peer !== undefined || row.collector === 'v8';
 const nameOf = (row) => (row.peer ? row.label : row.collector === 'v8' ? 'V8' : `\`${row.label}\``);
+
+const heapOf = (row) => (row.limitBytes ? ` in ${formatSize(row.limitBytes)}` : '');
 
 function table(heads, rows) {
   const rule = heads.map((_, column) => (column === 0 ? '---' : '--:'));
@@ -27,11 +28,11 @@ function figures(rows) {
     rows.map((row) => [
       nameOf(row),
       row.trials === 0 && !row.peer ? '' : row.limitBytes ? formatSize(row.limitBytes) : 'none',
-      row.trials === 0 ? 'failed' : ms(row.worstMs),
-      shown(row.p999Ms, (value) => `${digits(value * 1000)} µs`),
-      shown(row.opsPerSecond, (value) => digits(value / 1000)),
+      row.trials === 0 ? 'failed' : formatMs(row.worstMs),
+      shown(row.p999Ms, formatMs),
+      shown(row.opsPerSecond, (value) => formatNumber(value / 1000)),
       shown(row.peakMemoryBytes, formatSize),
-      shown(row.cycles, digits),
+      shown(row.cycles, formatNumber),
     ]),
   );
 }
@@ -56,7 +57,7 @@ function marks(rows) {
   const ours = rows.find((row) => row.collector === 'stw')?.markMs;
   const theirs = rows.find((row) => row.variant === 'serial')?.markMs;
   if (!ours || !theirs) return [];
-  const line = ['Median over all cycles', ms(ours), ms(theirs), times(theirs, ours)];
+  const line = ['Median over all cycles', formatMs(ours), formatMs(theirs), times(theirs, ours)];
   return [
     '### A full mark on one thread',
     table(['Mark', '`stw`', 'Boehm', 'Boehm ÷ `stw`'], [line]),
@@ -70,9 +71,9 @@ function heading(run) {
   const rounds = Math.max(...trials.map((trial) => trial.round));
   return (
     `Tree, ${formatSize(liveBytes)} live, ${operations.toLocaleString('en-US')} operations, ` +
-    `median of ${rounds} ${rounds === 1 ? 'trial' : 'trials'}. ` +
+    `median of ${plural(rounds, 'trial')}. ` +
     `${machine.cpu}, ${machine.cores} cores, ${machine.os}, Node ${machine.node}. ` +
-    `Noise floor: ${ms(noiseFloorMs(run))}.`
+    `Noise floor: ${formatMs(noiseFloorMs(run))}.`
   );
 }
 
@@ -86,9 +87,10 @@ export function toMarkdown(run) {
     });
   const failures = rows
     .filter((row) => row.failure !== undefined)
-    .map((row) => {
-      const heap = row.limitBytes ? ` in ${formatSize(row.limitBytes)}` : '';
-      return `${nameOf(row)}${heap} failed: ${row.failure} (finished trials: ${row.trials}).`;
-    });
-  return [heading(run), ...sections, ...marks(rows), ...failures, ...run.warnings].join('\n\n');
+    .map((row) => `${nameOf(row)}${heapOf(row)} failed: ${row.failure} (${row.trials} finished).`);
+  const idle = rows
+    .filter((row) => row.cycles === 0)
+    .map((row) => `${nameOf(row)}${heapOf(row)} completed no cycle, which flatters it.`);
+  const notes = [...failures, ...idle, ...run.warnings];
+  return [heading(run), ...sections, ...marks(rows), ...notes].join('\n\n');
 }

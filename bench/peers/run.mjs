@@ -20,7 +20,7 @@ import { runPeerTrial } from './trial.mjs';
 const options = new Command('npm run bench:peers --')
   .option('--live <size>', 'the size of the tree', '1GiB')
   .option('--trials <n>', 'trials of each contestant', '3')
-  .option('--cycles <n>', "cycles that each of forkmark's collectors completes", '3')
+  .option('--cycles <n>', "cycles that each of forkmark's collectors completes", '2')
   .option('--collectors <names>', "forkmark's side (default: as for forkmark bench)")
   .option('--peers <names>', 'the other side', Object.keys(PEERS).join())
   .option('--json <file>', 'rewritten after each trial', '.cache/peers/results.json')

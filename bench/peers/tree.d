@@ -79,8 +79,8 @@ uint sum(uint hash, const Node* node) {
 }
 
 // Reserves the first pool, asks for huge pages, and faults it in before the clock starts.
-void prepareHeap(size_t bytes) {
-  GC.reserve(bytes);
+void prepareHeap(size_t wantedBytes) {
+  const bytes = GC.reserve(wantedBytes / 3 * 2); // The runtime adds half.
   // Nothing else has been allocated, so this object is on the pool's first page.
   auto pool = cast(ubyte*)(cast(size_t) GC.malloc(1) & ~size_t(4095));
   version (linux) {

@@ -52,6 +52,7 @@ function replay(
       const first = random.int(movable.length);
       for (let i = 0; i < OBJECTS_PER_OPERATION; i++) {
         copies.renew(copy, movable[(first + i) % movable.length]);
+        heap.safepoint();
       }
       history = mix(history, first) >> 1;
     },
