@@ -34,5 +34,5 @@ export function describeCell(cell: Partial<Cell>): string {
 
 export function describeTrial(trial: TrialIdentity): string {
   const round = trial.round === null ? '' : `, trial ${trial.round}`;
-  return `${describeCell(trial)}: ${trial.label}${round}`;
+  return `${trial.label}${round}: ${describeCell(trial)}`;
 }

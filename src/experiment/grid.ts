@@ -35,10 +35,13 @@ async function learnAbout(source: string, settings: Settings, signal?: AbortSign
   const timeoutMs = timeoutMsFor(settings, source);
   const outcome = await runJob('describe', { source }, { timeoutMs, signal });
   if ('answer' in outcome) return outcome.answer;
-  const message = `The workload ${source} cannot be loaded. ${outcome.failure.message}`;
-  throw outcome.failure.code === 'ERR_INVALID_ARGUMENT'
+  const { code, message: cause } = outcome.failure;
+  // Node keeps the place of a module's syntax error to itself.
+  const hint = cause.startsWith('SyntaxError') ? ' (`node --check` shows where)' : '';
+  const message = `The workload ${source} cannot be loaded. ${cause}${hint}`;
+  throw code === 'ERR_INVALID_ARGUMENT'
     ? new InvalidArgumentError(message)
-    : new ForkmarkError(outcome.failure.code, message);
+    : new ForkmarkError(code, message);
 }
 
 /** The values that the user gave, under the names that the workloads spell. */

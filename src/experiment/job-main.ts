@@ -17,7 +17,8 @@ function reply(message: Reply<unknown>): void {
 }
 
 function causeOf(thrown: unknown): Cause {
-  if (!(thrown instanceof Error)) return { code: 'ERR_TRIAL_THREW', message: describe(thrown) };
+  if (!(thrown instanceof Error))
+    return { code: 'ERR_TRIAL_THREW', message: `It threw ${describe(thrown)}.` };
   if (thrown instanceof ForkmarkError) return { code: thrown.code, message: thrown.message };
   const frames = thrown.stack?.split('\n').filter((line) => /^\s+at /.test(line)) ?? [];
   const place = frames.find((frame) => !frame.includes('node:'))?.trim();

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe } from '../base/describe.js';
 import { ForkmarkError, messageOf } from '../base/errors.js';
+import { escapeControls } from '../base/terminal-text.js';
 import { replaceFile } from './output-file.js';
 import { FORMAT, type Results } from './result.js';
 import { completeResults } from './result-schema.js';
@@ -21,7 +22,9 @@ function parse(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch (cause) {
-    throw new Error(text.trim() === '' ? 'it is empty' : `it is not JSON (${messageOf(cause)})`);
+    // The parser's message quotes the file.
+    const detail = escapeControls(messageOf(cause));
+    throw new Error(text.trim() === '' ? 'it is empty' : `it is not JSON (${detail})`);
   }
 }
 

@@ -30,11 +30,11 @@ export class TimelineRecorder {
     this.faults[slot] = faults;
   }
 
-  /** The samples within a span, thinned evenly; null if they are not kept. */
+  /** The samples that cover a span, thinned evenly; null if they are no longer kept. */
   excerpt([fromMs, toMs]: Span): Timeline | null {
-    const slots = this.slotsApart((toMs - fromMs) / EXCERPT_POINTS).filter(
-      (slot) => this.atMs[slot] >= fromMs && this.atMs[slot] <= toMs,
-    );
+    const all = this.slotsApart((toMs - fromMs) / EXCERPT_POINTS);
+    const timeOf = (index: number) => this.atMs[all[Math.min(Math.max(index, 0), all.length - 1)]];
+    const slots = all.filter((_, index) => timeOf(index + 1) > fromMs && timeOf(index - 1) < toMs);
     if (slots.length < 2) return null;
     return {
       atMs: slots.map((slot) => this.atMs[slot]),

@@ -24,7 +24,7 @@ describe('forkmark bench and report', () => {
         `bench --live 1m --collectors stw,v8 --trials 2 --shard ${i}/2 --json out/${i}.json`,
       );
       assert.equal(run.status, 0, run.stderr);
-      assert.match(run.stderr, new RegExp(`^1/2 tree, 1 MiB live, 2.5× heap: stw, trial ${i}\n`));
+      assert.match(run.stderr, new RegExp(`^1/2 stw, trial ${i}: tree, 1 MiB live, 2.5× heap\n`));
       assert.match(run.stdout, /longest pause +p99\.9 +worst operation +throughput +peak memory/);
       assert.match(run.stdout, /^Noise floor: [\s\S]*^Verdict: /m);
     }

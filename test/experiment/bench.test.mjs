@@ -42,7 +42,7 @@ describe('runBench', () => {
     }
 
     assert.deepEqual(readResults(path('a.json')), results);
-    assert.match(readFileSync(path('t.json'), 'utf8'), /2.5× heap, verified: barrier, trial 1/);
+    assert.match(readFileSync(path('t.json'), 'utf8'), /barrier, trial 1: tree, 2 MiB live/);
     assert.deepEqual(readdirSync(path()), ['a.json', 't.json']);
   });
 
@@ -52,6 +52,18 @@ describe('runBench', () => {
     const [v8] = (await runBench({ ...tiny, collectors: 'V8' })).trials;
     assert.ok(availableCollectors().includes(snapshot.collector));
     assert.deepEqual([v8.operations, v8.checksum], [50, snapshot.checksum]);
+  });
+
+  it("runs the manual's example, at the live size asked for", async () => {
+    const workloads = fileURLToPath(
+      new URL('../../docs/examples/chains-workload.mjs', import.meta.url),
+    );
+    const options = { workloads, collectors: 'snapshot', live: '1m', trials: 1, verify: true };
+    const [{ workload, parameters, cycles }] = (await runBench(options)).trials;
+    assert.deepEqual([workload, parameters], ['chains', { length: 16 }]);
+    assert.ok(
+      cycles.length >= 3 && cycles.every(({ liveBytes }) => Math.abs(liveBytes / MiB - 1) < 0.05),
+    );
   });
 
   it('runs a collector against itself', async () => {

@@ -116,7 +116,7 @@ describe('TimelineRecorder', () => {
     assert.equal(timeline.rateOutside(marks), 100_000);
     assert.equal(timeline.excerpt([0, 1000]), null);
     const { atMs, faults } = timeline.excerpt([98_000, 99_000]);
-    assert.ok(atMs.length > 150 && atMs.length <= 201);
+    assert.ok(atMs[0] <= 98_000 && atMs.at(-1) >= 99_000 && atMs.length <= 202);
     assert.equal(faults.at(-1), 2 * (atMs.at(-1) - atMs[0]));
   });
 });

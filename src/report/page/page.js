@@ -129,7 +129,9 @@ function drawSpans(plot, spans) {
   ctx.textAlign = 'left';
   ctx.textBaseline = 'bottom';
   for (const [index, span] of spans.entries()) {
-    const [left, right] = [span.from, span.to].map((x) => plot.valToPos(x, 'x', true));
+    const [left, right] = [span.from, span.to].map((x) =>
+      plot.valToPos(Math.min(Math.max(x, plot.scales.x.min), plot.scales.x.max), 'x', true),
+    );
     ctx.fillStyle = themed(span.label.split(' ')[0]);
     ctx.fillRect(left, bbox.top, Math.max(right - left, 1.5 * ratio), bbox.height);
     // The first span is a sliver, so its name ends at it. The others are named over their middles.
