@@ -36,6 +36,15 @@ function checkOutputs(flags: OutputFlags, inputs: readonly string[]): void {
   }
 }
 
+function deliver(path: string, text: string): void {
+  if (path === STANDARD_OUTPUT) {
+    process.stdout.write(text);
+    return;
+  }
+  replaceFile(path, text);
+  process.stderr.write(`Wrote ${path}\n`);
+}
+
 /** Checks the flags at once. The function returned prints, writes and sets the exit status. */
 export function preparePublishing(flags: OutputFlags, inputs: readonly string[]) {
   checkOutputs(flags, flags.baseline === undefined ? inputs : [...inputs, flags.baseline]);
@@ -49,8 +58,7 @@ export function preparePublishing(flags: OutputFlags, inputs: readonly string[])
     prose.write(formatResults(results));
     for (const name of names) {
       const path = flags[name];
-      if (path === STANDARD_OUTPUT) process.stdout.write(FORMATS[name](results));
-      else if (path !== undefined) replaceFile(path, FORMATS[name](results));
+      if (path !== undefined) deliver(path, FORMATS[name](results));
     }
     if (results.failures.length > 0) process.exitCode = 1;
     if (baseline === null) return;

@@ -1,5 +1,5 @@
 import type { ContestantSummary } from './contestant-summary.js';
-import { METRICS, type MetricName } from './metrics.js';
+import { METRICS, type Metric, type MetricName } from './metrics.js';
 import { formatNumber, listed } from './numbers.js';
 
 interface Standings {
@@ -19,7 +19,7 @@ const TOPICS: readonly (readonly [MetricName, string])[] = [
 export interface Finding {
   readonly topic: string;
   readonly winners: readonly string[];
-  /** `fork wins`, `remap and barrier tie` or `all tie`. */
+  /** `fork wins`, `remap and barrier tie for first` or `all tie`. */
   readonly outcome: string;
   readonly detail: string;
 }
@@ -30,18 +30,25 @@ const rivalsIn = ({ contestants }: Standings) => contestants.filter((c) => c.col
 function outcomeOf(labels: readonly string[], winners: readonly string[]): string {
   if (winners.length === 1) return `${winners[0]} wins`;
   const losers = labels.filter((label) => !winners.includes(label));
-  if (winners.length > 2 && losers.length === 1) return `all but ${losers[0]} tie`;
-  return `${listed(labels.filter((label) => winners.includes(label)))} tie`;
+  if (winners.length > 2 && losers.length === 1) return `all but ${losers[0]} tie for first`;
+  return `${listed(labels.filter((label) => winners.includes(label)))} tie for first`;
+}
+
+/** The margin of the last of the winners, so that a tie claims no more than each of them has. */
+function marginText({ higherIsBetter }: Metric, lastWinner: number, loser: number): string {
+  const ratio = higherIsBetter ? lastWinner / loser : loser / lastWinner;
+  if (!Number.isFinite(ratio) || ratio < 1.05) return '';
+  return `, a margin of ${formatNumber(Number(ratio.toPrecision(2)))}×`;
 }
 
 function findingOn(name: MetricName, topic: string, standings: Standings): Finding {
-  const { format, title } = METRICS[name];
+  const metric = METRICS[name];
   const winners = standings.winners[name];
   const rivals = rivalsIn(standings);
   const figureOf = (label: string) => rivals.find((c) => c.label === label)?.[name].median ?? 0;
-  const best = figureOf(winners[0]);
-  const figures = [...new Set([best, figureOf(winners[winners.length - 1])].sort((a, b) => a - b))];
-  const own = `${title} ${[...new Set(figures.map(format))].join(' to ')}`;
+  const [best, last] = [winners[0], winners[winners.length - 1]].map(figureOf);
+  const ends = new Set([Math.min(best, last), Math.max(best, last)].map(metric.format));
+  const own = `${metric.title} ${[...ends].join(' to ')}`;
   const losers = rivals.filter(({ label }) => !winners.includes(label));
   if (losers.length === 0) return { topic, winners, outcome: 'all tie', detail: own };
 
@@ -51,17 +58,10 @@ function findingOn(name: MetricName, topic: string, standings: Standings): Findi
     losers.find(({ collector }) => collector === 'stw') ??
     losers.reduce((a, b) => (distance(b) < distance(a) ? b : a));
   const theirs = other[name].median;
-  const ratio = Math.max(best, theirs) / Math.min(best, theirs);
-  const factor = Number.isFinite(ratio) ? ` (${formatNumber(Number(ratio.toPrecision(2)))}×)` : '';
-  return {
-    topic,
-    winners,
-    outcome: outcomeOf(
-      rivals.map(({ label }) => label),
-      winners,
-    ),
-    detail: `${own}, against ${format(theirs)} for ${other.label}${factor}`,
-  };
+  const labels = rivals.map(({ label }) => label);
+  const against = `against ${metric.format(theirs)} for ${other.label}`;
+  const detail = `${own}, ${against}${marginText(metric, last, theirs)}`;
+  return { topic, winners, outcome: outcomeOf(labels, winners), detail };
 }
 
 /** Empty unless at least two contestants compete. */

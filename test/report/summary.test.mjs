@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { compareWithBaseline, formatCsv, formatResults, summariseResults } from 'forkmark';
+import { compareWithBaseline, formatCsv, formatHtml, formatResults, summariseResults } from 'forkmark';
 import { createRandom } from '../../dist/workloads/random.js';
 import { MiB, resultsOf, trial, trialsWith } from '../support/results.mjs';
 
@@ -31,6 +31,16 @@ describe('the verdict', () => {
       assert.ok(wins <= 5, `${wins} of 200 runs had a winner`);
     });
   }
+
+  it('claims for a tie only the margin of its last member', () => {
+    const results = resultsOf([
+      trial('stw', { longestPauseMs: 100 }),
+      trial('fork', { longestPauseMs: 2 }),
+      trial('remap', { longestPauseMs: 1 }),
+    ]);
+    assert.match(summariseResults(results)[0].verdict, /^fork and remap tie for first on pause;/);
+    assert.match(formatHtml(results), /1 ms to 2 ms, against 100 ms for stw, a margin of 50×/);
+  });
 
   it('calls pauses below the noise floor a tie', () => {
     const winners = (noiseFloorMs) =>
