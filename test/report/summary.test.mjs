@@ -1,5 +1,11 @@
 import assert from 'node:assert/strict';
-import { compareWithBaseline, formatCsv, formatHtml, formatResults, summariseResults } from 'forkmark';
+import {
+  compareWithBaseline,
+  formatCsv,
+  formatHtml,
+  formatResults,
+  summariseResults,
+} from 'forkmark';
 import { createRandom } from '../../dist/workloads/random.js';
 import { MiB, resultsOf, trial, trialsWith } from '../support/results.mjs';
 
