@@ -5,6 +5,7 @@ import { constants } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
 import { snapshot } from 'forkmark';
+import { Frozen } from '../../dist/snapshot/frozen.js';
 import { armFault, cleanUpAfterEach, links, onLinux, openHeap } from '../support/heaps.mjs';
 import {
   assertSocketsClose,
@@ -96,6 +97,23 @@ function startWorker(source) {
     const without = sizeKiB(snap.clonePid);
     snap.release();
     assert.ok(withHeap - without > 4096, `${withHeap} KiB with the heap, ${without} without`);
+  });
+
+  // No public call makes such a buffer, so this borrows a remap heap's, below the checks.
+  (onLinux ? it : it.skip)('finds out that a buffer is shared memory, and copies it', () => {
+    const heap = openHeap({ collector: 'remap' });
+    const { Link, value } = links(heap);
+    const link = Link.alloc();
+    value.set(link, 1);
+    const [live] = heap.outline().ranges;
+    const before = live.slice();
+    const view = new DataView(live.buffer, live.byteOffset, live.length);
+    const frozen = new Frozen([{ view, placement: 0 }]);
+    value.set(link, 2);
+    const read = frozen.read({ index: 0, offset: 0 }, new Uint8Array(live.length));
+    frozen.release();
+    assert.notDeepEqual(live, before);
+    assert.deepEqual(read, before);
   });
 
   for (const [how, source] of [
