@@ -27,7 +27,7 @@ const DEFAULT_LIVE_BYTES = 64 * MiB;
 /** Setup and checksum report no progress, and take longer the more there is to read and build. */
 function timeoutMsFor(settings: Settings, source: string, liveBytes = 0): number {
   const fileBytes = isFile(source) ? statSync(source).size : 0;
-  return settings.timeoutMs ?? 15_000 + (100 * (liveBytes + 2 * fileBytes)) / MiB;
+  return settings.timeoutMs ?? 15_000 + (200 * (liveBytes + fileBytes)) / MiB;
 }
 
 async function learnAbout(source: string, settings: Settings, signal?: AbortSignal) {
