@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "mark/block_cache.h"
 #include "mark/deferred_refs.h"
 #include "mark/direct_image.h"
 
@@ -9,34 +10,36 @@ namespace forkmark::mark {
 
 // An image that is dear to read, such as another process's memory. direct_image.h has the contract.
 //
-// Whole blocks are read into a cache of fixed size, which drops the oldest. A ref into any other
-// block waits until the marker has nothing else to do, so that one read serves many refs. Where
-// only a few wait, as along a scattered list, it reads a small window around each instead.
+// A ref into a block that is not at hand waits until the marker has nothing else to do, so that one
+// read serves many refs. That block is then the open one, and goes to the cache when the next is
+// read. Where only a few refs wait, as along a scattered list, a small window around each is read.
 class CachedImage {
  public:
   // Fills the bytes from an offset in the arena, never across a block's end. False if it cannot.
   using Read = std::function<bool(size_t offset, os::Bytes into)>;
 
-  // Throws std::exception if the OS has no memory for the cache.
-  CachedImage(const Job& job, size_t cacheBlocks, Read read);
+  // See BlockCache for the arguments, and for what it throws.
+  CachedImage(const Job& job, const Word* allocated, size_t cacheBlocks, Read read);
 
   const Word* at(size_t word) {
     const size_t block = word / Layout::BlockWords;
-    const size_t slot = block < slotOf_.size() ? slotOf_[block] : loadRoots(block);
-    return wordsOf(slot) + word % Layout::BlockWords;
+    if (block == openBlock_) return in(kOpen, word);
+    if (block >= blockCount_) return loadRoots(word);
+    return cache_.has(block) ? cache_.at(word) : in(kWindow, word);
   }
 
-  void prefetch(size_t word) const {
-    const size_t slot = slotOf_[word / Layout::BlockWords];
-    const void* object = wordsOf(slot) + word % Layout::BlockWords;
+  // In two stages, since an object in the cache is found through an index.
+  void prefetch(size_t word) {
+    const size_t block = word / Layout::BlockWords;
+    if (block == openBlock_) return;
     const void* bit = deferred_.addressOf(static_cast<uint32_t>(word >> Layout::WordShift));
-    mark::prefetch(slot == kWindowSlot ? bit : object);
-    // Without some effect, GCC deletes every call of this function.
-    std::atomic_signal_fence(std::memory_order_acquire);
+    mark::prefetch(cache_.has(block) ? cache_.indexEntry(word) : bit);
+    mark::prefetch(cache_.at(std::exchange(recent_[prefetches_++ % recent_.size()], word)));
   }
 
   bool defer(uint32_t ref) {
-    if (slotOf_[ref >> Layout::BlockShift] != kWindowSlot || inWindow(ref)) return false;
+    const uint32_t block = ref >> Layout::BlockShift;
+    if (block == openBlock_ || cache_.has(block) || inWindow(ref)) return false;
     deferred_.add(ref);
     return true;
   }
@@ -45,37 +48,39 @@ class CachedImage {
   bool failed() const { return failed_; }
 
  private:
-  // A slot holds a block. That of every block outside the cache is the window's, of which only a
-  // part is valid, at its offset in the block.
-  static constexpr uint16_t kWindowSlot = 0;
-  static constexpr uint16_t kRootSlot = 1;
-  static constexpr uint16_t kFirstCacheSlot = 2;
+  // Each is as long as a block. A window lies at its offset in its block.
+  enum Buffer : size_t { kOpen, kWindow, kRoots, kBufferCount };
+  static constexpr size_t kNoBlock = SIZE_MAX;
 
-  const Word* wordsOf(size_t slot) const { return slots_.as<Word>() + slot * Layout::BlockWords; }
+  Word* in(Buffer buffer, size_t word) {
+    return &buffers_[buffer * Layout::BlockWords + word % Layout::BlockWords];
+  }
 
-  bool inWindow(uint32_t ref) const {
+  bool inWindow(uint32_t ref) {
     const size_t word = size_t{ref} << Layout::WordShift;
     return word - window_.first < window_.count && endsInWindow(word);
   }
-  bool endsInWindow(size_t word) const;
+  bool endsInWindow(size_t word);
 
   bool prefersWindow(uint32_t block);
   void loadWindow(uint32_t ref);
-  void loadBlock(uint32_t block);
-  size_t loadRoots(size_t block);
-  void fill(size_t slot, WordSpan span);
+  void open(uint32_t block);
+  const Word* loadRoots(size_t word);
+  void fill(Buffer buffer, WordSpan span);
 
   const ScanEntry* scan_;
+  size_t blockCount_;
   Read read_;
-  std::vector<uint16_t> slotOf_;
-  // By slot, from kFirstCacheSlot.
-  std::vector<uint32_t> blockIn_;
-  os::Mapping slots_;
+  BlockCache cache_;
   DeferredRefs deferred_;
-  size_t blocksLoaded_ = 0;
+  std::vector<Word> buffers_;
+  size_t openBlock_ = kNoBlock;
   WordSpan window_{};
   // Read in a row from the window's block.
   size_t windowsRead_ = 0;
+  // Half as long as the tracer's queue.
+  std::array<size_t, 8> recent_{};
+  size_t prefetches_ = 0;
   bool failed_ = false;
 };
 

@@ -6,10 +6,12 @@
 namespace forkmark::mark {
 
 DeferredRefs::DeferredRefs(uint32_t blockCount)
-    : memory_(os::roundUp(blockCount * kWordsPerBlock * sizeof(uint64_t) + 1, os::pageBytes())),
+    : memory_(os::roundUp(blockCount * kWordsPerBlock * sizeof(uint64_t) + 1, os::pageBytes()),
+              Layout::ChunkBytes),
       refBits_(memory_.as<uint64_t>()),
       blockBits_(blockCount / 64 + 1) {
   if (!os::commit(memory_.bytes())) throw std::bad_alloc();
+  os::preferHugePages(memory_.bytes());
 }
 
 std::optional<uint32_t> DeferredRefs::block() {

@@ -60,7 +60,9 @@ class PssBackend final : public ThreadBackend {
   mark::Trouble markClone(const mark::Job& job) {
     reason_.clear();
     try {
-      mark::CachedImage image(job, cacheBlocks(),
+      // Not frozen, but no bit is cleared during a mark.
+      const auto* allocated = reinterpret_cast<const mark::Word*>(memory().bitmaps().data());
+      mark::CachedImage image(job, allocated, cacheBlocks(),
                               [this](size_t offset, os::Bytes into) { return read(offset, into); });
       return mark::markAlone(job, image, mark::Place::kThread);
     } catch (const std::exception&) {

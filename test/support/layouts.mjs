@@ -26,8 +26,21 @@ function list(refs, { left }) {
   return refs[0];
 }
 
+/** The tree, with every empty field pointing somewhere: it has no leaves, and many cycles. */
+function graph(refs, fields) {
+  const root = tree(refs, fields);
+  for (const [i, field] of [fields.left, fields.right].entries()) {
+    const targets = shuffle(refs.slice(i));
+    refs.forEach((ref, at) => {
+      if (field.get(ref) === 0) field.set(ref, targets[at % targets.length]);
+    });
+  }
+  return root;
+}
+
 export const LAYOUTS = {
   'shuffled tree': (refs, fields) => tree(shuffle(refs), fields),
+  'shuffled graph': (refs, fields) => graph(shuffle(refs), fields),
   'preorder tree': tree,
   'postorder tree': (refs, fields) => tree(refs.reverse(), fields),
   list,
