@@ -37,6 +37,7 @@ function windowsFlags() {
     '--target=x86_64-w64-mingw32',
     `-isystem${library}`,
     `-isystem${library}/x86_64-w64-mingw32`,
+    `-isystem${library}/../../../../../../x86_64-w64-mingw32/include`,
     '-DNOMINMAX',
     '-DWIN32_LEAN_AND_MEAN',
   ];

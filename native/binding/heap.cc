@@ -150,11 +150,16 @@ void ringMarker(Call call) { backendOf(call).ring(); }
 void stopMarker(Call call) { backendOf(call).stop(); }
 void abandonMarker(Call call) { backendOf(call).abandon(); }
 void prepareChunk(Call call) { backendOf(call).prepare(chunkOf(call)); }
-void discardChunk(Call call) { backendOf(call).discard(chunkOf(call)); }
+
+void discardChunk(Call call) {
+  backendOf(call).pager().cancel(chunkOf(call));
+  backendOf(call).discard(chunkOf(call));
+}
+
 void sleepMs(Call call) { os::sleepNs(nanoseconds(call, 0)); }
 
 Napi::Value commitChunk(Call call) {
-  return Napi::Boolean::New(call.Env(), os::commit(backendOf(call).memory().chunk(chunkOf(call))));
+  return Napi::Boolean::New(call.Env(), backendOf(call).memory().commit(chunkOf(call)));
 }
 
 Napi::Value releaseImage(Call call) {

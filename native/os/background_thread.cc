@@ -17,13 +17,18 @@ void BackgroundThread::close() {
   thread_.join();
 }
 
-void BackgroundThread::post(std::function<void()> task) {
+void BackgroundThread::post(std::function<void()> task, int64_t tag) {
   {
     const std::lock_guard guard(lock_);
-    tasks_.push_back(std::move(task));
+    tasks_.push_back({std::move(task), tag});
     if (threadId_ != 0) keepOffThisCore(threadId_);
   }
   changed_.notify_all();
+}
+
+void BackgroundThread::cancel(int64_t tag) {
+  const std::lock_guard guard(lock_);
+  std::erase_if(tasks_, [tag](const Task& task) { return task.tag == tag; });
 }
 
 bool BackgroundThread::idle() {
@@ -56,7 +61,7 @@ void BackgroundThread::run(const char* name) {
   while (true) {
     changed_.wait(guard, [this] { return closing_ || (!held_ && !tasks_.empty()); });
     if (closing_) return;
-    const std::function<void()> task = std::move(tasks_.front());
+    const std::function<void()> task = std::move(tasks_.front().run);
     tasks_.pop_front();
     running_ = true;
     guard.unlock();

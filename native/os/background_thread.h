@@ -18,7 +18,9 @@ class BackgroundThread {
   void close();
 
   // The task must not throw.
-  void post(std::function<void()> task);
+  void post(std::function<void()> task, int64_t tag = -1);
+  // Drops the queued tasks that have this tag.
+  void cancel(int64_t tag);
   bool idle();
   void waitUntilIdle();
   // Starts no task until `resume`. True if none is running.
@@ -26,11 +28,16 @@ class BackgroundThread {
   void resume();
 
  private:
+  struct Task {
+    std::function<void()> run;
+    int64_t tag;
+  };
+
   void run(const char* name);
 
   std::mutex lock_;
   std::condition_variable changed_;
-  std::deque<std::function<void()>> tasks_;
+  std::deque<Task> tasks_;
   bool running_ = false;
   bool held_ = false;
   bool closing_ = false;

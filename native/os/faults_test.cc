@@ -21,7 +21,7 @@ size_t hashOf(const char* call) { return std::hash<std::string_view>{}(call); }
 
 int injectedFault(const char* call) {
   for (Fault& fault : faults) {
-    if (fault.callHash == hashOf(call) && fault.remaining > 0 && fault.remaining-- > 0) {
+    if (fault.remaining > 0 && fault.callHash == hashOf(call) && fault.remaining-- > 0) {
       return fault.code;
     }
   }

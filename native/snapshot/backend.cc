@@ -43,7 +43,7 @@ std::optional<uint64_t> Backend::residentBytes() {
 }
 
 void Backend::prepare(uint32_t chunk) {
-  pager_.post([range = memory_.chunk(chunk)] { os::populate(range); });
+  pager_.post([range = memory_.chunk(chunk)] { os::populate(range); }, chunk);
 }
 
 void Backend::discard(uint32_t chunk) {

@@ -57,7 +57,8 @@ class Backend {
   // Of this process, with shared pages counted once, where the OS tells.
   virtual std::optional<uint64_t> residentBytes();
 
-  // Takes a chunk's first page faults on the pager thread, ahead of the allocator.
+  // Takes a chunk's first page faults on the pager thread, ahead of the allocator. The task is
+  // tagged with the chunk, so that it can be dropped if the chunk is given back first.
   virtual void prepare(uint32_t chunk);
   // Only between a release and the next capture. The chunk reads as zeros afterwards.
   virtual void discard(uint32_t chunk);

@@ -44,11 +44,23 @@ os::Bytes HeapMemory::chunk(uint32_t index) const {
   return (isData ? data() : arena()).subspan(inSpace * Layout::ChunkBytes, Layout::ChunkBytes);
 }
 
-void HeapMemory::discardBitmapsOf(uint32_t chunk) {
+std::array<os::Bytes, 3> HeapMemory::bitmapsOf(uint32_t chunk) const {
   constexpr size_t kSize = kChunkGranules / 8;
-  os::discard(bitmaps().subspan(chunk * kSize, kSize));
-  os::discard(bitmaps().subspan(geometry_.bitmapBytes() + chunk * kSize, kSize));
-  os::discard(marks().subspan(chunk * kSize, kSize), marksSharing_);
+  return {bitmaps().subspan(chunk * kSize, kSize),
+          bitmaps().subspan(geometry_.bitmapBytes() + chunk * kSize, kSize),
+          marks().subspan(chunk * kSize, kSize)};
+}
+
+bool HeapMemory::commit(uint32_t chunk) const {
+  const auto parts = bitmapsOf(chunk);
+  return os::commit(this->chunk(chunk)) && std::all_of(parts.begin(), parts.end(), os::commit);
+}
+
+void HeapMemory::discardBitmapsOf(uint32_t chunk) {
+  const auto [allocated, spared, marks] = bitmapsOf(chunk);
+  os::discard(allocated);
+  os::discard(spared);
+  os::discard(marks, marksSharing_);
 }
 
 void HeapMemory::abandonData() {

@@ -60,6 +60,8 @@ class HeapMemory {
 
   // Chunks are numbered as refs are: the object space's first.
   os::Bytes chunk(uint32_t index) const;
+  // The chunk and its share of the bitmaps. False if the OS has no memory to promise.
+  bool commit(uint32_t chunk) const;
   void discardBitmapsOf(uint32_t chunk);
   // Gives the data space's memory back but keeps its addresses valid, for I/O still under way.
   void abandonData();
@@ -70,6 +72,9 @@ class HeapMemory {
   mark::Job beginJob(uint32_t cycle, const Extent& extent);
 
  private:
+  // Allocated, spared, marks.
+  std::array<os::Bytes, 3> bitmapsOf(uint32_t chunk) const;
+
   Geometry geometry_;
   os::Sharing marksSharing_;
   size_t stackSlots_;

@@ -58,7 +58,7 @@ class RemapBackend final : public ThreadBackend {
 
   void prepare(uint32_t chunk) override {
     if (!inFile(chunk)) return Backend::prepare(chunk);
-    pager().post([this, chunk] { file_.prepare(size_t{chunk} * Layout::ChunkBytes); });
+    pager().post([this, chunk] { file_.prepare(size_t{chunk} * Layout::ChunkBytes); }, chunk);
   }
 
   void discard(uint32_t chunk) override {

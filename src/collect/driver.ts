@@ -120,20 +120,20 @@ export class Driver {
     this.shortage = null;
   }
 
-  /** At a safepoint: gets allocation out of the reserve, waiting if it must. */
-  relieveShortage(): void {
+  /** At a safepoint: gets allocation out of the reserve, waiting if it must. False if it is out. */
+  relieveShortage(): boolean {
     const { shortPool: pool, shortage } = this;
     this.shortage = null;
-    if (shortage === 'exhausted' || pool === null) {
-      this.collectNow('exhaustion');
-      return;
-    }
+    if (shortage === 'exhausted') this.collectNow('exhaustion');
+    if (shortage !== 'reserve' || pool === null) return shortage !== null;
+
     const reserveBytes = this.budget.reserve.bytes;
     const enough = (): boolean => this.budget.roomBytes(pool) >= reserveBytes;
+    if (enough()) return false;
     this.finish(true, true, enough);
-    if (enough()) return;
-    this.start('exhaustion');
+    if (!enough()) this.start('exhaustion');
     this.finish(true, true, enough);
+    return true;
   }
 
   /** Inside `alloc`, during a cycle: whether `assist` has anything to do. */
@@ -157,16 +157,19 @@ export class Driver {
     const { budget, run } = this;
     budget.measureRate();
     budget.reserve.expect(bytes);
-    const lateness = run === null || run.swept ? this.pacing.lateness(pool, bytes) : 0;
-    if (lateness > 0) {
-      this.due = true;
-      this.overdue = lateness > 0.5;
+    if (!pool.canTake(blocks)) {
+      this.shortage = 'exhausted';
       this.shortPool = pool;
     }
-    if (!pool.canTake(blocks)) this.shortage = 'exhausted';
-    else if (budget.spareBytes(pool) < bytes) this.shortage ??= 'reserve';
-    else return;
-    this.shortPool = pool;
+    // In a heap that is all but full, a cycle right after another would free nothing.
+    if (budget.sinceCaptureBytes + bytes < 1.5 * Layout.BlockBytes) return;
+
+    const lateness = run === null || run.swept ? this.pacing.lateness(pool, bytes) : 0;
+    const inReserve = budget.spareBytes(pool) < bytes;
+    this.due ||= lateness > 0;
+    this.overdue ||= lateness > 0.5;
+    if (inReserve) this.shortage ??= 'reserve';
+    if (inReserve || lateness > 0) this.shortPool = pool;
   }
 
   /** Near the reserve, the sweep cannot wait for its turn. */

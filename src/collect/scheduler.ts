@@ -135,7 +135,7 @@ export class Scheduler implements CollectorHooks {
   private readonly workAtSafepoint = (sliceMs = SLICE_MS): void => {
     const { driver } = this;
     if (this.settings.stress) driver.collectNow('stress');
-    else if (driver.shortage !== null) driver.relieveShortage();
+    else if (driver.relieveShortage()) return;
     else if (driver.run !== null) driver.slice(sliceMs, true);
     else if (this.isRequested()) driver.start('explicit');
     else if (driver.due) driver.startWhenQuiet();

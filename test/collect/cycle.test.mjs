@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NULL } from 'forkmark';
+import { createRandom } from '../../dist/workloads/random.js';
 import {
   cleanUpAfterEach,
   collecting,
@@ -101,6 +102,18 @@ for (const collector of collecting) {
       }
       assert.ok(heap.stats().cycles > 10);
       assert.equal(sum(list.ref), sumUpTo(50_000));
+    });
+
+    it('finds room in a small heap whose blocks never become empty', () => {
+      const heap = openHeap({ collector, limit: '1280KiB', checked: false });
+      const { build } = links(heap);
+      const random = createRandom(1);
+      const lists = heap.root(heap.arrays.alloc(1000)).ref;
+      for (let i = 0; i < 60_000; i++) {
+        heap.arrays.set(lists, random.int(1000), build(31));
+        heap.safepoint();
+      }
+      assert.equal(heap.collectSync().liveObjects, 31_001);
     });
 
     it('makes room for objects that take much of the limit', () => {
