@@ -13,7 +13,7 @@ import { recordCausalProfile } from '../dist/profile/causal/record.js';
 import { formatGain } from '../dist/profile/causal/tables.js';
 
 const TOLERANCE = 0.05;
-const REAL_RUNS = 5;
+const REAL_RUNS = 9;
 
 const folder = mkdtempSync(join(tmpdir(), 'forkmark-causal-'));
 process.on('exit', () => rmSync(folder, { recursive: true }));
@@ -62,7 +62,7 @@ async function regions() {
     ['non-critical', 75, { other: 0.25 * work.other }],
   ];
   const changes = [{}, ...cases.map(([, , change]) => change)];
-  const variants = changes.map((change) => ({ ...work, ...change, seconds: 0.5 }));
+  const variants = changes.map((change) => ({ ...work, ...change, seconds: 0.3 }));
   const [before, ...after] = runReally('lockstep', variants);
   const predicted = await predict('lockstep', { ...work, seconds: 12 }, [], [25, 75]);
   return cases.map(([name, percent], index) => ({
@@ -74,7 +74,7 @@ async function regions() {
 }
 
 async function mark(collector) {
-  const variants = [1, 0.6].map((shuffledShare) => ({ collector, shuffledShare, seconds: 1.5 }));
+  const variants = [1, 0.6].map((shuffledShare) => ({ collector, shuffledShare, seconds: 1 }));
   const [before, after] = runReally('marking', variants);
   const markMs = (results) => median(results.map((result) => result.markMs));
   const percent = Math.round(100 * (1 - markMs(after) / markMs(before)));
@@ -98,4 +98,8 @@ const rows = results.map((result) => [
 console.log(
   alignColumns([['', 'faster by', 'predicted', 'real', 'points off'], ...rows]).join('\n'),
 );
+const margins = results.flatMap(({ predicted, real }) => [predicted.margin, real.margin]);
+if (Math.max(...margins) > TOLERANCE) {
+  console.error('An interval is wider than the tolerance: the machine was too noisy to tell.');
+}
 if (results.some((result) => errorOf(result) > TOLERANCE)) process.exitCode = 1;

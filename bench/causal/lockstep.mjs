@@ -1,4 +1,5 @@
 // Two threads that meet after every step. The arguments are each one's work, and how long to run.
+import { setFlagsFromString } from 'node:v8';
 import { isMainThread, Worker, workerData } from 'node:worker_threads';
 import { progress, region } from 'forkmark/causal';
 import { timeSteps } from './time-steps.mjs';
@@ -17,6 +18,8 @@ function announce(cells, index, step) {
 }
 
 if (isMainThread) {
+  // Otherwise `work` may be compiled anew thousands of steps in, and change its speed mid-run.
+  setFlagsFromString('--no-turbo-inlining');
   const { critical, other, seconds } = JSON.parse(process.argv[2]);
   const cells = new Int32Array(new SharedArrayBuffer(16));
   new Worker(new URL(import.meta.url), { workerData: { cells, other } }).unref();

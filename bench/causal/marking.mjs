@@ -9,10 +9,10 @@ import { tree } from '../../dist/workloads/tree.js';
 import { timeSteps } from './time-steps.mjs';
 
 const MiB = 2 ** 20;
-const LINKS = 2 ** 19;
+const LINKS = 2 ** 18;
 
 const { collector, shuffledShare, seconds } = JSON.parse(process.argv[2]);
-const heap = new Heap({ collector, limit: 64 * MiB, checked: false, auto: false });
+const heap = new Heap({ collector, limit: 40 * MiB, checked: false, auto: false });
 const random = createRandom(1);
 
 const Link = heap.shape('Link', { next: 'ref', a: 'f64', b: 'f64', c: 'f64' });

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 
-const WARM_UP_MS = 300;
+const WARM_UP_MS = 200;
 
 function stepFor(ms, step) {
   const startMs = performance.now();

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { statSync } from 'node:fs';
+import { join } from 'node:path';
 import { startTrace } from 'forkmark';
 import { observers } from '../../dist/measure/observer.js';
 import { TraceFile } from '../../dist/measure/trace-file.js';
@@ -85,6 +86,15 @@ describe('the trace writer', () => {
     assert.deepEqual([marker.name, marker.entries[0].name], ['marker', 'mark']);
     const flows = Flows.flows.map((flow) => flow.map((event) => event.name).join());
     assert.deepEqual(flows, ['capture,mark', 'capture,mark']);
+  });
+
+  it("is what the manual's script reads", async function () {
+    if (!has('fork')) this.skip();
+    traceCycles({ collector: 'fork' });
+    const script = join(root, 'docs/examples/time-by-phase.mjs');
+    const { stdout } = await sandbox.forkmark(['script', script, 'trace.json']);
+    assert.match(stdout, / 2 {2}mark, beside the mutator\n/);
+    assert.match(stdout, / 2 {2}capture, on the mutator\n/);
   });
 
   it('records a fallback with its reason', function () {

@@ -89,6 +89,12 @@ describe('forkmark causal', () => {
     assert.equal(sandbox.read('profile.coz').match(/^startup/gm).length, 2);
   });
 
+  it("runs the manual's example", async () => {
+    const example = join(root, 'docs/examples/pipeline.mjs');
+    const { status, stdout } = await sandbox.forkmark(['causal', ...QUICK, node, example, '0.5']);
+    assert.deepEqual([status, stdout], [0, 'done\n']);
+  });
+
   it('keeps its experiments when a signal ends the program', async () => {
     const source = `${MARKS}
       while (!reported(12)) { region('a', () => spin(0.2)); progress(); }
