@@ -133,6 +133,7 @@ int main(int argc, char** argv) {
 
   top = buildFirst(1);
   for (int64_t i = 0; i < warmUpOperations; i++) operation();
+  GC_gcollect();
   GC_set_on_collection_event(timeMarks);
 
   const GC_word cyclesBefore = GC_get_gc_no();

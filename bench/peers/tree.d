@@ -101,6 +101,7 @@ void main() {
 
   top = buildFirst(1);
   foreach (_; 0 .. warmUpOperations) operation();
+  GC.collect();
 
   const cyclesBefore = GC.profileStats.numCollections;
   const startedNs = nowNs();

@@ -146,6 +146,7 @@ Napi::Value holdPager(Call call) {
 }
 
 void resumePager(Call call) { backendOf(call).pager().resume(); }
+void awaitPager(Call call) { backendOf(call).pager().waitUntilIdle(); }
 void ringMarker(Call call) { backendOf(call).ring(); }
 void stopMarker(Call call) { backendOf(call).stop(); }
 void abandonMarker(Call call) { backendOf(call).abandon(); }
@@ -227,6 +228,7 @@ void exportHeap(Napi::Env /*env*/, Napi::Object exports) {
   add<discardChunk>(exports, "discardChunk");
   add<holdPager>(exports, "holdPager");
   add<resumePager>(exports, "resumePager");
+  add<awaitPager>(exports, "awaitPager");
   add<clonePid>(exports, "clonePid");
   add<residentBytes>(exports, "residentBytes");
   add<sleepMs>(exports, "sleepMs");

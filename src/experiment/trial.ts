@@ -3,6 +3,7 @@ import { measureNoiseFloorMs } from '../measure/recorder.js';
 import { Driver } from './driver.js';
 import { Meter } from './meter.js';
 import { type Plan, runForCycles, runWhileItFits, warmUpAndPlan } from './plan.js';
+import { planPrefault } from './prefault.js';
 import type { Heartbeat, Jobs, TrialRequest } from './protocol.js';
 import { type Subject, setUpSubject } from './subject.js';
 
@@ -30,11 +31,13 @@ async function prepare(request: TrialRequest, beat: Beat): Promise<[Subject, Pla
   if (heap) globalThis.gc?.();
   beat({ stage: 'warm-up', fraction: 0 });
   const driver = startDriver(subject, request, null, () => beat({ stage: 'warm-up', fraction: 0 }));
+  const prefault = heap && planPrefault(heap);
   const plan = request.plan ?? (heap && warmUpAndPlan(driver, heap, request));
   if (plan === null) throw new Error('A trial on v8 needs the plan of a trial on a heap.');
   driver.runTo(plan.warmUpOperations);
   // Every collector starts level: no garbage, no cycle in flight, and a pacer that has seen a mark.
   heap?.collectSync();
+  prefault?.();
   return [subject, plan];
 }
 

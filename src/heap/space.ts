@@ -123,6 +123,11 @@ export class Space {
     return true;
   }
 
+  /** Has the pager fault in about this many chunks above those in use. */
+  prepareMore(chunks: number): void {
+    this.prepareChunks(this.extentChunks, Math.floor(chunks));
+  }
+
   endTrim(): void {
     this.trims++;
   }
@@ -141,10 +146,13 @@ export class Space {
 
   /** The distance grows with the heap, so that a small one stays small. */
   private prepareChunksAfter(chunk: number): void {
-    const last = Math.min(chunk + Math.min(MOST_CHUNKS_AHEAD, chunk), this.chunkCount - 1);
-    for (let next = chunk + 1; next <= last; next++) {
-      if (this.resident[next] || !this.commitChunk(next)) continue;
-      this.memory.native.prepareChunk(this.memory.handle, this.firstChunk + next);
+    this.prepareChunks(chunk + 1, Math.min(MOST_CHUNKS_AHEAD, chunk));
+  }
+
+  private prepareChunks(first: number, count: number): void {
+    for (let chunk = first; chunk < Math.min(first + count, this.chunkCount); chunk++) {
+      if (this.resident[chunk] || !this.commitChunk(chunk)) continue;
+      this.memory.native.prepareChunk(this.memory.handle, this.firstChunk + chunk);
     }
   }
 }

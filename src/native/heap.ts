@@ -76,6 +76,7 @@ export interface NativeHeap {
   /** Keeps the pager from starting more work. True if it is doing none. */
   holdPager(heap: HeapHandle): boolean;
   resumePager(heap: HeapHandle): void;
+  awaitPager(heap: HeapHandle): void;
 
   /** 0 if there is no clone. */
   clonePid(heap: HeapHandle): number;

@@ -1,0 +1,32 @@
+import { Layout } from '../base/layout.js';
+import type { Heap } from '../collect/heap.js';
+import type { Store } from '../heap/store.js';
+
+/** The reserve is hardly ever touched. */
+const USED_SHARE_OF_LIMIT = 31 / 32;
+
+function claimedBySpace(store: Store): number[] {
+  return [store.objects, store.data].map((space) =>
+    store.pools.reduce((sum, pool) => sum + (pool.space === space ? pool.claimedBytes : 0), 0),
+  );
+}
+
+/**
+ * Call before a warm-up. The function it returns faults in the rest of the heap, shared between the
+ * two spaces as the warm-up's allocation was. A page's first touch happens once, under any
+ * collector, and on a virtual machine it can outweigh everything that a short trial is to measure.
+ */
+export function planPrefault(heap: Heap): () => void {
+  const { store } = heap.outline();
+  const before = claimedBySpace(store);
+  return () => {
+    const [objectBytes, dataBytes] = claimedBySpace(store).map((bytes, i) => bytes - before[i]);
+    if (objectBytes + dataBytes <= 0) return;
+    const freeChunks =
+      (store.limitBlocks * USED_SHARE_OF_LIMIT - store.usedBlocks) / Layout.ChunkBlocks;
+    store.objects.prepareMore((freeChunks * objectBytes) / (objectBytes + dataBytes));
+    store.data.prepareMore((freeChunks * dataBytes) / (objectBytes + dataBytes));
+    const { native, handle } = store.memory;
+    native.awaitPager(handle);
+  };
+}
