@@ -56,7 +56,7 @@ describe('the trace writer', () => {
       }
       for (const [i, mark] of marks.entries()) {
         assert.equal(mark.pid === process.pid, collector !== 'fork');
-        assert.equal(mark.tid === tid, collector === 'stw');
+        assert.equal(mark.pid === process.pid && mark.tid === tid, collector === 'stw');
         assert.ok(beforeUs < captures[i].ts && mark.ts + mark.dur < nowUs());
         const [from, to] = ['s', 'f'].map((ph) => named(events, 'capture to mark', ph)[i]);
         assert.deepEqual(
