@@ -1,0 +1,59 @@
+name: Test
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    name: ${{ matrix.os }}, Node ${{ matrix.node }}
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04, macos-14, windows-2022]
+        node: [20, 24]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: ${{ matrix.node }}
+          cache: npm
+      - run: npm ci --ignore-scripts
+      - run: npm run build -- --test
+      # On Windows this is the first use of the real PssCaptureSnapshot.
+      - run: node dist/cli/main.js doctor --self-test
+      - run: npm test -- "test/{heap,collect,snapshot,platforms}/**/*.test.mjs"
+
+  linux:
+    name: Every test, and the portable build
+    runs-on: ubuntu-24.04
+    container:
+      image: node:20-bookworm
+      options: --init
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - run: apt-get update && apt-get install -y --no-install-recommends chromium coz-profiler
+      - run: npm ci --ignore-scripts
+      - run: npm run lint
+      - run: npm test
+      - run: npm run test:portable
+
+  wine:
+    name: mingw-w64 and Wine
+    runs-on: ubuntu-24.04
+    container:
+      image: node:20-bookworm
+      options: --init
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - run: apt-get update && apt-get install -y --no-install-recommends wine wine64 g++-mingw-w64-x86-64
+      - run: npm ci --ignore-scripts
+      - run: npm run test:windows
