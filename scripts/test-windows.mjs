@@ -20,8 +20,39 @@ const testsIn = (...folders) => folders.map((folder) => `test/${folder}/**/*.tes
 const STAGES = [
   {
     title: "Without the Pss functions, so that 'snapshot' is copy",
-    args: [MOCHA, ...testsIn('heap', 'collect', 'snapshot', 'platforms')],
+    args: [
+      MOCHA,
+      ...testsIn('heap', 'collect', 'snapshot', 'platforms'),
+      'test/cli/doctor.test.mjs',
+    ],
     variables: plain,
+  },
+  // Each capture starts a process, so only a part of the suite runs this way.
+  {
+    title: 'With the stand-in for the Pss functions',
+    args: [
+      MOCHA,
+      'test/platforms/pss.test.mjs',
+      'test/platforms/windows.test.mjs',
+      'test/snapshot/heaps.test.mjs',
+      ...['--grep', '/^(?!.*under (stw|copy|barrier))/'],
+    ],
+    variables: withStandIn,
+  },
+  {
+    title: 'The model test on the stand-in',
+    args: [MOCHA, 'test/collect/model.test.mjs', '--fgrep', 'agrees under pss', '--timeout=300000'],
+    variables: { ...withStandIn, FORKMARK_MODEL_RUNS: '2' },
+  },
+  {
+    title: 'The release build, which must ignore the stand-in',
+    args: ['test/platforms/release.mjs'],
+    variables: { ...withStandIn, FORKMARK_ADDON: windowsPath(built.releaseAddon) },
+  },
+  {
+    title: 'The self-test, on the stand-in',
+    args: ['dist/cli/main.js', 'doctor', '--self-test'],
+    variables: withStandIn,
   },
 ];
 

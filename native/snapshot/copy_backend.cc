@@ -44,9 +44,11 @@ class CopyBackend final : public ThreadBackend {
   void prepare(uint32_t chunk) override {
     ThreadBackend::prepare(chunk);
     if (!isMirrored(chunk)) return;
-    pager().post([range = mirror_.chunk(chunk)] {
-      if (os::commit(range)) os::populate(range);
-    });
+    pager().post(
+        [range = mirror_.chunk(chunk)] {
+          if (os::commit(range)) os::populate(range);
+        },
+        chunk);
   }
 
   void discard(uint32_t chunk) override {
