@@ -11,8 +11,8 @@ uint64_t threadId() {
   pthread_threadid_np(nullptr, &id);
   return id;
 #else
-  // POSIX has no numeric thread id. This one is at least distinct, and exact as a double.
-  return (uintptr_t)pthread_self() >> 12 & 0x7fffffff;
+  // POSIX has no numeric thread id. This one is distinct, in a clone too, and exact as a double.
+  return (((uintptr_t)pthread_self() >> 12) + processId()) & 0x7fffffff;
 #endif
 }
 
