@@ -62,6 +62,6 @@ export function readSettings(): Setting[] {
   const matters = 'a concurrent marker needs a core beside the mutator';
   return [
     { name: 'cores', value: String(cores), ok: cores > 1, matters },
-    ...KERNEL_SETTINGS.flatMap(readKernelSetting),
+    ...(process.platform === 'linux' ? KERNEL_SETTINGS.flatMap(readKernelSetting) : []),
   ];
 }
