@@ -1,4 +1,3 @@
-import type { Fallback } from '../measure/cycle.js';
 import { loadAddon } from './addon.js';
 
 export type BackendName = 'stw' | 'fork' | 'remap' | 'pss' | 'copy' | 'barrier';
@@ -60,7 +59,7 @@ export interface NativeHeap {
   /** Marks the live heap on this thread. */
   markInPlace(heap: HeapHandle, cycle: number, ...extent: Extent): void;
   captureHeap(heap: HeapHandle, cycle: number, ...extent: Extent): void;
-  markerFailure(heap: HeapHandle): Fallback | null;
+  markerFailure(heap: HeapHandle): { code: string; message: string } | null;
   awaitMarker(heap: HeapHandle, cycle: number, timeoutMs: number): void;
   ringMarker(heap: HeapHandle): void;
   stopMarker(heap: HeapHandle): void;
