@@ -22,14 +22,16 @@ const FORMATS = { json: formatJson, csv: formatCsv, html: formatHtml };
 
 /** No output may take the place of an input, or of another output. */
 function checkOutputs(flags: OutputFlags, inputs: readonly string[]): void {
+  if (flags.trace === STANDARD_OUTPUT) {
+    throw new InvalidArgumentError('--trace needs a file, since several processes write to it.');
+  }
   const taken = new Set(inputs.map((path) => resolve(path)));
   for (const name of ['json', 'csv', 'html', 'trace'] as const) {
     const path = flags[name];
     if (path === undefined) continue;
     if (taken.has(resolve(path))) {
-      throw new InvalidArgumentError(
-        `--${name} would overwrite ${path}: give it a file of its own.`,
-      );
+      const clash = path === STANDARD_OUTPUT ? 'share standard output' : `overwrite ${path}`;
+      throw new InvalidArgumentError(`--${name} would ${clash}: give it a file of its own.`);
     }
     taken.add(resolve(path));
     if (path !== STANDARD_OUTPUT) checkWritable(path);

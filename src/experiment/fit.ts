@@ -1,6 +1,8 @@
 import { InvalidArgumentError, messageOf } from '../base/errors.js';
 import { formatSize, MiB } from '../base/sizes.js';
 import { Heap } from '../collect/heap.js';
+import { MAX_OBJECT_SPACE_BYTES } from '../heap/memory.js';
+import { ALL_REF_WORKLOADS } from '../workloads/table.js';
 import { describeCell } from './cell.js';
 import type { GridPoint } from './grid.js';
 import type { ContestantName } from './result.js';
@@ -27,9 +29,18 @@ function checkLimit(point: GridPoint): void {
   }
 }
 
-/** Refuses a grid that has a cell too large for the machine, or a limit that no heap takes. */
+function checkObjectSpace({ source, cell }: GridPoint): void {
+  if (cell.liveBytes < MAX_OBJECT_SPACE_BYTES || !ALL_REF_WORKLOADS.includes(source)) return;
+  throw new InvalidArgumentError(
+    `Cannot run ${describeCell(cell)}. A heap holds at most ${formatSize(MAX_OBJECT_SPACE_BYTES)} ` +
+      'of objects with refs, garbage included. Lower --live.',
+  );
+}
+
+/** Refuses a grid that has a cell too large for the machine, or for any heap. */
 export function checkFit(points: readonly GridPoint[], usableBytes: number): void {
   for (const point of points) {
+    checkObjectSpace(point);
     for (const { collector } of point.contestants) {
       const bytes = neededBytes(collector, point);
       if (bytes <= usableBytes) continue;

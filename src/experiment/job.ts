@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { guardAgainstOrphan } from './orphan-guard.js';
 import {
   type Cause,
   type Heartbeat,
@@ -87,6 +88,7 @@ export async function runJob<Kind extends keyof Jobs>(
   const args = [...nodeFlags, join(__dirname, 'job-main.js'), JSON.stringify({ kind, ...request })];
   // What a workload prints goes to standard error: standard output is for results.
   const child = spawn(process.execPath, args, { stdio: ['ignore', 2, 'pipe', 'pipe'] });
+  guardAgainstOrphan(child);
   const errorText = tailOf(child.stderr as Readable);
   const kill = () => child.kill('SIGKILL');
   let stage: Stage = 'loading';

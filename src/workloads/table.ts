@@ -18,6 +18,9 @@ export const NAMED_WORKLOADS: Readonly<Record<string, Workload>> = {
   graph,
 };
 
+/** Those whose whole live size is objects with refs, which a heap holds less of than bytes. */
+export const ALL_REF_WORKLOADS: readonly string[] = ['tree', 'tree-shuffled', 'gcbench', 'graph'];
+
 /** How a data file becomes a workload, by its extension in lower case. Other files are modules. */
 export const FILE_WORKLOADS: Readonly<Record<string, (path: string) => Promise<Workload>>> = {
   '.heapsnapshot': replayWorkload,

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { readResults, writeResults } from 'forkmark';
 import { TROUBLE } from '../experiment/fixtures/troubled.mjs';
@@ -63,6 +63,27 @@ describe('forkmark bench and report', () => {
     assert.throws(() => process.kill(-child.pid, 0), { code: 'ESRCH' });
   });
 
+  it('takes a hung trial with it when it is killed', async function () {
+    if (process.platform === 'win32') this.skip();
+    const source = `import { writeSync } from 'node:fs';
+      export default { setup() {
+        writeSync(1, 'asleep');
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 30_000);
+        writeSync(1, 'outlived');
+      } };`;
+    writeFileSync(path('hangs.mjs'), source);
+    const words = 'bench --live 1m --collectors stw --timeout 100 --workload hangs.mjs';
+    const child = spawn(process.execPath, [MAIN, ...words.split(' ')], { cwd: path() });
+    let output = '';
+    child.stderr.on('data', (text) => {
+      output += text;
+      if (output.includes('asleep')) child.kill('SIGKILL');
+    });
+    // The trial prints to this pipe too, which therefore stays open for as long as it lives.
+    await once(child, 'close');
+    assert.match(output, /asleep$/);
+  });
+
   it('exits 1 on a regression, or when the baseline has nothing to compare', () => {
     writeResults(path('fast.json'), resultsOf(trialsWith('stw', 'opsPerSecond', [199, 200, 201])));
     writeResults(path('slow.json'), resultsOf(trialsWith('stw', 'opsPerSecond', [99, 100, 101])));
@@ -78,6 +99,9 @@ describe('forkmark bench and report', () => {
     ['bench --collectors frok', 2, /Did you mean 'fork'/],
     ['bench --param writes', 2, /takes NAME=VALUES/],
     ['bench --json a.json --baseline a.json', 2, /--json would overwrite a\.json/],
+    ['bench --json - --csv -', 2, /--csv would share standard output/],
+    ['bench --trace -', 2, /--trace needs a file/],
+    ['bench --live 1m,4g --heap-factor 1.5', 2, /tree, 4 GiB live.* at most 4 GiB of objects/],
     ['bench --baseline absent.json', 1, /Cannot read results from absent\.json/],
     ['report a.json --html a.json', 2, /--html would overwrite a\.json/],
   ]) {

@@ -185,7 +185,7 @@ describe('runBench', () => {
     [{ collectors: 'stw,barier' }, /Did you mean 'barrier'/],
     [{ collectors: ' , ' }, /list of collectors is empty/],
     [{ live: '1m,lots' }, /live size must be .* not 'lots'/],
-    [{ live: '1m,900t' }, /does not fit in memory: tree, 900 TiB live/],
+    [{ workloads: 'queue', live: '1m,900t' }, /does not fit in memory: queue, 900 TiB live/],
     [{ live: 64 }, /Cannot run tree, 64 B live.* limit must be from/],
     [{ heapFactors: 1 }, /heap factor must be a number above 1/],
     [{ rates: 0 }, /rate must be/],
