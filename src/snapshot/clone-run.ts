@@ -1,8 +1,11 @@
 // Runs a function in a clone of this thread, under a watchdog.
-import { setTimeout as sleep } from 'node:timers/promises';
+import * as timers from 'node:timers/promises';
 import { messageOf, UnsupportedError } from '../base/errors.js';
 import { Activity, type CloneHandle, nativeSnapshot } from '../native/snapshot.js';
 import { atExit } from './at-exit.js';
+
+// Taken now, because a test may install fake timers later.
+const { setTimeout: sleep } = timers;
 
 const POLL_MS = 10;
 /** A working clone never sleeps. Counted in polls, so that a suspended process loses nothing. */

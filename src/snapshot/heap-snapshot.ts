@@ -1,9 +1,13 @@
+import * as timers from 'node:timers';
 import { describe } from '../base/describe.js';
 import { messageOf, UnsupportedError } from '../base/errors.js';
 import { runInClone } from './clone-run.js';
 import { SnapshotError } from './errors.js';
 import { checkOptions, type HeapSnapshotOptions, pathOf } from './heap-snapshot-options.js';
 import { PendingFile } from './pending-file.js';
+
+// Taken now, because a test may install fake timers later.
+const { setTimeout, clearTimeout } = timers;
 
 const DEFAULT_RETRIES = 7;
 const DEFAULT_TIMEOUT_MS = 30 * 60_000;

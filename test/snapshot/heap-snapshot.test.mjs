@@ -108,6 +108,16 @@ describe('writeHeapSnapshot', () => {
       assert.equal(fs.readFileSync(target(), 'utf8'), 'older');
     }
 
+    it('neither waits for fake timers nor times out by them', async () => {
+      const output = await outputOf(`
+        const { timers } = require('node:test').mock;
+        process.removeAllListeners('warning');
+        timers.enable();
+        tell(snapshot.writeHeapSnapshot(path));
+        timers.tick(24 * 3600_000);`);
+      assert.equal(output, target());
+    });
+
     it('writes what V8 would, through a link, while timers run', async () => {
       const real = join(folder(), 'real');
       fs.writeFileSync(real, 'older');
