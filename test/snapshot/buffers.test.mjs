@@ -150,6 +150,33 @@ describe('a snapshot of buffers', () => {
     assert.throws(() => snap.diff(tracking), { code: 'ERR_NOT_CAPTURED' });
   });
 
+  it('reads a listed view after its buffer has shrunk past it', () => {
+    const buffer = new ArrayBuffer(100, { maxByteLength: 200 });
+    const views = [new Uint8Array(buffer, 60, 40).fill(3), new DataView(buffer, 60)];
+    const snap = capture(...views);
+    buffer.resize(20);
+    for (const view of views) {
+      assert.deepEqual(snap.read(view), new Uint8Array(40).fill(3));
+      assert.throws(() => snap.restore(view), { code: 'ERR_OUT_OF_RANGE', message: /to 100/ });
+    }
+  });
+
+  it('ends a wasm range with no length where its memory ended', () => {
+    const range = { memory: wasm(), offset: 8 };
+    const snap = capture(range);
+    range.memory.grow(1);
+    new Uint8Array(range.memory.buffer).fill(1, 2 * WASM_PAGE_BYTES - 1);
+    assert.deepEqual(snap.diff(range), [{ offset: 2 * WASM_PAGE_BYTES - 9, length: 1 }]);
+  });
+
+  it('says that a listed memory has grown, and does not ask to list it', () => {
+    const memory = wasm();
+    const snap = capture(memory);
+    memory.grow(1);
+    const message = /had 131072 bytes at the capture, and has grown/;
+    assert.throws(() => snap.diff(memory.buffer), { code: 'ERR_NOT_CAPTURED', message });
+  });
+
   it('takes an empty buffer, with no clone', () => {
     const empty = Buffer.alloc(0);
     const snap = capture(empty);
