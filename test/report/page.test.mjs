@@ -111,6 +111,35 @@ describe('the report page in Chromium', () => {
     assert.deepEqual(await chartsWith(page, 'fork'), TITLES);
   });
 
+  it('wraps a legend that is wider than its chart', async () => {
+    const trials = ['stw', 'fork', 'remap', 'barrier', 'copy', 'v8'].map((collector) => ({
+      ...sample.trials[0],
+      collector,
+      label: collector,
+    }));
+    const page = await open({ ...sample, trials }, { viewport: { width: 340, height: 600 } });
+    const clipped = await page.$$eval('.chart', (charts) =>
+      charts.map((chart) => chart.scrollWidth > chart.clientWidth),
+    );
+    assert.deepEqual([...new Set(clipped)], [false]);
+  });
+
+  it('gives a narrow logarithmic axis more than one label', async () => {
+    const page = await open(gridOf({ longestPauseMs: 29 }));
+    const labels = await page.evaluate(async () => {
+      const drawn = [];
+      CanvasRenderingContext2D.prototype.fillText = function (text) {
+        const title = this.canvas.closest('figure').querySelector('h3').textContent;
+        if (title === 'Pause against heap size' && text.endsWith(' ms')) drawn.push(text);
+      };
+      document.querySelector('main').style.width = '600px';
+      dispatchEvent(new Event('resize'));
+      await new Promise(requestAnimationFrame);
+      return [...new Set(drawn)];
+    });
+    assert.deepEqual(labels, ['20 ms', '30 ms']);
+  });
+
   it('keeps names from files and workloads as text', async () => {
     const name = `</script></title><b id="in">"it's" & <!-- $& </b>`;
     const { trials } = gridOf({ workload: name }, name);

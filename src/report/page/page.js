@@ -28,12 +28,13 @@ const FORMATS = {
 };
 const formatFor = (axis) => FORMATS[axis.unit] ?? scaled(1000, 1, ['', 'k', 'M', 'G']);
 
-/** Powers of ten, with 2 and 5 between them where there is room. */
+/** Powers of ten, with more between them where there is room. */
 function logTicks(min, max) {
   const decades = Math.log10(max / min);
+  const leads = decades < 1 ? [1, 1.5, 2, 3, 5, 7] : decades < 2.5 ? [1, 2, 5] : [1];
   const ticks = [];
   for (let power = Math.floor(Math.log10(min)); 10 ** power <= max; power++) {
-    for (const lead of decades < 2.5 ? [1, 2, 5] : [1]) ticks.push(lead * 10 ** power);
+    for (const lead of leads) ticks.push(lead * 10 ** power);
   }
   return ticks.filter((tick) => tick >= min && tick <= max);
 }
