@@ -109,6 +109,15 @@ Napi::Value openHeap(Call call) {
   return result;
 }
 
+Napi::Value dataWindow(Call call) {
+  const snapshot::HeapMemory& memory = backendOf(call).memory();
+  const uint32_t chunks = memory.geometry().dataChunks;
+  const size_t first = integer(call, 1, chunks - 1);
+  const size_t count = integer(call, 2, std::min<uint32_t>(chunks - first, kChunksPerBuffer));
+  return bufferOver(call.Env(), *call[0].As<Napi::External<Share>>().Data(),
+                    memory.data().subspan(first * Layout::ChunkBytes, count * Layout::ChunkBytes));
+}
+
 void closeHeap(Call call) {
   const auto buffers = call[1].As<Napi::Array>();
   for (uint32_t i = 0; i < buffers.Length(); i++) buffers.Get(i).As<Napi::ArrayBuffer>().Detach();
@@ -213,6 +222,7 @@ void exportHeap(Napi::Env /*env*/, Napi::Object exports) {
   add<backendNames>(exports, "backendNames");
   add<probeBackend>(exports, "probeBackend");
   add<openHeap>(exports, "openHeap");
+  add<dataWindow>(exports, "dataWindow");
   add<closeHeap>(exports, "closeHeap");
   add<markInPlace>(exports, "markInPlace");
   add<captureHeap>(exports, "captureHeap");

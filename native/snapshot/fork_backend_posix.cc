@@ -108,10 +108,10 @@ class ForkBackend final : public Backend {
   }
 
   ImageCost imageCost() override { return cost_; }
-  int clonePid() override { return clone_ ? clone_->pid() : 0; }
+  int clonePid() override { return clone_ && !clone_->ended() ? clone_->pid() : 0; }
 
  private:
-  std::string cloneName() { return "The marker (process " + std::to_string(clonePid()) + ") "; }
+  std::string cloneName() { return "The marker (process " + std::to_string(clone_->pid()) + ") "; }
   bool stalled() { return watchdog_.expired(memory().channel().control[Control::Heartbeat]); }
 
   // A write during the mark splits a huge page for good, and fork is many times slower on small

@@ -31,7 +31,7 @@ export class Driver {
   private readonly pacing: Pacing;
   private shortPool: Pool | null = null;
   private nextSliceAtMs = -Infinity;
-  /** So late that restoring huge pages must not hold the next cycle up. */
+  /** The next cycle is so late that the mutator gives way until the one in flight has ended. */
   private overdue = false;
 
   constructor(
@@ -75,7 +75,7 @@ export class Driver {
   sliceIsDue(nowMs: number): boolean {
     const { run } = this;
     if (run?.state === 'marking' && (run.caughtUp || this.pacing.isOwed)) return true;
-    return run !== null && nowMs >= this.nextSliceAtMs;
+    return run !== null && (nowMs >= this.nextSliceAtMs || this.overdue);
   }
 
   /** One bounded step of the cycle in flight. Only a safepoint may fall back. */
@@ -84,6 +84,7 @@ export class Driver {
     if (run?.state === 'marking')
       run.poll(this.pacing.takeDelayMs() || (run.caughtUp ? ANSWER_MS : 0));
     else if (run?.state === 'sweeping') this.finishSlice(run, budgetMs, this.overdue);
+    if (this.overdue && this.waiting) run?.nap();
     if (run?.state === 'failed' && atSafepoint) run.fallBack();
   }
 
@@ -172,12 +173,10 @@ export class Driver {
     if (inReserve || lateness > 0) this.shortPool = pool;
   }
 
-  /** Near the reserve, the sweep cannot wait for its turn. */
+  /** The sweep stays a runway ahead of allocation, so that the next cycle can start in time. */
   private needsSweep(pool: Pool): boolean {
-    const { run, budget } = this;
-    return (
-      run?.state === 'sweeping' && !run.swept && budget.spareBytes(pool) < budget.reserve.bytes / 8
-    );
+    const { run } = this;
+    return run?.state === 'sweeping' && !run.swept && this.pacing.lateness(pool, 0) > 0;
   }
 
   private finishSlice(run: CycleRun, budgetMs: number, hurry: boolean): void {

@@ -1,6 +1,9 @@
 import { WIDE_ZERO } from '../base/numbers.js';
 import { MiB } from '../base/sizes.js';
 
+/** Slow, since forgetting a size too soon makes its next allocation fail. */
+const FADE_PER_CYCLE = 0.98;
+
 /**
  * The room that is kept back to carry allocation from one safepoint to the next. It grows with the
  * bursts that the program has shown, a burst being what it allocates between two safepoints.
@@ -11,9 +14,8 @@ export class Reserve {
   private roomBytes: number;
   private lastBurstBytes = WIDE_ZERO;
   private largestBurstBytes = WIDE_ZERO;
-  /** In this cycle and in the one before. A program's set-up is one burst that never comes again. */
+  /** Fades from cycle to cycle. A program's set-up is one burst that never comes again. */
   private recurringBytes = WIDE_ZERO;
-  private earlierRecurringBytes = WIDE_ZERO;
 
   constructor(limitBytes: number) {
     this.baseBytes = Math.max(limitBytes / 32, Math.min(limitBytes / 4, 4 * MiB));
@@ -21,11 +23,7 @@ export class Reserve {
   }
 
   get bytes(): number {
-    const burstBytes = Math.max(
-      this.lastBurstBytes,
-      this.recurringBytes,
-      this.earlierRecurringBytes,
-    );
+    const burstBytes = Math.max(this.lastBurstBytes, this.recurringBytes);
     return Math.min(
       Math.min(this.baseBytes, this.roomBytes / 2) + burstBytes,
       this.roomBytes * 0.875,
@@ -44,8 +42,7 @@ export class Reserve {
   }
 
   cycleEnded(roomBytes: number): void {
-    this.earlierRecurringBytes = this.recurringBytes;
-    this.recurringBytes = 0;
+    this.recurringBytes *= FADE_PER_CYCLE;
     this.roomBytes = roomBytes;
   }
 }

@@ -78,6 +78,8 @@ export class Scheduler implements CollectorHooks {
       if (driver.run !== null) this.assist(pool, blocks);
       driver.review(pool, blocks);
     }
+    // Like `countdown`, this makes the next safepoint take the slow path.
+    if (this.settings.auto) this.turns.requestNext();
     this.requestTurn(this.isUrgent());
   }
 

@@ -1,4 +1,7 @@
-import { clearImmediate, clearTimeout, setImmediate, setTimeout } from 'node:timers';
+import * as timers from 'node:timers';
+
+// Read once: a test runner's fake timers replace these later, and would stop every cycle.
+const { clearImmediate, clearTimeout, setImmediate, setTimeout } = timers;
 
 /** Asks the event loop for one turn at a time. Only an awaited turn keeps the process alive. */
 export class Turns {
@@ -7,13 +10,16 @@ export class Turns {
 
   constructor(private readonly onTurn: () => void) {}
 
-  /** `hasWork` is false when the turn could only find itself waiting. */
+  /** The loop's very next turn, whenever that is. It does not wake a loop that sleeps. */
+  requestNext(): NodeJS.Immediate {
+    this.immediate ??= setImmediate(this.fire).unref();
+    return this.immediate;
+  }
+
+  /** A turn soon, even on a loop that sleeps. `hasWork` is false if it could only find a wait. */
   request(awaited: boolean, hasWork: boolean): void {
-    if (this.immediate !== null) return;
-    // An immediate that holds no reference would not wake a sleeping loop; such a timer does.
     if (awaited && hasWork) {
-      this.cancel();
-      this.immediate = setImmediate(this.fire);
+      this.requestNext().ref();
     } else {
       this.timer ??= setTimeout(this.fire, 1).unref();
       if (awaited) this.timer.ref();
@@ -28,8 +34,7 @@ export class Turns {
   }
 
   private readonly fire = (): void => {
-    this.timer = null;
-    this.immediate = null;
+    this.cancel();
     this.onTurn();
   };
 }

@@ -86,8 +86,8 @@ export class ByteStrings extends ObjectType {
   /** A view of the bytes without a copy. It is a root until it is released. */
   pin(bytes: Ref): Pin {
     checkType(this.store, bytes, this.id, 'bytes.pin');
+    let view: Uint8Array | null = this.payloads.lend(bytes);
     const root = this.roots.add(bytes);
-    let view: Uint8Array | null = this.payloads.view(bytes);
     this.pinCount++;
     const release = (): void => {
       if (view === null) return;

@@ -44,6 +44,9 @@ export class HeapMemory {
   readonly channel: Int32Array;
 
   private readonly buffers: ArrayBuffer[];
+  /** By their first and last chunk. */
+  private readonly windows = new Map<number, ArrayBuffer>();
+  private transferred = false;
 
   constructor(backend: BackendName, limitBytes: number, markThreads: number) {
     this.objectChunks = chunksFor(limitBytes, MAX_OBJECT_SPACE_BYTES);
@@ -82,7 +85,30 @@ export class HeapMemory {
     return this.native.residentBytes(this.handle) || process.memoryUsage.rss();
   }
 
-  close(keepDataAddresses: boolean): void {
-    this.native.closeHeap(this.handle, this.buffers, keepDataAddresses);
+  /**
+   * A view of the data space that is safe to give away. Its buffer spans only the chunks that it
+   * touches, and whoever transfers that buffer (a byte stream does) leaves the heap's own whole.
+   */
+  lend(offset: number, length: number): Uint8Array {
+    const first = Math.floor(offset / Layout.ChunkBytes);
+    const last = Math.floor((offset + Math.max(length, 1) - 1) / Layout.ChunkBytes);
+    const key = first * this.dataChunks + last;
+    let window = this.windows.get(key);
+    if (window === undefined || window.byteLength === 0) {
+      this.transferred ||= window !== undefined;
+      window = this.native.dataWindow(this.handle, first, last - first + 1);
+      this.windows.set(key, window);
+      heapBuffers.add(window);
+    }
+    return new Uint8Array(window, offset % Layout.ChunkBytes, length);
+  }
+
+  /** `stillLent` says that I/O may be under way in a view. */
+  close(stillLent: boolean): void {
+    const buffers = [...this.buffers, ...this.windows.values()];
+    const attached = buffers.filter((buffer) => buffer.byteLength > 0);
+    // A transferred buffer lives on out of our reach, so its addresses must stay valid.
+    this.transferred ||= attached.length < buffers.length;
+    this.native.closeHeap(this.handle, attached, stillLent || this.transferred);
   }
 }

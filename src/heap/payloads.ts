@@ -56,6 +56,15 @@ export class Payloads {
     return new Uint8Array(this.store.segmentOf(ref).buffer, this.start(ref), this.length(ref));
   }
 
+  /** As `view`, for users. */
+  lend(ref: Ref): Uint8Array {
+    const header = this.hasHeader(ref) ? HEADER_BYTES : 0;
+    return this.store.memory.lend(
+      (ref - this.firstRef) * Layout.GranuleBytes + header,
+      this.length(ref),
+    );
+  }
+
   private hasHeader(ref: Ref): boolean {
     return this.store.poolOf(ref >>> Layout.BlockShift).slotBytes < HEADERLESS_BYTES;
   }

@@ -53,6 +53,8 @@ export interface NativeHeap {
     dataChunks: number,
     threads: number,
   ): HeapBuffers;
+  /** Another buffer over some chunks of the data space. */
+  dataWindow(heap: HeapHandle, firstChunk: number, chunks: number): ArrayBuffer;
   /** Detaches the buffers, ends the marker and unmaps. `keepData` leaves those addresses valid. */
   closeHeap(heap: HeapHandle, buffers: ArrayBuffer[], keepData: boolean): void;
 

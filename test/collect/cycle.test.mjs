@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NULL } from 'forkmark';
@@ -175,6 +176,15 @@ for (const collector of collecting) {
       );
     });
 
+    it('takes every turn of a busy event loop as a safepoint with auto', async () => {
+      const heap = openHeap({ collector, auto: true, limit: '16MiB' });
+      for (let i = 0; i < 100; i++) {
+        heap.bytes.alloc(MiB);
+        await new Promise(setImmediate);
+      }
+      assert.ok(heap.stats().cycles >= 5);
+    });
+
     it('shares a mark between threads', () => {
       const heap = openHeap({ collector, markThreads: 4, checked: false });
       const { build } = links(heap);
@@ -239,6 +249,14 @@ describe('other modes', () => {
     const { liveObjects, freedObjects } = await heap.collect();
     assert.deepEqual([liveObjects, freedObjects, heap.stats().cycles], [10, 0, 0]);
     assert.throws(() => build(70_000), { code: 'ERR_HEAP_EXHAUSTED' });
+  });
+
+  it("collect does not depend on a test runner's fake timers", () => {
+    const script = `
+      const { Heap } = require('forkmark');
+      require('node:test').mock.timers.enable();
+      new Heap({ limit: '1m' }).collect().then(() => process.exit(7));`;
+    assert.equal(spawnSync(process.execPath, ['-e', script]).status, 7);
   });
 
   it('snapshot names the collector that really runs', () => {

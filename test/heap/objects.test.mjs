@@ -122,6 +122,24 @@ describe('arrays, bytes and strings', () => {
     assert.equal(heap.collectSync().freedObjects, 1);
   });
 
+  it('survive a pinned view being transferred', async () => {
+    const heap = openHeap();
+    const bytes = heap.bytes.from('abc');
+    const pin = heap.bytes.pin(bytes);
+    const stream = new ReadableStream({
+      type: 'bytes',
+      start: (source) => source.enqueue(pin.view),
+    });
+    const { value } = await stream.getReader().read();
+    assert.deepEqual([pin.view.length, value.length], [0, 3]);
+    pin.release();
+    const again = heap.bytes.pin(bytes);
+    assert.deepEqual([again.view, heap.bytes.copy(bytes)], [value, value]);
+    again.release();
+    heap.close();
+    assert.equal(value[0], 0);
+  });
+
   it('keep every code unit of a string', () => {
     const { strings } = openHeap();
     for (const text of ['', 'plain', 'café\0', '日本語 😀', 'lone \ud800', 'x'.repeat(70_000)]) {
