@@ -156,12 +156,13 @@ export class Driver {
   review(pool: Pool, blocks: number): void {
     const bytes = blocks * Layout.BlockBytes;
     const { budget, run } = this;
-    budget.measureRate();
-    budget.reserve.expect(bytes);
     if (!pool.canTake(blocks)) {
       this.shortage = 'exhausted';
       this.shortPool = pool;
     }
+    if (blocks === 1 && this.context.store.claimedBytes < pool.calmUntilBytes) return;
+    budget.measureRate();
+    budget.reserve.expect(bytes);
     // In a heap that is all but full, a cycle right after another would free nothing.
     if (budget.sinceCaptureBytes + bytes < 1.5 * Layout.BlockBytes) return;
 
@@ -171,6 +172,12 @@ export class Driver {
     this.overdue ||= lateness > 0.5;
     if (inReserve) this.shortage ??= 'reserve';
     if (inReserve || lateness > 0) this.shortPool = pool;
+    // This arithmetic makes garbage on V8's heap, so far from a cycle it is done only now and then.
+    const { claimedBytes, options } = this.context.store;
+    const calmBytes = options.limitBytes / 256;
+    const calm = run === null && this.pacing.lateness(pool, bytes + 2 * calmBytes) <= 0;
+    if (calm && budget.spareBytes(pool) > bytes + 2 * calmBytes)
+      pool.calmUntilBytes = claimedBytes + calmBytes;
   }
 
   /** The sweep stays a runway ahead of allocation, so that the next cycle can start in time. */

@@ -31,8 +31,8 @@ export const FIRST_MODEL: PacerModel = {
 
 /** For live data that no mark has seen yet: about the marker's speed on a scattered heap. */
 const UNSEEN_BYTES_PER_MS = 2 * MiB;
-/** Covers the usual spread of mark times on the tree workload. Short waits absorb the rest. */
-const MARGIN = 1.25;
+/** With 1.25 the tree workload's mutator had to wait in every third cycle. */
+const MARGIN = 1.5;
 
 /** Believes bad news at once, and good news by halves. */
 const wary = (before: number, now: number): number => Math.max(now, (before + now) / 2);

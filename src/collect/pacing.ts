@@ -28,13 +28,13 @@ export class Pacing {
   /** How much of its runway a cycle would miss if it began once the pool has taken `bytes`. */
   lateness(pool: Pool, bytes: number): number {
     const { budget, model } = this;
+    const reserveBytes = budget.reserve.bytes;
     // Stop-the-world needs only enough for its lazy sweep to get going.
     const runway = this.concurrent
-      ? runwayBytes(model, budget.usedBytes, this.limitBytes, budget.bytesPerMs)
+      ? runwayBytes(model, budget.usedBytes, this.limitBytes, budget.bytesPerMs) +
+        Math.min(reserveBytes / 2, this.limitBytes / 64)
       : 0;
-    return (
-      1 - (budget.mixedSpareBytes(pool) - bytes) / Math.max(runway, budget.reserve.bytes / 8, 1)
-    );
+    return 1 - (budget.mixedSpareBytes(pool) - bytes) / Math.max(runway, reserveBytes / 8, 1);
   }
 
   captured(): void {

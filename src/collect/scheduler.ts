@@ -75,7 +75,9 @@ export class Scheduler implements CollectorHooks {
     const { driver } = this;
     this.countdown = 0;
     if (blocks > 0) {
-      if (driver.run !== null) this.assist(pool, blocks);
+      const nowMs = driver.run === null ? 0 : performance.now();
+      if (driver.run !== null && driver.needsAssist(pool, blocks, nowMs))
+        this.assist(pool, blocks, nowMs);
       driver.review(pool, blocks);
     }
     // Like `countdown`, this makes the next safepoint take the slow path.
@@ -143,9 +145,7 @@ export class Scheduler implements CollectorHooks {
     else if (driver.due) driver.startWhenQuiet();
   };
 
-  private assist(pool: Pool, blocks: number): void {
-    const nowMs = performance.now();
-    if (!this.driver.needsAssist(pool, blocks, nowMs)) return;
+  private assist(pool: Pool, blocks: number, nowMs: number): void {
     this.pause(nowMs, () => this.driver.assist(pool, blocks));
   }
 

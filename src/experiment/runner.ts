@@ -16,7 +16,7 @@ function nodeFlagsFor(collector: ContestantName): string[] {
   // V8 collects when it chooses, not when a default limit forces it to.
   if (collector === 'v8') return [`--max-old-space-size=${Math.floor(usableMemoryBytes() / MiB)}`];
   // Room for what the harness allocates before V8 has optimised it.
-  return ['--expose-gc', '--min-semi-space-size=8'];
+  return ['--expose-gc', '--min-semi-space-size=16'];
 }
 
 /** Works through a schedule, one fresh process at a time. */

@@ -24,6 +24,8 @@ export class Pool {
   claimedBytes = WIDE_ZERO;
   /** `claimedBytes` at the last capture. */
   claimedBeforeBytes = WIDE_ZERO;
+  /** The collector need not look at this pool's room until the store has claimed this much. */
+  calmUntilBytes = WIDE_ZERO;
 
   private cursor = 0;
   private end = 0;

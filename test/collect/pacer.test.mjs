@@ -52,7 +52,7 @@ describe('the pacer', () => {
     neverFull(cycles);
     for (const { leftBytes, waitShare } of cycles.slice(3)) {
       assert.equal(waitShare, 0);
-      assert.ok(leftBytes < LIMIT / 100);
+      assert.ok(leftBytes < LIMIT / 50);
     }
   });
 

@@ -22,7 +22,7 @@ export function capturing() {
   };
 }
 
-export const hasProc = existsSync('/proc/self/stat');
+export const hasProc = process.platform === 'linux' && existsSync('/proc/self/stat');
 export const canCloneRuntime = hasProc && nativeSnapshot().canNameOpenFiles();
 
 /** Call inside `describe`: gives a function that returns this test's own empty folder. */
