@@ -24,7 +24,7 @@ const STAGES = [
       MOCHA,
       ...testsIn('heap', 'collect', 'snapshot', 'platforms'),
       'test/cli/doctor.test.mjs',
-      // These are about forks. They look for /proc, which Wine lets them find.
+      // These are about forks.
       '--ignore=test/snapshot/clone.test.mjs',
     ],
     variables: plain,

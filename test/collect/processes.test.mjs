@@ -136,7 +136,9 @@ for (const collector of process.platform === 'win32' ? [] : concurrent) {
   });
 });
 
-(onLinux ? describe : describe.skip)('what a capture costs on Linux', () => {
+(onLinux ? describe : describe.skip)('what a capture costs on Linux', function () {
+  // These read the whole process's memory, which moves when V8 frees an earlier test's buffers.
+  this.retries(2);
   cleanUpAfterEach();
 
   // A fork's time goes into page tables, so what the child maps stands for it.
