@@ -47,7 +47,9 @@ const queue = files.filter((file) => file.endsWith('.cc') && !file.startsWith('b
 
 async function tidyQueue() {
   for (let file = queue.shift(); file; file = queue.shift()) {
-    const flags = /_win(_test|_release)?\.cc$/.test(file) ? [...common, ...windowsFlags()] : common;
+    const flags = /(_win(_test|_release)?|stand-in)\.cc$/.test(file)
+      ? [...common, ...windowsFlags()]
+      : common;
     try {
       await promisify(execFile)('clang-tidy', ['--quiet', file, '--', ...flags], { cwd: root });
     } catch (error) {
