@@ -8,6 +8,7 @@ import { root } from './native-files.mjs';
 import { run } from './run.mjs';
 
 const PREFIX = join(root, '.cache/wine');
+const HUNG_AFTER_MS = 15 * 60_000;
 const environment = {
   ...process.env,
   WINEPREFIX: PREFIX,
@@ -46,6 +47,8 @@ export async function runNode(args, variables = {}) {
     cwd: root,
     env: { ...environment, ...variables },
     stdio: ['ignore', writer, writer],
+    timeout: HUNG_AFTER_MS,
+    killSignal: 'SIGKILL',
   });
   const [status] = await once(child, 'exit');
   clearInterval(timer);

@@ -8,6 +8,7 @@
 // FORKMARK_TEST_PSS_FAULT, read at each capture, is `capture`, `read` or `death`.
 #include <windows.h>
 
+#include <algorithm>
 #include <atomic>
 #include <string>
 
@@ -37,6 +38,18 @@ MEMORY_BASIC_INFORMATION regionAt(HANDLE process, const char* address) {
   return region;
 }
 
+// In pieces that fit in the pipe to Wine's server: a signal during a longer write makes Wine end
+// the thread with "partial write". Fresh pages are zero already.
+void copyPages(HANDLE clone, char* start, size_t size) {
+  constexpr size_t kPieceBytes = size_t{48} << 10;
+  for (size_t at = 0; at < size; at += kPieceBytes) {
+    char* piece = start + at;
+    const size_t bytes = std::min(kPieceBytes, size - at);
+    if (std::all_of(piece, piece + bytes, [](char byte) { return byte == 0; })) continue;
+    WriteProcessMemory(clone, piece, piece, bytes, nullptr);
+  }
+}
+
 // Returns the allocation's end. One whose place the helper itself uses is left out.
 char* copyAllocation(HANDLE clone, char* start) {
   const HANDLE self = GetCurrentProcess();
@@ -51,7 +64,7 @@ char* copyAllocation(HANDLE clone, char* start) {
     if (region.RegionSize == 0) break;
     if (region.State == MEM_COMMIT && region.Protect == PAGE_READWRITE) {
       VirtualAllocEx(clone, at, region.RegionSize, MEM_COMMIT, PAGE_READWRITE);
-      WriteProcessMemory(clone, at, at, region.RegionSize, nullptr);
+      copyPages(clone, at, region.RegionSize);
     }
     at += region.RegionSize;
   }
