@@ -39,14 +39,11 @@ MEMORY_BASIC_INFORMATION regionAt(HANDLE process, const char* address) {
 }
 
 // In pieces that fit in the pipe to Wine's server: a signal during a longer write makes Wine end
-// the thread with "partial write". Fresh pages are zero already.
+// the thread with "partial write".
 void copyPages(HANDLE clone, char* start, size_t size) {
   constexpr size_t kPieceBytes = size_t{48} << 10;
   for (size_t at = 0; at < size; at += kPieceBytes) {
-    char* piece = start + at;
-    const size_t bytes = std::min(kPieceBytes, size - at);
-    if (std::all_of(piece, piece + bytes, [](char byte) { return byte == 0; })) continue;
-    WriteProcessMemory(clone, piece, piece, bytes, nullptr);
+    WriteProcessMemory(clone, start + at, start + at, std::min(kPieceBytes, size - at), nullptr);
   }
 }
 
