@@ -2,11 +2,11 @@
 
 namespace {
 
-Napi::Object initialise(Napi::Env env, Napi::Object exports) {
+Napi::Object initialise(Napi::Env /*env*/, Napi::Object exports) {
   using namespace forkmark::binding;
-  for (auto* add :
+  for (auto* exportPart :
        {exportSystem, exportHeap, exportSnapshot, exportSampler, exportCausal, exportPlatform}) {
-    add(env, exports);
+    exportPart(exports);
   }
   return exports;
 }

@@ -20,7 +20,7 @@ Napi::Value number(Call call, Integer value) {
 }
 
 template <class Callback>
-void add(Napi::Object target, const char* name, Callback callback) {
+void addClosure(Napi::Object target, const char* name, Callback callback) {
   target[name] = Napi::Function::New(target.Env(), callback, name);
 }
 
@@ -43,43 +43,44 @@ struct OpenAccount {
 
 Napi::Value wrapAccount(Napi::Env env, const std::shared_ptr<OpenAccount>& open) {
   const auto object = Napi::Object::New(env);
-  add(object, "advance", [open](Call call) {
+  addClosure(object, "advance", [open](Call call) {
     return number(call, open->account.advance(nsAt(call, 0), idAt(call, 1)));
   });
-  add(object, "add", [open](Call call) { open->account.add(nsAt(call, 0)); });
+  addClosure(object, "add", [open](Call call) { open->account.add(nsAt(call, 0)); });
   return object;
 }
 
 void addLedger(Napi::Object object, const std::shared_ptr<Books>& books) {
-  add(object, "openAccount", [books](Call call) {
+  addClosure(object, "openAccount", [books](Call call) {
     return wrapAccount(call.Env(), std::make_shared<OpenAccount>(books, nsAt(call, 0)));
   });
-  add(object, "select", [books](Call call) {
+  addClosure(object, "select", [books](Call call) {
     books->ledger.select(nsAt(call, 0), idAt(call, 1), static_cast<uint32_t>(idAt(call, 2)));
   });
-  add(object, "totalNs",
-      [books](Call call) { return number(call, books->ledger.totalNs(nsAt(call, 0))); });
-  add(object, "setMarkCandidate",
-      [books](Call call) { books->ledger.markCandidate = idAt(call, 0); });
-  add(object, "markerBusyNs",
-      [books](Call call) { return number(call, books->ledger.markerBusyNs.load()); });
+  addClosure(object, "totalNs",
+             [books](Call call) { return number(call, books->ledger.totalNs(nsAt(call, 0))); });
+  addClosure(object, "setMarkCandidate",
+             [books](Call call) { books->ledger.markCandidate = idAt(call, 0); });
+  addClosure(object, "markerBusyNs",
+             [books](Call call) { return number(call, books->ledger.markerBusyNs.load()); });
 }
 
 void addTables(Napi::Object object, const std::shared_ptr<Books>& books) {
-  add(object, "intern", [books](Call call) {
+  addClosure(object, "intern", [books](Call call) {
     const auto capacity = static_cast<size_t>(idAt(call, 2));
     return number(call, books->tables.intern(textAt(call, 0), textAt(call, 1), capacity));
   });
-  add(object, "names", [books](Call call) -> Napi::Value {
+  addClosure(object, "names", [books](Call call) -> Napi::Value {
     auto names = Napi::Array::New(call.Env());
     for (const auto& name : books->tables.names(textAt(call, 0))) names[names.Length()] = name;
     return names;
   });
-  add(object, "arrive", [books](Call call) { books->tables.arrive(idAt(call, 0), nsAt(call, 1)); });
-  add(object, "depart", [books](Call call) -> Napi::Value {
+  addClosure(object, "arrive",
+             [books](Call call) { books->tables.arrive(idAt(call, 0), nsAt(call, 1)); });
+  addClosure(object, "depart", [books](Call call) -> Napi::Value {
     return Napi::Boolean::New(call.Env(), books->tables.depart(idAt(call, 0), nsAt(call, 1)));
   });
-  add(object, "requests", [books](Call call) -> Napi::Value {
+  addClosure(object, "requests", [books](Call call) -> Napi::Value {
     const profile::Requests requests = books->tables.requests(idAt(call, 0));
     auto result = Napi::Object::New(call.Env());
     result["arrivals"] = number(call, requests.arrivals);
@@ -107,16 +108,17 @@ Napi::Value openCausalBooks(Call call) {
 
 }  // namespace
 
-void exportCausal(Napi::Env /*env*/, Napi::Object exports) {
-  add(exports, "openCausalBooks", openCausalBooks);
-  add(exports, "causalPause", [](Call call) { profile::pauseNs(nsAt(call, 0)); });
-  add(exports, "openTraceFile",
-      [](Call call) { profile::openTraceFile(textAt(call, 0), textAt(call, 1)); });
-  add(exports, "extendTraceFile", [](Call call) {
+void exportCausal(Napi::Object exports) {
+  addClosure(exports, "openCausalBooks", openCausalBooks);
+  addClosure(exports, "causalPause", [](Call call) { profile::pauseNs(nsAt(call, 0)); });
+  addClosure(exports, "openTraceFile",
+             [](Call call) { profile::openTraceFile(textAt(call, 0), textAt(call, 1)); });
+  addClosure(exports, "extendTraceFile", [](Call call) {
     return number(call,
                   profile::extendTraceFile(textAt(call, 0), textAt(call, 1), textAt(call, 2)));
   });
-  add(exports, "closeTraceFile", [](Call call) { profile::closeTraceFile(textAt(call, 0)); });
+  addClosure(exports, "closeTraceFile",
+             [](Call call) { profile::closeTraceFile(textAt(call, 0)); });
 }
 
 }  // namespace forkmark::binding

@@ -5,11 +5,16 @@
 
 namespace forkmark::binding {
 
-void exportSystem(Napi::Env env, Napi::Object exports);
-void exportHeap(Napi::Env env, Napi::Object exports);
-void exportSnapshot(Napi::Env env, Napi::Object exports);
-void exportSampler(Napi::Env env, Napi::Object exports);
-void exportCausal(Napi::Env env, Napi::Object exports);
-void exportPlatform(Napi::Env env, Napi::Object exports);
+template <auto kFunction>
+void add(Napi::Object exports, const char* name) {
+  exports[name] = Napi::Function::New<kFunction>(exports.Env(), name);
+}
+
+void exportSystem(Napi::Object exports);
+void exportHeap(Napi::Object exports);
+void exportSnapshot(Napi::Object exports);
+void exportSampler(Napi::Object exports);
+void exportCausal(Napi::Object exports);
+void exportPlatform(Napi::Object exports);
 
 }  // namespace forkmark::binding

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "binding/exports.h"
 #include "os/clock.h"
 #include "os/fatal_signal.h"
 #include "os/v8_interrupt.h"
@@ -96,14 +97,14 @@ void leaveSignal(const Napi::CallbackInfo& info) {
 
 }  // namespace
 
-void exportFinisher(Napi::Env env, Napi::Object exports) {
-  exports["setFinisher"] = Napi::Function::New<setFinisher>(env, "setFinisher");
-  exports["finishThisThread"] = Napi::Function::New<finishThisThread>(env, "finishThisThread");
-  exports["finishIfDying"] = Napi::Function::New<finishIfDying>(env, "finishIfDying");
-  exports["finishThreads"] = Napi::Function::New<finishThreads>(env, "finishThreads");
-  exports["finishAllWorkers"] = Napi::Function::New<finishAllWorkers>(env, "finishAllWorkers");
-  exports["finishOnSignal"] = Napi::Function::New<finishOnSignal>(env, "finishOnSignal");
-  exports["leaveSignal"] = Napi::Function::New<leaveSignal>(env, "leaveSignal");
+void exportFinisher(Napi::Object exports) {
+  add<setFinisher>(exports, "setFinisher");
+  add<finishThisThread>(exports, "finishThisThread");
+  add<finishIfDying>(exports, "finishIfDying");
+  add<finishThreads>(exports, "finishThreads");
+  add<finishAllWorkers>(exports, "finishAllWorkers");
+  add<finishOnSignal>(exports, "finishOnSignal");
+  add<leaveSignal>(exports, "leaveSignal");
 }
 
 }  // namespace forkmark::binding

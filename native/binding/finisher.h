@@ -4,6 +4,6 @@
 
 namespace forkmark::binding {
 
-void exportFinisher(Napi::Env env, Napi::Object exports);
+void exportFinisher(Napi::Object exports);
 
 }  // namespace forkmark::binding

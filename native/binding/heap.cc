@@ -211,14 +211,9 @@ Napi::Value markReport(Call call) {
   return result;
 }
 
-template <auto kFunction>
-void add(Napi::Object exports, const char* name) {
-  exports[name] = Napi::Function::New<kFunction>(exports.Env(), name);
-}
-
 }  // namespace
 
-void exportHeap(Napi::Env /*env*/, Napi::Object exports) {
+void exportHeap(Napi::Object exports) {
   add<backendNames>(exports, "backendNames");
   add<probeBackend>(exports, "probeBackend");
   add<openHeap>(exports, "openHeap");

@@ -16,8 +16,6 @@ Napi::Value imageCounters(const Napi::CallbackInfo& info) {
 
 }  // namespace
 
-void exportPlatform(Napi::Env env, Napi::Object exports) {
-  exports["imageCounters"] = Napi::Function::New<imageCounters>(env, "imageCounters");
-}
+void exportPlatform(Napi::Object exports) { add<imageCounters>(exports, "imageCounters"); }
 
 }  // namespace forkmark::binding

@@ -1,6 +1,7 @@
 // snapshot.writeHeapSnapshot(). src/native/snapshot.ts describes these functions.
 #include "binding/runtime_clone.h"
 
+#include "binding/exports.h"
 #include "snapshot/runtime_clone.h"
 
 namespace forkmark::binding {
@@ -49,13 +50,13 @@ void nameOpenFile(const Napi::CallbackInfo& info) {
 
 }  // namespace
 
-void exportRuntimeClone(Napi::Env env, Napi::Object exports) {
-  exports["tryCloneRuntime"] = Napi::Function::New(env, tryCloneRuntime, "tryCloneRuntime");
-  exports["pollClone"] = Napi::Function::New(env, pollClone, "pollClone");
-  exports["killClone"] = Napi::Function::New(env, killClone, "killClone");
-  exports["cloneEnding"] = Napi::Function::New(env, cloneEnding, "cloneEnding");
-  exports["canNameOpenFiles"] = Napi::Function::New(env, canNameOpenFiles, "canNameOpenFiles");
-  exports["nameOpenFile"] = Napi::Function::New(env, nameOpenFile, "nameOpenFile");
+void exportRuntimeClone(Napi::Object exports) {
+  add<tryCloneRuntime>(exports, "tryCloneRuntime");
+  add<pollClone>(exports, "pollClone");
+  add<killClone>(exports, "killClone");
+  add<cloneEnding>(exports, "cloneEnding");
+  add<canNameOpenFiles>(exports, "canNameOpenFiles");
+  add<nameOpenFile>(exports, "nameOpenFile");
 }
 
 }  // namespace forkmark::binding

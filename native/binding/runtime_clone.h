@@ -4,6 +4,6 @@
 
 namespace forkmark::binding {
 
-void exportRuntimeClone(Napi::Env env, Napi::Object exports);
+void exportRuntimeClone(Napi::Object exports);
 
 }  // namespace forkmark::binding

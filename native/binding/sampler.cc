@@ -45,11 +45,11 @@ Napi::Value stopCpuLog(const Napi::CallbackInfo& info) {
 
 }  // namespace
 
-void exportSampler(Napi::Env env, Napi::Object exports) {
-  exports["hasSampleSignal"] = Napi::Function::New<hasSampleSignal>(env, "hasSampleSignal");
-  exports["startCpuLog"] = Napi::Function::New<startCpuLog>(env, "startCpuLog");
-  exports["stopCpuLog"] = Napi::Function::New<stopCpuLog>(env, "stopCpuLog");
-  exportFinisher(env, exports);
+void exportSampler(Napi::Object exports) {
+  add<hasSampleSignal>(exports, "hasSampleSignal");
+  add<startCpuLog>(exports, "startCpuLog");
+  add<stopCpuLog>(exports, "stopCpuLog");
+  exportFinisher(exports);
 }
 
 }  // namespace forkmark::binding

@@ -69,12 +69,12 @@ void releaseFrozen(const Napi::CallbackInfo& info) { captureOf(info).frozen.rese
 
 }  // namespace
 
-void exportSnapshot(Napi::Env env, Napi::Object exports) {
-  exports["freezeRanges"] = Napi::Function::New(env, freezeRanges, "freezeRanges");
-  exports["readFrozen"] = Napi::Function::New(env, readFrozen, "readFrozen");
-  exports["frozenClonePid"] = Napi::Function::New(env, frozenClonePid, "frozenClonePid");
-  exports["releaseFrozen"] = Napi::Function::New(env, releaseFrozen, "releaseFrozen");
-  exportRuntimeClone(env, exports);
+void exportSnapshot(Napi::Object exports) {
+  add<freezeRanges>(exports, "freezeRanges");
+  add<readFrozen>(exports, "readFrozen");
+  add<frozenClonePid>(exports, "frozenClonePid");
+  add<releaseFrozen>(exports, "releaseFrozen");
+  exportRuntimeClone(exports);
 }
 
 }  // namespace forkmark::binding

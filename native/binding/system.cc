@@ -19,11 +19,11 @@ Napi::Value armFault(const Napi::CallbackInfo& info) {
 
 }  // namespace
 
-void exportSystem(Napi::Env env, Napi::Object exports) {
-  exports["threadId"] = Napi::Function::New<counter<os::threadId>>(env, "threadId");
-  exports["threadCpuNs"] = Napi::Function::New<counter<os::threadCpuNs>>(env, "threadCpuNs");
-  exports["pageFaults"] = Napi::Function::New<counter<os::pageFaults>>(env, "pageFaults");
-  exports["armFault"] = Napi::Function::New<armFault>(env, "armFault");
+void exportSystem(Napi::Object exports) {
+  add<counter<os::threadId>>(exports, "threadId");
+  add<counter<os::threadCpuNs>>(exports, "threadCpuNs");
+  add<counter<os::pageFaults>>(exports, "pageFaults");
+  add<armFault>(exports, "armFault");
 }
 
 }  // namespace forkmark::binding
