@@ -39,9 +39,10 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
   readonly arrays: RefArrays;
   readonly bytes: ByteStrings;
   readonly strings: Strings;
+  /** @internal */
+  readonly store: Store;
 
   private readonly settings: Settings;
-  private readonly store: Store;
   private readonly roots: RootTable;
   private readonly weaks: WeakTable;
   private readonly scheduler: Scheduler;

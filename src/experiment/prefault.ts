@@ -17,7 +17,7 @@ function claimedBySpace(store: Store): number[] {
  * collector, and on a virtual machine it can outweigh everything that a short trial is to measure.
  */
 export function planPrefault(heap: Heap): () => void {
-  const { store } = heap.outline();
+  const { store } = heap;
   const before = claimedBySpace(store);
   return () => {
     const [objectBytes, dataBytes] = claimedBySpace(store).map((bytes, i) => bytes - before[i]);

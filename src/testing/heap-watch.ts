@@ -3,7 +3,6 @@ import type { Heap } from '../collect/heap.js';
 import { graphOfImage, reachableRefs } from '../collect/image-graph.js';
 import { hasBit } from '../heap/bits.js';
 import type { HeapImage } from '../heap/image.js';
-import type { Store } from '../heap/store.js';
 import type { Leak } from './errors.js';
 import { findLeaks } from './leaks.js';
 
@@ -17,18 +16,16 @@ function liveImage(heap: Heap): HeapImage {
  * safepoint, so it works alike under every collector, `none` included, and in mid-cycle.
  */
 export class HeapWatch {
-  private readonly store: Store;
   /** A bitmap of the objects that were reachable at the start and have not been freed since. */
   private readonly old: Int32Array;
 
   constructor(private readonly heap: Heap) {
-    this.store = heap.outline().store;
     this.old = reachableRefs(liveImage(heap));
-    this.store.freeWatchers.add(this.forgetFreed);
+    this.heap.store.freeWatchers.add(this.forgetFreed);
   }
 
   stop(): void {
-    this.store.freeWatchers.delete(this.forgetFreed);
+    this.heap.store.freeWatchers.delete(this.forgetFreed);
   }
 
   leaks(): Leak[] {
@@ -47,6 +44,7 @@ export class HeapWatch {
   private readonly forgetFreed = (block: number): void => {
     const first = block * Layout.BlockBitmapWords;
     const end = Math.min(first + Layout.BlockBitmapWords, this.old.length);
-    for (let word = first; word < end; word++) this.old[word] &= this.store.memory.allocated[word];
+    const { allocated } = this.heap.store.memory;
+    for (let word = first; word < end; word++) this.old[word] &= allocated[word];
   };
 }
