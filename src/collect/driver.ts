@@ -172,11 +172,15 @@ export class Driver {
     this.overdue ||= lateness > 0.5;
     if (inReserve) this.shortage ??= 'reserve';
     if (inReserve || lateness > 0) this.shortPool = pool;
-    // This arithmetic makes garbage on V8's heap, so far from a cycle it is done only now and then.
+    if (run === null) this.postponeReview(pool, bytes);
+  }
+
+  /** A review makes garbage on V8's heap, so far from a cycle it is done only now and then. */
+  private postponeReview(pool: Pool, bytes: number): void {
     const { claimedBytes, options } = this.context.store;
     const calmBytes = options.limitBytes / 256;
-    const calm = run === null && this.pacing.lateness(pool, bytes + 2 * calmBytes) <= 0;
-    if (calm && budget.spareBytes(pool) > bytes + 2 * calmBytes)
+    const aheadBytes = bytes + 2 * calmBytes;
+    if (this.pacing.lateness(pool, aheadBytes) <= 0 && this.budget.spareBytes(pool) > aheadBytes)
       pool.calmUntilBytes = claimedBytes + calmBytes;
   }
 

@@ -31,7 +31,7 @@ export const FIRST_MODEL: PacerModel = {
 
 /** For live data that no mark has seen yet: about the marker's speed on a scattered heap. */
 const UNSEEN_BYTES_PER_MS = 2 * MiB;
-/** With 1.25 the tree workload's mutator had to wait in every third cycle. */
+/** Marks and rates vary from cycle to cycle by more than a quarter, and a late start means waits. */
 const MARGIN = 1.5;
 
 /** Believes bad news at once, and good news by halves. */

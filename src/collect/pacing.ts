@@ -29,10 +29,11 @@ export class Pacing {
   lateness(pool: Pool, bytes: number): number {
     const { budget, model } = this;
     const reserveBytes = budget.reserve.bytes;
+    // For what the model leaves out: the way to the next safepoint, and the first of the sweep.
+    const cushionBytes = Math.min(reserveBytes / 2, this.limitBytes / 64);
     // Stop-the-world needs only enough for its lazy sweep to get going.
     const runway = this.concurrent
-      ? runwayBytes(model, budget.usedBytes, this.limitBytes, budget.bytesPerMs) +
-        Math.min(reserveBytes / 2, this.limitBytes / 64)
+      ? runwayBytes(model, budget.usedBytes, this.limitBytes, budget.bytesPerMs) + cushionBytes
       : 0;
     return 1 - (budget.mixedSpareBytes(pool) - bytes) / Math.max(runway, reserveBytes / 8, 1);
   }

@@ -21,7 +21,7 @@ const NOTHING_TO_DO = 1 << 29;
 /** During a cycle, safepoints that come this fast read the clock only now and then. */
 const BRISK_MS = 0.1;
 const BRISK_STRIDE = 15;
-/** Turns are a millisecond or more apart, so their slices are longer. */
+/** An idle loop may give only a turn a millisecond, so a turn's slice is longer. */
 const TURN_SLICE_MS = 0.4;
 
 /**
