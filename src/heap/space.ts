@@ -21,6 +21,7 @@ export class Space {
   /** No chunk from here on holds a block in use. */
   extentChunks = 0;
   freeBlocks: number;
+  residentChunks = 0;
 
   private readonly blockCount: number;
   private readonly taken: Int32Array;
@@ -109,16 +110,17 @@ export class Space {
   }
 
   /**
-   * Gives a chunk back to the OS if it has stayed empty since the last trim or, with `eager`, is
-   * empty now. A trim goes over the chunks from the top down. True if it cost a system call.
+   * Gives a chunk back to the OS if it is empty, and has been since `patience` trims ago. A trim
+   * goes over the chunks from the top down. True if it cost a system call.
    */
-  trimChunk(chunk: number, eager: boolean): boolean {
+  trimChunk(chunk: number, patience: number): boolean {
     if (this.blocksInChunk[chunk] > 0) return false;
     if (chunk === this.extentChunks - 1) this.extentChunks = chunk;
-    const stayedEmpty = eager || this.usedAtTrim[chunk] < this.trims;
+    const stayedEmpty = this.trims - this.usedAtTrim[chunk] >= patience;
     if (!this.resident[chunk] || !stayedEmpty || chunk < KEPT_CHUNKS) return false;
     this.memory.native.discardChunk(this.memory.handle, this.firstChunk + chunk);
     this.resident[chunk] = 0;
+    this.residentChunks--;
     this.dirty.fill(0, chunk << Layout.ChunkShift, (chunk + 1) << Layout.ChunkShift);
     return true;
   }
@@ -139,6 +141,7 @@ export class Space {
   private commitChunk(chunk: number): boolean {
     const { native, handle } = this.memory;
     if (!this.resident[chunk] && !native.commitChunk(handle, this.firstChunk + chunk)) return false;
+    this.residentChunks += 1 - this.resident[chunk];
     this.resident[chunk] = 1;
     this.usedAtTrim[chunk] = this.trims;
     return true;
