@@ -43,7 +43,11 @@ std::optional<uint64_t> Backend::residentBytes() {
 }
 
 void Backend::prepare(uint32_t chunk) {
-  pager_.post([range = memory_.chunk(chunk)] { os::populate(range); }, chunk);
+  const auto task = [this, chunk] {
+    os::populate(memory_.chunk(chunk));
+    memory_.populateBitmapsOf(chunk);
+  };
+  pager_.post(task, chunk);
 }
 
 void Backend::discard(uint32_t chunk) {

@@ -56,6 +56,10 @@ bool HeapMemory::commit(uint32_t chunk) const {
   return os::commit(this->chunk(chunk)) && std::all_of(parts.begin(), parts.end(), os::commit);
 }
 
+void HeapMemory::populateBitmapsOf(uint32_t chunk) const {
+  for (const os::Bytes part : bitmapsOf(chunk)) os::populate(part);
+}
+
 void HeapMemory::discardBitmapsOf(uint32_t chunk) {
   const auto [allocated, spared, marks] = bitmapsOf(chunk);
   os::discard(allocated);

@@ -62,6 +62,8 @@ class HeapMemory {
   os::Bytes chunk(uint32_t index) const;
   // The chunk and its share of the bitmaps. False if the OS has no memory to promise.
   bool commit(uint32_t chunk) const;
+  // A page that is read before it is written faults twice, and the second fault stalls other cores.
+  void populateBitmapsOf(uint32_t chunk) const;
   void discardBitmapsOf(uint32_t chunk);
   // Gives the data space's memory back but keeps its addresses valid, for I/O still under way.
   void abandonData();

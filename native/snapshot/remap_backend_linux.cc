@@ -58,7 +58,11 @@ class RemapBackend final : public ThreadBackend {
 
   void prepare(uint32_t chunk) override {
     if (!inFile(chunk)) return Backend::prepare(chunk);
-    pager().post([this, chunk] { file_.prepare(size_t{chunk} * Layout::ChunkBytes); }, chunk);
+    const auto task = [this, chunk] {
+      file_.prepare(size_t{chunk} * Layout::ChunkBytes);
+      memory().populateBitmapsOf(chunk);
+    };
+    pager().post(task, chunk);
   }
 
   void discard(uint32_t chunk) override {
