@@ -62,6 +62,10 @@ export class CycleRun {
     return this.sweeper.done;
   }
 
+  get sweptBytes(): number {
+    return this.sweeper.sweptBlocks * Layout.BlockBytes;
+  }
+
   /** Whether the mutator's next slice is a merge. */
   get merging(): boolean {
     return (

@@ -9,7 +9,7 @@ import { Pacing } from './pacing.js';
 
 /** The mutator's work comes in slices of this length, with gaps that set its share of the time. */
 export const SLICE_MS = 0.1;
-const SWEEP_GAP_MS = 0.7;
+const SWEEP_GAP_MS = 1.4;
 const MERGE_GAP_MS = 0.2;
 /** Between looks at a marker or a clone that has said nothing. */
 const POLL_GAP_MS = 1;
@@ -184,10 +184,9 @@ export class Driver {
       pool.calmUntilBytes = claimedBytes + calmBytes;
   }
 
-  /** The sweep stays a runway ahead of allocation, so that the next cycle can start in time. */
   private needsSweep(pool: Pool): boolean {
     const { run } = this;
-    return run?.state === 'sweeping' && !run.swept && this.pacing.lateness(pool, 0) > 0;
+    return run?.state === 'sweeping' && !run.swept && this.pacing.sweepIsBehind(run, pool);
   }
 
   private finishSlice(run: CycleRun, budgetMs: number, hurry: boolean): void {

@@ -34,21 +34,25 @@ const UNSEEN_BYTES_PER_MS = 2 * MiB;
 /** Marks and rates vary from cycle to cycle by more than a quarter, and a late start means waits. */
 const MARGIN = 1.5;
 
-/** Believes bad news at once, and good news by halves. */
-const wary = (before: number, now: number): number => Math.max(now, (before + now) / 2);
+/** A mark takes about this many times as long beside a busy mutator as it does alone. */
+const CONTENTION = 2;
+
+/** Believes bad news at once, and good news by halves: a fall to a quarter counts as one to half. */
+const wary = (before: number, now: number): number => Math.max(now, Math.sqrt(before * now));
 
 export function learn(model: PacerModel, sample: CycleSample): PacerModel {
   const grownBytes = Math.max(0, sample.liveBytes - model.liveBytes);
   // A mutator that sat out the mark says nothing about how much a mark slows it.
   const satOut = sample.bytesPerMsDuring === 0;
+  const believedDuring = model.bytesPerMsDuring || sample.bytesPerMsBefore;
   return {
-    markMs: wary(model.markMs, sample.markMs),
+    markMs: wary(model.markMs, sample.markMs * (satOut ? CONTENTION : 1)),
     liveBytes: sample.liveBytes,
     growth: Math.min(1, grownBytes / Math.max(1, sample.allocatedBytes)),
     bytesPerMsBefore: satOut ? model.bytesPerMsBefore : sample.bytesPerMsBefore,
     bytesPerMsDuring: satOut
       ? model.bytesPerMsDuring
-      : wary(model.bytesPerMsDuring, sample.bytesPerMsDuring),
+      : wary(believedDuring, sample.bytesPerMsDuring),
   };
 }
 
@@ -88,4 +92,12 @@ export function delayMsPerByte(
   // A mark that is overdue may have a good part still to go.
   const remainingMs = Math.max(expectedMs - elapsedMs, elapsedMs / 4);
   return Math.max(0, remainingMs / Math.max(roomBytes, 1) - 1 / bytesPerMs);
+}
+
+/**
+ * How much of the heap should be swept once this much has been allocated since the mark. The sweep
+ * then ends within a quarter of the headroom, well before the longest runway begins.
+ */
+export function sweepDueBytes(model: PacerModel, limitBytes: number, bytes: number): number {
+  return (4 * bytes * limitBytes) / Math.max(limitBytes - model.liveBytes, 1);
 }

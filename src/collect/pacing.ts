@@ -2,12 +2,21 @@ import { WIDE_ZERO } from '../base/numbers.js';
 import type { Pool } from '../heap/pool.js';
 import type { Budget } from './budget.js';
 import type { CycleRun } from './cycle-run.js';
-import { delayMsPerByte, expectedMarkMs, FIRST_MODEL, learn, runwayBytes } from './pacer.js';
+import {
+  delayMsPerByte,
+  expectedMarkMs,
+  FIRST_MODEL,
+  learn,
+  runwayBytes,
+  sweepDueBytes,
+} from './pacer.js';
 
 /** A shorter sleep would overshoot by more than it lasts, so waits are saved up. */
 const SHORTEST_DELAY_MS = 0.1;
 /** A longer wait is spread over the next allocations and safepoints. */
 const LONGEST_DELAY_MS = 0.25;
+/** Of the reserve. Enough for a lazy sweep to get going, which is all that stop-the-world needs. */
+const LEAST_RUNWAY_SHARE = 1 / 8;
 
 /** Feeds one heap's measurements to the pacer's functions. */
 export class Pacing {
@@ -31,11 +40,23 @@ export class Pacing {
     const reserveBytes = budget.reserve.bytes;
     // For what the model leaves out: the way to the next safepoint, and the first of the sweep.
     const cushionBytes = Math.min(reserveBytes / 2, this.limitBytes / 64);
-    // Stop-the-world needs only enough for its lazy sweep to get going.
     const runway = this.concurrent
       ? runwayBytes(model, budget.usedBytes, this.limitBytes, budget.bytesPerMs) + cushionBytes
       : 0;
-    return 1 - (budget.mixedSpareBytes(pool) - bytes) / Math.max(runway, reserveBytes / 8, 1);
+    return (
+      1 -
+      (budget.mixedSpareBytes(pool) - bytes) /
+        Math.max(runway, reserveBytes * LEAST_RUNWAY_SHARE, 1)
+    );
+  }
+
+  /** Whether allocation must sweep: to stay out of the reserve, or to let the next cycle start. */
+  sweepIsBehind({ sweptBytes }: CycleRun, pool: Pool): boolean {
+    const { budget } = this;
+    if (this.lateness(pool, 0) <= 0) return false;
+    if (budget.mixedSpareBytes(pool) < budget.reserve.bytes * LEAST_RUNWAY_SHARE) return true;
+    const sinceMarkBytes = budget.sinceCaptureBytes - this.chargedBytes;
+    return sweptBytes < sweepDueBytes(this.model, this.limitBytes, sinceMarkBytes);
   }
 
   captured(): void {

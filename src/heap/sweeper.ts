@@ -17,6 +17,7 @@ export class Sweeper {
   liveBytes = 0;
   freedObjects = 0;
   freedBytes = 0;
+  sweptBlocks = 0;
   /** The next blocks are the rest of a dead large object. */
   private deadBlocks = 0;
 
@@ -39,6 +40,7 @@ export class Sweeper {
         store.sweepCursor = store.data.firstBlock;
       } else {
         store.sweepCursor = block + 1;
+        this.sweptBlocks++;
         this.sweepBlock(block);
       }
     }
@@ -75,12 +77,11 @@ export class Sweeper {
         spared[word] = 0;
         keptUnmarked += countBits(objects & sparedObjects);
       }
+      // Whether a word loses objects is unpredictable, and a wrong guess costs more than the count.
+      allocated[word] = survivors;
       kept += countBits(survivors);
-      if (survivors !== objects) {
-        allocated[word] = survivors;
-        freed += countBits(objects ^ survivors);
-        if (stress) this.poison(word, objects ^ survivors);
-      }
+      freed += countBits(objects ^ survivors);
+      if (stress) this.poison(word, objects ^ survivors);
     }
 
     const objectBytes = pool.slotBytes * store.runBlocks[block];

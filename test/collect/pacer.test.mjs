@@ -5,6 +5,7 @@ import {
   FIRST_MODEL,
   learn,
   runwayBytes,
+  sweepDueBytes,
 } from '../../dist/collect/pacer.js';
 import { createRandom } from '../../dist/workloads/random.js';
 
@@ -13,8 +14,8 @@ const LIMIT = 1000 * MiB;
 const LIVE = 400 * MiB;
 
 /** Runs a mutator in 1 ms steps. `load(cycle)` gives its rate, its slowdown and the mark's length. */
-function simulate(cycles, load) {
-  let model = FIRST_MODEL;
+function simulate(cycles, load, firstModel = FIRST_MODEL) {
+  let model = firstModel;
   let used = LIVE;
   return Array.from({ length: cycles }, (_, cycle) => {
     const { rate, slowdown, markMs } = load(cycle);
@@ -67,6 +68,41 @@ describe('the pacer', () => {
     neverFull(cycles);
     assert.ok(cycles[5].waitShare > 0.3);
     assert.ok(cycles[6].waitShare < 0.01);
+  });
+
+  /** A model that has seen the live data twice, so that it expects no growth. */
+  function taught(sample) {
+    const seen = {
+      liveBytes: LIVE,
+      allocatedBytes: LIVE,
+      bytesPerMsBefore: steady.rate,
+      ...sample,
+    };
+    return learn(learn(FIRST_MODEL, { ...seen, bytesPerMsDuring: 0 }), seen);
+  }
+  const unslowed = () => ({ ...steady, slowdown: 1 });
+
+  it('expects a mark beside a busy mutator to outlast those that it sat out', () => {
+    const [first] = simulate(1, unslowed, taught({ markMs: 110, bytesPerMsDuring: 0 }));
+    assert.ok(first.waitShare < 0.01);
+  });
+
+  it('does not take one slow stretch for the cost of marking', () => {
+    const [first] = simulate(
+      1,
+      unslowed,
+      taught({ markMs: 200, bytesPerMsDuring: steady.rate / 2 }),
+    );
+    assert.ok(first.waitShare < 0.01);
+  });
+
+  it('has the whole heap swept before the longest runway can begin', () => {
+    for (const liveBytes of [0, LIVE, 0.9 * LIMIT]) {
+      const model = { ...FIRST_MODEL, liveBytes };
+      const beforeRunway = LIMIT - liveBytes - runwayBytes(model, LIMIT, LIMIT, LIMIT);
+      assert.ok(sweepDueBytes(model, LIMIT, beforeRunway) >= LIMIT);
+      assert.ok(sweepDueBytes(model, LIMIT, beforeRunway / 10) < LIMIT);
+    }
   });
 
   it('waits little under a jittery load', () => {
