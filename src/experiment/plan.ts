@@ -5,6 +5,7 @@ import type { TrialRequest } from './protocol.js';
 
 /** The work that every contestant of a cell does. */
 export interface Plan {
+  /** Even: half of them run before the heap's first cycle, and half from its start. */
   readonly warmUpOperations: number;
   readonly operations: number;
   readonly bytesPerOperation: number;
@@ -12,8 +13,8 @@ export interface Plan {
   readonly mayOverrun: boolean;
 }
 
-// The warm-up lets V8 compile the workload, and measures what an operation allocates. It ends at
-// the first of these. The first two do not depend on the machine, so shards agree on a plan.
+// The warm-up lets V8 compile the workload. Its first half measures what an operation allocates, and
+// ends at the first of these. The first two do not depend on the machine, so shards agree on a plan.
 const WARM_UP_SHARE_OF_ROOM = 1 / 16;
 const WARM_UP_OPERATIONS = 2 ** 16;
 const WARM_UP_MS = 2000;
@@ -34,7 +35,7 @@ function checkLength(plan: Plan, msPerOperation: number, { cell, cycles }: Trial
   );
 }
 
-/** Warms up, then chooses enough operations to fill the heap's free room `cycles` times. */
+/** Runs half of the warm-up, then chooses enough operations to fill the free room `cycles` times. */
 export function warmUpAndPlan(driver: Driver, heap: Heap, request: TrialRequest): Plan {
   const before = heap.stats();
   const roomBytes = request.limitBytes - Math.min(before.usedBytes, request.cell.liveBytes);
@@ -48,18 +49,18 @@ export function warmUpAndPlan(driver: Driver, heap: Heap, request: TrialRequest)
     driver.recorder.operations < mostOperations &&
     driver.recorder.elapsedMs < WARM_UP_MS
   );
-  const warmUpOperations = driver.recorder.operations;
-  const bytesPerOperation = allocatedBytes / warmUpOperations;
+  const measured = driver.recorder.operations;
+  const bytesPerOperation = allocatedBytes / measured;
   // No number of operations brings on a cycle if they allocate nothing.
   const enough =
     bytesPerOperation === 0
-      ? warmUpOperations
+      ? measured
       : Math.ceil(((request.cycles + EXTRA_CYCLES) * roomBytes) / bytesPerOperation);
   const operations =
     request.operations ?? Math.max(FEWEST_OPERATIONS, request.fewestOperations, enough);
   const mayOverrun = request.operations === null && bytesPerOperation > 0;
-  const plan = { warmUpOperations, operations, bytesPerOperation, mayOverrun };
-  if (mayOverrun) checkLength(plan, driver.recorder.elapsedMs / warmUpOperations, request);
+  const plan = { warmUpOperations: 2 * measured, operations, bytesPerOperation, mayOverrun };
+  if (mayOverrun) checkLength(plan, driver.recorder.elapsedMs / measured, request);
   return plan;
 }
 

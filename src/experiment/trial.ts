@@ -34,9 +34,13 @@ async function prepare(request: TrialRequest, beat: Beat): Promise<[Subject, Pla
   const prefault = heap && planPrefault(heap);
   const plan = request.plan ?? (heap && warmUpAndPlan(driver, heap, request));
   if (plan === null) throw new Error('A trial on v8 needs the plan of a trial on a heap.');
+  driver.runTo(plan.warmUpOperations / 2);
+  // A heap's first cycle makes V8 drop the workload's compiled code, so the warm-up must span it.
+  const firstCycle = heap?.collect();
   driver.runTo(plan.warmUpOperations);
   // Every collector starts level: no garbage, no cycle in flight, and a pacer that has seen a mark.
   heap?.collectSync();
+  await firstCycle;
   prefault?.();
   return [subject, plan];
 }
