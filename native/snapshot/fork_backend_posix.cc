@@ -115,8 +115,8 @@ class ForkBackend final : public Backend {
   bool stalled() { return watchdog_.expired(memory().channel().control[Control::Heartbeat]); }
 
   // A write during the mark splits a huge page for good, and fork is many times slower on small
-  // ones. The kernel passes over a chunk that is still whole or was given back. The mutator's
-  // page faults block while a chunk is copied, so each copy is followed by a rest of equal length.
+  // ones. The kernel passes over a chunk that is still whole or was given back. A copy blocks
+  // mmap, and on older kernels every page fault, so each is followed by a rest of equal length.
   void restoreHugePages() {
     const os::Bytes objects = frozenObjects_.in(memory().arena());
     for (size_t at = 0; at < objects.size() && !skipRestoring_; at += Layout::ChunkBytes) {
