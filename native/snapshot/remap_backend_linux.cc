@@ -40,6 +40,7 @@ class RemapBackend final : public ThreadBackend {
     for (Range& range : unmerged_) {
       while (range.size > 0) {
         copiedBytes_ += file_.thaw(range.offset);
+        if (file_.collapseFailed(range.offset)) retryCollapse(range.offset);
         range = {range.offset + Layout::ChunkBytes, range.size - Layout::ChunkBytes};
         if (os::monotonicNs() >= deadlineNs) return Release::kWorking;
       }
@@ -73,6 +74,11 @@ class RemapBackend final : public ThreadBackend {
 
  private:
   bool inFile(uint32_t chunk) { return chunk < memory().geometry().objectChunks; }
+
+  void retryCollapse(size_t offset) {
+    pager().post([this, offset] { file_.collapse(offset); },
+                 static_cast<int64_t>(offset / Layout::ChunkBytes));
+  }
 
   RemapFile file_;
   FrozenRanges unmerged_{};

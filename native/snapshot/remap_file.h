@@ -6,7 +6,9 @@
 // copies are written to the file and the page tables move home.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <vector>
 
 #include "snapshot/heap_memory.h"
 
@@ -30,6 +32,11 @@ class RemapFile {
 
   // Allocates a chunk of the file, as a huge page if possible. Any thread, any time.
   void prepare(size_t chunkOffset);
+  // Makes it a huge page. The kernel refuses for a while after the mutator has faulted a page in.
+  bool collapse(size_t chunkOffset);
+  bool collapseFailed(size_t chunkOffset) const {
+    return collapseFailed_[chunkOffset / Layout::ChunkBytes];
+  }
   // Not while anything is frozen: the hole would show through the private mapping.
   void discard(size_t chunkOffset);
   uint64_t residentBytes() const;
@@ -60,6 +67,7 @@ class RemapFile {
   os::Mapping frozen_;
   // The pager's own view, so that it leaves no page tables in the way of a move.
   os::Mapping spare_;
+  std::vector<std::atomic<bool>> collapseFailed_;
 };
 
 }  // namespace forkmark::snapshot

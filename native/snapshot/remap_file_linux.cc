@@ -23,6 +23,9 @@ bool moveTables(os::Bytes from, os::Bytes to) {
                  MREMAP_MAYMOVE | MREMAP_FIXED | kDontUnmap, to.data()) != -1;
 }
 
+// On a shared view this drops the page tables alone.
+void unmap(os::Bytes view) { madvise(view.data(), view.size(), MADV_DONTNEED); }
+
 // A private copy is present or swapped out, and is not a page of the file.
 bool isCopy(uint64_t pagemapEntry) {
   const bool exists = (pagemapEntry >> 62) != 0;
@@ -43,7 +46,8 @@ RemapFile::RemapFile(os::Bytes live)
       pagemap_(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC), "opening /proc/self/pagemap"),
       live_(live),
       frozen_(live.size(), kUnitBytes),
-      spare_(live.size(), Layout::ChunkBytes) {
+      spare_(live.size(), Layout::ChunkBytes),
+      collapseFailed_(live.size() / Layout::ChunkBytes) {
   if (ftruncate(file_.get(), static_cast<off_t>(live.size())) != 0) os::throwErrno("ftruncate");
   for (const os::Bytes view : {live_, frozen(), spare_.bytes()}) mapFile(view, 0, MAP_SHARED);
 }
@@ -102,12 +106,23 @@ void RemapFile::prepare(size_t chunkOffset) {
   const Range chunk{chunkOffset, Layout::ChunkBytes};
   const os::Bytes view = chunk.in(spare_.bytes());
   os::populate(view.first(os::pageBytes()));  // An empty range cannot be collapsed.
-  if (!os::collapse(view)) os::populate(view);
-  madvise(view.data(), view.size(), MADV_DONTNEED);  // On a shared view this only unmaps.
+  if (!collapse(chunkOffset)) {
+    os::populate(view);
+    unmap(view);
+  }
   madvise(chunk.in(live_).data(), chunk.size, kPopulateRead);
 }
 
+bool RemapFile::collapse(size_t chunkOffset) {
+  const os::Bytes view = spare_.bytes().subspan(chunkOffset, Layout::ChunkBytes);
+  const bool collapsed = os::collapse(view);
+  unmap(view);
+  collapseFailed_[chunkOffset / Layout::ChunkBytes] = !collapsed;
+  return collapsed;
+}
+
 void RemapFile::discard(size_t chunkOffset) {
+  collapseFailed_[chunkOffset / Layout::ChunkBytes] = false;
   if (fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                 static_cast<off_t>(chunkOffset), Layout::ChunkBytes) != 0) {
     std::memset(live_.data() + chunkOffset, 0, Layout::ChunkBytes);

@@ -199,6 +199,27 @@ for (const collector of process.platform === 'win32' ? [] : concurrent) {
     }
   }
 
+  it('asks again for the huge pages that a remap heap was refused', async function () {
+    const hugeBytesAfterRefusals = async (refusals) => {
+      const baseBytes = statusBytes('self', 'ShmemPmdMapped');
+      const heap = openHeap({ collector: 'remap', checked: false });
+      armFault('hugePages', 1, refusals);
+      const { build, sum } = links(heap);
+      const list = heap.root(build(2e6)).ref;
+      const { native, handle } = heap.store.memory;
+      native.awaitPager(handle);
+      armFault('hugePages', 0, 0);
+      for (let i = 0; i < 3; i++) await heap.collect();
+      native.awaitPager(handle);
+      assert.equal(sum(list), sumUpTo(2e6));
+      const bytes = statusBytes('self', 'ShmemPmdMapped') - baseBytes;
+      heap.close();
+      return bytes;
+    };
+    if ((await hugeBytesAfterRefusals(0)) < 20 * MiB) this.skip();
+    assert.ok((await hugeBytesAfterRefusals(1e6)) > 8 * MiB);
+  });
+
   it('restores the huge pages that a cycle split', async function () {
     const heap = openHeap({ collector: 'fork' });
     const array = heap.root(heap.arrays.alloc(8 * MiB)).ref;
