@@ -60,6 +60,9 @@ void setInherited(Bytes range, bool inherited);
 void preferHugePages(Bytes range);
 // Hint: joins small pages into huge ones. False if the range still has small pages.
 bool collapse(Bytes range);
+// A collapse blocks page faults in its whole mapping. From Linux 6.4, one in a range that is set
+// apart blocks only those in that range.
+void setApart(Bytes range, bool apart);
 
 struct Residency {
   uint64_t privateAndFileBytes;

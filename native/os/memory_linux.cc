@@ -55,15 +55,10 @@ void preferHugePages(Bytes range) {
   if (injectedFault("hugePages") == 0) advise(range, MADV_HUGEPAGE);
 }
 
-// The kernel blocks page faults in the whole mapping while it copies. Harmless advice makes the
-// range a mapping of its own for that time, so that from Linux 6.4 faults elsewhere go ahead.
-bool collapse(Bytes range) {
-  if (injectedFault("hugePages") != 0) return false;
-  advise(range, MADV_RANDOM);
-  const bool collapsed = advise(range, kCollapse);
-  advise(range, MADV_NORMAL);
-  return collapsed;
-}
+bool collapse(Bytes range) { return injectedFault("hugePages") == 0 && advise(range, kCollapse); }
+
+// Any advice that its neighbours lack makes the range a mapping of its own. This one is harmless.
+void setApart(Bytes range, bool apart) { advise(range, apart ? MADV_RANDOM : MADV_NORMAL); }
 
 std::optional<Residency> residency() {
   const SizeTable status("/proc/self/status");

@@ -22,6 +22,8 @@ void preferHugePages(Bytes /*range*/) {}
 
 bool collapse(Bytes /*range*/) { return false; }
 
+void setApart(Bytes /*range*/, bool /*apart*/) {}
+
 std::optional<Residency> residency() { return std::nullopt; }
 
 std::optional<uint64_t> unsharedBytes() { return std::nullopt; }

@@ -48,6 +48,8 @@ void preferHugePages(Bytes /*range*/) {}
 
 bool collapse(Bytes /*range*/) { return false; }
 
+void setApart(Bytes /*range*/, bool /*apart*/) {}
+
 // Node's own figure, the working set, is all that Windows tells cheaply.
 std::optional<Residency> residency() { return std::nullopt; }
 

@@ -115,13 +115,25 @@ class ForkBackend final : public Backend {
   bool stalled() { return watchdog_.expired(memory().channel().control[Control::Heartbeat]); }
 
   // A write during the mark splits a huge page for good, and fork is many times slower on small
-  // ones. The kernel passes over a chunk that is still whole or was given back. A copy blocks
-  // mmap, and on older kernels every page fault, so each is followed by a rest of equal length.
+  // ones. Until then nearly every write faults, so the chunks in hand are set apart: several at a
+  // time, since doing so can stall the mutator behind the kernel's own page scanners.
   void restoreHugePages() {
+    constexpr size_t kGroupBytes = 8 * size_t{Layout::ChunkBytes};
     const os::Bytes objects = frozenObjects_.in(memory().arena());
-    for (size_t at = 0; at < objects.size() && !skipRestoring_; at += Layout::ChunkBytes) {
+    for (size_t at = 0; at < objects.size() && !skipRestoring_; at += kGroupBytes) {
+      const os::Bytes group = objects.subspan(at, std::min(kGroupBytes, objects.size() - at));
+      os::setApart(group, true);
+      collapseChunks(group);
+      os::setApart(group, false);
+    }
+  }
+
+  // The kernel passes over a chunk that is still whole or was given back. A copy blocks mmap, and
+  // on older kernels every page fault, so each is followed by a rest of equal length.
+  void collapseChunks(os::Bytes chunks) {
+    for (size_t at = 0; at < chunks.size() && !skipRestoring_; at += Layout::ChunkBytes) {
       const uint64_t startNs = os::monotonicNs();
-      os::collapse(objects.subspan(at, Layout::ChunkBytes));
+      os::collapse(chunks.subspan(at, Layout::ChunkBytes));
       const uint64_t tookNs = os::monotonicNs() - startNs;
       if (tookNs > 50'000) os::sleepNs(std::min<uint64_t>(tookNs, 500'000));
     }
