@@ -19,8 +19,8 @@ const WARM_UP_SHARE_OF_ROOM = 1 / 16;
 const WARM_UP_OPERATIONS = 2 ** 16;
 const WARM_UP_MS = 2000;
 
-/** Room for the last cycle to finish its mark and its sweep. */
-const EXTRA_CYCLES = 0.25;
+/** Room for the last cycle's sweep, which ends about 0.3 in. Too little makes earlier trials rerun. */
+const EXTRA_CYCLES = 0.4;
 const FEWEST_OPERATIONS = 10;
 
 const HOUR_MS = 3_600_000;
