@@ -14,6 +14,8 @@ export type Track = <Value extends object>(value: Value, name?: string) => Value
 /** Later rounds let finalizers, close callbacks and timers that are due drop what they hold. */
 const WAITS = [nextTurn, nextTimers, nextTurn, nextTimers];
 
+const MOST_SNAPSHOTS = 4;
+
 /** Can be found in a heap snapshot: by its class, and then by its unique key. */
 class ForkmarkSuspect {
   constructor(
@@ -43,6 +45,22 @@ function locate(graph: HeapGraph): Map<string, number> {
     targets.set(tables.labelOf?.(key) as string, target);
   }
   return targets;
+}
+
+/** Between turns, only passing work holds a handle: above all, a compilation on V8's own thread. */
+function heldByHandle(graph: HeapGraph): boolean {
+  const targets = new Set(locate(graph).values());
+  return findLeaks(graph, (node) =>
+    targets.has(node) ? defaultName(graph, node) : undefined,
+  ).some(({ path }) => path.some(({ label }) => label === '(Handle scope)'));
+}
+
+/** A snapshot does not wait for a compilation that is under way, so it may have to be retaken. */
+async function settledGraph(): Promise<HeapGraph> {
+  for (let taken = 1; ; taken++) {
+    const graph = await graphOfV8Heap();
+    if (taken === MOST_SNAPSHOTS || !heldByHandle(graph)) return graph;
+  }
 }
 
 /** The JavaScript objects that one check watches. */
@@ -90,7 +108,7 @@ export class Tracker {
       ({ weakRef, name }) => new ForkmarkSuspect(newKey(), weakRef, name),
     );
     await nextTurn();
-    const graph = await graphOfV8Heap();
+    const graph = await settledGraph();
     const targets = locate(graph);
     const names = new Map<number, string>();
     let unexplained = 0;

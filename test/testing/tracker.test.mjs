@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { EventEmitter } from 'node:events';
 import { runInNewContext } from 'node:vm';
-import { assertNoLeaks, LeakError } from 'forkmark/testing';
+import { assertNoLeaks } from 'forkmark/testing';
 import { runNode } from '../graph/child.mjs';
 import { failureOf } from './failure.mjs';
 
@@ -65,22 +65,20 @@ describe('assertNoLeaks with track', () => {
     );
   });
 
-  it('shows each kind of survivor and what retains it', async () => {
-    const bus = new EventEmitter();
-    const error = await failureOf(
-      assertNoLeaks(({ track }) => {
+  it('shows each kind of survivor and what retains it', () => {
+    const error = inSmallProcess(`
+      class Session {}
+      const bus = new (require('node:events'))();
+      const error = await assertNoLeaks(({ track }) => {
         const sessions = [track(new Session()), track(new Session())];
         track(sessions[0]);
-        bus.on(
-          'tick',
-          track(function onTick() {
-            return sessions;
-          }),
-        );
+        bus.on('tick', track(function onTick() { return sessions; }));
         bus.options = track({}, 'the options');
-      }),
-    );
-    assert.ok(error instanceof LeakError);
+      }).catch((thrown) => thrown);
+      const isLeakError = error instanceof require('forkmark/testing').LeakError;
+      const listeners = bus.listenerCount('tick');
+      return { isLeakError, code: error.code, message: error.message, listeners };`);
+    assert.ok(error.isLeakError);
     assert.equal(error.code, 'ERR_LEAK');
     assert.match(error.message, /^4 objects leaked/);
     assert.match(error.message, /1 × the options, retained by:/);
@@ -89,7 +87,7 @@ describe('assertNoLeaks with track', () => {
       error.message,
       /2 × Session.*tick -> \(closure\) onTick.*sessions -> Array.*-> Session/s,
     );
-    assert.equal(bus.listenerCount('tick'), 1);
+    assert.equal(error.listeners, 1);
   });
 
   it('finds a leak into a variable that only the function itself can reach', () => {
