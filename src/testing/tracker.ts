@@ -48,18 +48,20 @@ function locate(graph: HeapGraph): Map<string, number> {
 }
 
 /** Between turns, only passing work holds a handle: above all, a compilation on V8's own thread. */
-function heldByHandle(graph: HeapGraph): boolean {
-  const targets = new Set(locate(graph).values());
+function heldByHandle(graph: HeapGraph, targets: ReadonlySet<number>): boolean {
   return findLeaks(graph, (node) =>
     targets.has(node) ? defaultName(graph, node) : undefined,
   ).some(({ path }) => path.some(({ label }) => label === '(Handle scope)'));
 }
 
 /** A snapshot does not wait for a compilation that is under way, so it may have to be retaken. */
-async function settledGraph(): Promise<HeapGraph> {
+async function settledSnapshot(): Promise<{ graph: HeapGraph; targets: Map<string, number> }> {
   for (let taken = 1; ; taken++) {
     const graph = await graphOfV8Heap();
-    if (taken === MOST_SNAPSHOTS || !heldByHandle(graph)) return graph;
+    const targets = locate(graph);
+    if (taken === MOST_SNAPSHOTS || !heldByHandle(graph, new Set(targets.values()))) {
+      return { graph, targets };
+    }
   }
 }
 
@@ -108,8 +110,7 @@ export class Tracker {
       ({ weakRef, name }) => new ForkmarkSuspect(newKey(), weakRef, name),
     );
     await nextTurn();
-    const graph = await settledGraph();
-    const targets = locate(graph);
+    const { graph, targets } = await settledSnapshot();
     const names = new Map<number, string>();
     let unexplained = 0;
     // A snapshot collects harder than gc(): it also drops what the compiler and its caches hold.
