@@ -1,36 +1,65 @@
 import { messageOf, UnsupportedError } from '../base/errors.js';
 import { matchName } from '../base/names.js';
-import type { CollectorName } from '../measure/cycle.js';
-import { type BackendName, nativeHeap } from '../native/heap.js';
+import { nativeHeap } from '../native/heap.js';
 
 /** All collectors share one heap, marker and sweeper. This is everything in which they differ. */
 export interface Collector {
-  readonly backend: BackendName;
+  /** The name under which its back end in native/collect registers. */
+  readonly backend: string;
   readonly marks: 'concurrently' | 'in-place' | 'never';
+  /** The memory that its frozen image takes: the pages written meanwhile, or all pages again. */
+  readonly image?: 'written-pages' | 'mirror';
   /** Logs each ref that is overwritten while it marks. */
   readonly barrier?: true;
-  /** Its heap is a shared mapping, which a fork does not freeze. */
+  /** Its heap is a shared mapping, which a fork does not freeze and the mutator must merge. */
   readonly sharedArena?: true;
   /** Completes "it needs …" where its back end is not built. */
   readonly needs?: string;
+  /** `forkmark bench` runs it unless told otherwise. */
+  readonly benchedByDefault?: true;
 }
 
-export const COLLECTORS: Readonly<Record<CollectorName, Collector>> = {
-  stw: { backend: 'stw', marks: 'in-place' },
-  fork: { backend: 'fork', marks: 'concurrently', needs: 'fork(), which Windows lacks' },
+const DESCRIPTORS = {
+  stw: { backend: 'stw', marks: 'in-place', benchedByDefault: true },
+  fork: {
+    backend: 'fork',
+    marks: 'concurrently',
+    image: 'written-pages',
+    needs: 'fork(), which Windows lacks',
+    benchedByDefault: true,
+  },
   remap: {
     backend: 'remap',
     marks: 'concurrently',
+    image: 'written-pages',
     sharedArena: true,
     needs: 'Linux 5.13 or later',
+    benchedByDefault: true,
   },
-  pss: { backend: 'pss', marks: 'concurrently', needs: 'PssCaptureSnapshot, from Windows 8.1' },
-  copy: { backend: 'copy', marks: 'concurrently' },
-  barrier: { backend: 'barrier', marks: 'concurrently', barrier: true },
+  pss: {
+    backend: 'pss',
+    marks: 'concurrently',
+    image: 'written-pages',
+    needs: 'PssCaptureSnapshot, from Windows 8.1',
+  },
+  copy: { backend: 'copy', marks: 'concurrently', image: 'mirror' },
+  barrier: { backend: 'barrier', marks: 'concurrently', barrier: true, benchedByDefault: true },
   none: { backend: 'stw', marks: 'never' },
-};
+} as const satisfies Record<string, Collector>;
 
+/** A collector that can really run. The name `snapshot` always resolves to one of these. */
+export type CollectorName = keyof typeof DESCRIPTORS;
+
+export const COLLECTORS: Readonly<Record<CollectorName, Collector>> = DESCRIPTORS;
 export const COLLECTOR_NAMES = Object.keys(COLLECTORS) as readonly CollectorName[];
+
+/** The collector against which the others are measured. */
+export const BASELINE: CollectorName = 'stw';
+
+/** Undefined for a name that is no collector here, such as one from another version's results. */
+export function collectorNamed(name: string): Collector | undefined {
+  return Object.hasOwn(COLLECTORS, name) ? COLLECTORS[name as CollectorName] : undefined;
+}
 
 /** What `snapshot` means: the first of these that works. */
 const SNAPSHOT_CHOICES: readonly CollectorName[] = [
@@ -38,7 +67,7 @@ const SNAPSHOT_CHOICES: readonly CollectorName[] = [
   'copy',
 ];
 
-const proven = new Set<BackendName>();
+const proven = new Set<string>();
 
 /** Why this machine cannot run the collector, or null if it can. */
 export function whyUnavailable(name: CollectorName): string | null {

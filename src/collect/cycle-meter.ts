@@ -1,9 +1,11 @@
 import { performance } from 'node:perf_hooks';
 import type { HeapMemory } from '../heap/memory.js';
-import type { CollectorName, Cycle, Fallback } from '../measure/cycle.js';
+import type { Fallback } from '../measure/cycle.js';
 import { type ObservedHeap, observers, type Step } from '../measure/observer.js';
 import type { MarkReport } from '../native/heap.js';
 import { nativeSystem } from '../native/system.js';
+import type { CollectorName } from './collectors.js';
+import type { Cycle } from './stats.js';
 
 type Counts = Pick<Cycle, 'liveObjects' | 'liveBytes' | 'freedObjects' | 'freedBytes'>;
 

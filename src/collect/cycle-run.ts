@@ -15,11 +15,12 @@ import type { Store } from '../heap/store.js';
 import { Sweeper } from '../heap/sweeper.js';
 import { Trimmer } from '../heap/trimmer.js';
 import type { WeakTable } from '../heap/weak.js';
-import type { Cycle, Fallback } from '../measure/cycle.js';
+import type { Fallback } from '../measure/cycle.js';
 import { type Extent, Release } from '../native/heap.js';
 import type { Collector } from './collectors.js';
 import type { CycleMeter } from './cycle-meter.js';
 import { MarkLog } from './mark-log.js';
+import type { Cycle } from './stats.js';
 import { Verifier } from './verifier.js';
 
 export interface CycleContext {

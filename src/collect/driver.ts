@@ -1,11 +1,12 @@
 import { Layout } from '../base/layout.js';
 import type { Pool } from '../heap/pool.js';
-import type { CollectorName, Cycle } from '../measure/cycle.js';
 import { Budget } from './budget.js';
+import type { CollectorName } from './collectors.js';
 import { CycleMeter } from './cycle-meter.js';
 import { type CycleContext, CycleRun } from './cycle-run.js';
 import type { Ledger } from './ledger.js';
 import { Pacing } from './pacing.js';
+import type { Cycle } from './stats.js';
 
 /** The mutator's work comes in slices of this length, with gaps that set its share of the time. */
 export const SLICE_MS = 0.1;

@@ -13,14 +13,14 @@ import { Store } from '../heap/store.js';
 import { Strings } from '../heap/strings.js';
 import type { ObjectType } from '../heap/type.js';
 import { type Weak, WeakTable } from '../heap/weak.js';
-import type { CollectorName, Cycle } from '../measure/cycle.js';
 import { traceFromEnvironment } from '../measure/trace.js';
+import type { CollectorName } from './collectors.js';
 import { COLLECTORS } from './collectors.js';
 import type { CycleContext } from './cycle-run.js';
 import { forgetHeap, rememberHeap } from './open-heaps.js';
 import { type HeapOptions, readOptions, type Settings } from './options.js';
 import { Scheduler } from './scheduler.js';
-import type { HeapStats } from './stats.js';
+import type { Cycle, HeapStats } from './stats.js';
 
 /** More may come. `sweeping` lasts until the cycle has wholly ended. */
 export type HeapPhase = 'idle' | 'marking' | 'sweeping';

@@ -1,8 +1,8 @@
 import { performance } from 'node:perf_hooks';
 import type { Store } from '../heap/store.js';
-import type { Cycle } from '../measure/cycle.js';
 import { type ObservedHeap, observers } from '../measure/observer.js';
 import type { CycleRun } from './cycle-run.js';
+import type { Cycle } from './stats.js';
 
 let heapsOpened = 0;
 

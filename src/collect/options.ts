@@ -4,7 +4,7 @@ import { Layout } from '../base/layout.js';
 import { checkOptionNames, matchName } from '../base/names.js';
 import { formatSize, GiB, parseSize, type Size } from '../base/sizes.js';
 import { MAX_DATA_SPACE_BYTES, MAX_OBJECT_SPACE_BYTES } from '../heap/memory.js';
-import type { CollectorName } from '../measure/cycle.js';
+import type { CollectorName } from './collectors.js';
 import { COLLECTOR_NAMES, resolveCollector, snapshotNote } from './collectors.js';
 
 export interface HeapOptions {

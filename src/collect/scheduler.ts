@@ -2,12 +2,12 @@ import { performance } from 'node:perf_hooks';
 import { HeapClosedError } from '../base/errors.js';
 import type { Pool } from '../heap/pool.js';
 import type { CollectorHooks, Store } from '../heap/store.js';
-import type { Cycle } from '../measure/cycle.js';
 import { CycleMeter } from './cycle-meter.js';
 import type { CycleContext } from './cycle-run.js';
 import { Driver, SLICE_MS } from './driver.js';
 import { Ledger } from './ledger.js';
 import type { Settings } from './options.js';
+import type { Cycle } from './stats.js';
 import { Turns } from './turns.js';
 
 interface Waiter {

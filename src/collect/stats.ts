@@ -1,4 +1,8 @@
-import type { CollectorName } from '../measure/cycle.js';
+import type { Cycle as MeasuredCycle } from '../measure/cycle.js';
+import type { CollectorName } from './collectors.js';
+
+/** What one cycle did and cost. */
+export type Cycle = MeasuredCycle<CollectorName>;
 
 export interface HeapStats {
   /** The collector that really runs, never `snapshot`. */

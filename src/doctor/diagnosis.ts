@@ -1,5 +1,6 @@
 import { release } from 'node:os';
 import { messageOf } from '../base/errors.js';
+import type { CollectorName } from '../collect/collectors.js';
 import {
   COLLECTOR_NAMES,
   COLLECTORS,
@@ -7,7 +8,6 @@ import {
   snapshotNote,
   whyUnavailable,
 } from '../collect/collectors.js';
-import type { CollectorName } from '../measure/cycle.js';
 import { loadAddon } from '../native/addon.js';
 import { type Probe, probeSystem } from '../native/probes.js';
 import { readSettings, type Setting } from './settings.js';

@@ -2,9 +2,10 @@
 import { messageOf } from '../base/errors.js';
 import { NULL, type Ref } from '../base/ref.js';
 import { GiB, MiB } from '../base/sizes.js';
+import type { CollectorName } from '../collect/collectors.js';
 import { availableCollectors, COLLECTORS } from '../collect/collectors.js';
 import { Heap } from '../collect/heap.js';
-import type { CollectorName, Cycle } from '../measure/cycle.js';
+import type { Cycle } from '../collect/stats.js';
 
 export interface SelfTest {
   readonly collector: CollectorName;

@@ -1,6 +1,7 @@
 // The result format. docs/result-format.md describes it. Within one format, fields are only added,
 // and those that an older file may lack can be null or empty.
-import type { CollectorName, Cycle } from '../measure/cycle.js';
+import type { CollectorName } from '../collect/collectors.js';
+import type { Cycle } from '../collect/stats.js';
 import type { Latency } from '../measure/latency.js';
 import type { MemorySample } from '../measure/memory-series.js';
 import type { Timeline } from '../measure/timeline.js';

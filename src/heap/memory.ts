@@ -1,7 +1,7 @@
 import { messageOf, UnsupportedError } from '../base/errors.js';
 import { Layout } from '../base/layout.js';
 import { formatSize, GiB } from '../base/sizes.js';
-import { type BackendName, type HeapHandle, nativeHeap } from '../native/heap.js';
+import { type HeapHandle, nativeHeap } from '../native/heap.js';
 
 /** The most that one buffer holds. */
 export const SEGMENT_BYTES = 4 * GiB;
@@ -48,7 +48,7 @@ export class HeapMemory {
   private readonly windows = new Map<number, ArrayBuffer>();
   private transferred = false;
 
-  constructor(backend: BackendName, limitBytes: number, markThreads: number) {
+  constructor(backend: string, limitBytes: number, markThreads: number) {
     this.objectChunks = chunksFor(limitBytes, MAX_OBJECT_SPACE_BYTES);
     this.dataChunks = chunksFor(limitBytes, MAX_DATA_SPACE_BYTES);
     const { handle, data, ...buffers } = this.reserve(backend, limitBytes, markThreads);
@@ -69,7 +69,7 @@ export class HeapMemory {
     this.channel = new Int32Array(buffers.channel);
   }
 
-  private reserve(backend: BackendName, limitBytes: number, markThreads: number) {
+  private reserve(backend: string, limitBytes: number, markThreads: number) {
     try {
       return this.native.openHeap(backend, this.objectChunks, this.dataChunks, markThreads);
     } catch (cause) {

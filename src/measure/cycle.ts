@@ -1,6 +1,3 @@
-/** A collector that can really run. The name `snapshot` always resolves to one of these. */
-export type CollectorName = 'stw' | 'fork' | 'remap' | 'pss' | 'copy' | 'barrier' | 'none';
-
 /** Why a cycle had to mark stop-the-world. */
 export interface Fallback {
   /** `ERR_CAPTURE_FAILED`, `ERR_MARKER_DIED`, `ERR_MARKER_STALLED` or `ERR_READ_FAILED`. */
@@ -9,11 +6,11 @@ export interface Fallback {
 }
 
 /** What one cycle did and cost. Instants (`…AtMs`) are on the clock of `performance.now()`. */
-export interface Cycle {
+export interface Cycle<Name extends string = string> {
   /** Counts from 1 in each heap. */
   readonly number: number;
   /** The heap's collector. If `fallback` is set, the mark that counted was stop-the-world. */
-  readonly collector: CollectorName;
+  readonly collector: Name;
   readonly trigger: 'explicit' | 'pacer' | 'exhaustion' | 'stress';
   readonly fallback: Fallback | null;
 

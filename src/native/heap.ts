@@ -1,7 +1,5 @@
 import { loadAddon } from './addon.js';
 
-export type BackendName = 'stw' | 'fork' | 'remap' | 'pss' | 'copy' | 'barrier';
-
 export interface HeapHandle {
   readonly heapHandle: unique symbol;
 }
@@ -44,15 +42,10 @@ export interface MarkReport {
 
 /** native/snapshot/backend.h gives the order of these calls. */
 export interface NativeHeap {
-  backendNames(): BackendName[];
+  backendNames(): string[];
   /** Throws with the reason if this machine cannot run the back end. */
-  probeBackend(name: BackendName): void;
-  openHeap(
-    name: BackendName,
-    objectChunks: number,
-    dataChunks: number,
-    threads: number,
-  ): HeapBuffers;
+  probeBackend(name: string): void;
+  openHeap(name: string, objectChunks: number, dataChunks: number, threads: number): HeapBuffers;
   /** Another buffer over some chunks of the data space. */
   dataWindow(heap: HeapHandle, firstChunk: number, chunks: number): ArrayBuffer;
   /** Detaches the buffers, ends the marker and unmaps. `keepData` leaves those addresses valid. */

@@ -1,4 +1,3 @@
-export { HeapMap } from '../heap/map.js';
 export type { Random } from './random.js';
 export {
   type Checksum,
