@@ -1,6 +1,6 @@
 import { KiB } from '../base/sizes.js';
 import type { Heap } from '../collect/heap.js';
-import type { Cycle } from '../measure/cycle.js';
+import type { Cycle } from '../collect/stats.js';
 import { largest } from '../measure/statistics.js';
 import type { Span } from '../measure/timeline.js';
 import { nativeSystem } from '../native/system.js';
