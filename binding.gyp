@@ -52,12 +52,11 @@
       'target_name': 'common',
       'type': 'static_library',
       'sources': ['<!@(<(files) common <(OS))'],
-      'sources!': ['native/binding/addon.cc'],
     },
     {
       'target_name': 'forkmark',
       'dependencies': ['common'],
-      'sources': ['native/binding/addon.cc', '<!@(<(files) <(flavour) release)'],
+      'sources': ['<!@(<(files) addon <(OS) <(flavour) release)'],
     },
   ],
   'conditions': [
@@ -65,7 +64,7 @@
       'targets': [{
         'target_name': 'forkmark_test',
         'dependencies': ['common'],
-        'sources': ['native/binding/addon.cc', '<!@(<(files) <(flavour) test)'],
+        'sources': ['<!@(<(files) addon <(OS) <(flavour) test)'],
       }],
     }],
     # The test build again, as any other POSIX system would get it.
@@ -73,7 +72,7 @@
       'targets': [{
         'target_name': 'forkmark_portable',
         'dependencies': ['common'],
-        'sources': ['native/binding/addon.cc', '<!@(<(files) portable test)'],
+        'sources': ['<!@(<(files) addon <(OS) portable test)'],
       }],
     }],
   ],

@@ -1,8 +1,8 @@
 // Tells binding.gyp and the cross-compiling scripts what to compile.
 //
 //   node scripts/native-files.mjs layout             writes layout.h and prints its folder
-//   node scripts/native-files.mjs common OS          sources that every build for that OS shares
-//   node scripts/native-files.mjs TAG...             sources that carry one of these tags
+//   node scripts/native-files.mjs common OS          the library that every addon for that OS links
+//   node scripts/native-files.mjs addon OS TAG...    the other sources of the addon with these tags
 //
 // A file name's last part is its tag: _posix or _win by OS family; _linux, or _portable for any
 // other POSIX system; _test in the test build, or _release outside it.
@@ -49,9 +49,16 @@ export function gypEnvironment() {
   return hasHeaders ? { npm_config_nodedir: prefix, ...process.env } : process.env;
 }
 
+/** A linker takes from a library only what is referred to, and nothing refers to these. */
+const registersItself = (file) => /^native\/(collect\/|binding\/addon\.cc$)/.test(file);
+
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  const words = process.argv.slice(2);
-  if (words[0] === 'layout') console.log(writeLayoutHeader());
-  else if (words[0] !== 'common') console.log(sourcesTagged(...words).join('\n'));
-  else console.log(sourcesTagged('any', words[1] === 'win' ? 'win' : 'posix').join('\n'));
+  const [command, system, ...tags] = process.argv.slice(2);
+  const shared = sourcesTagged('any', system === 'win' ? 'win' : 'posix');
+  const commands = {
+    layout: () => [writeLayoutHeader()],
+    common: () => shared.filter((file) => !registersItself(file)),
+    addon: () => [...shared.filter(registersItself), ...sourcesTagged(...tags)],
+  };
+  console.log(commands[command]().join('\n'));
 }

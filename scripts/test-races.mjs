@@ -5,7 +5,7 @@ import { root, sourcesTagged, writeLayoutHeader } from './native-files.mjs';
 import { run } from './run.mjs';
 
 const NEEDED =
-  /\/(marker|marker_probe|delay_ledger|backend|thread_backend|heap_memory|background_thread|(clock|memory|threads|faults)_[a-z]+)\.cc$/;
+  /\/(marker|marker_probe|delay_ledger|backend|registry|(thread|barrier)_backend|heap_memory|background_thread|(clock|memory|threads|faults)_[a-z]+)\.cc$/;
 
 const sources = sourcesTagged('any', 'posix', 'linux', 'release').filter((file) =>
   NEEDED.test(file),

@@ -3,13 +3,13 @@
 #include <vector>
 
 #include "binding/exports.h"
+#include "collect/registry.h"
 #include "mark/marker.h"
-#include "snapshot/backend.h"
 
 namespace forkmark::binding {
 namespace {
 
-using snapshot::Backend;
+using collect::Backend;
 using Call = const Napi::CallbackInfo&;
 
 constexpr size_t kLargestBufferBytes = size_t{1} << 32;
@@ -40,12 +40,12 @@ uint64_t nanoseconds(Call call, size_t index) {
 }
 
 uint32_t chunkOf(Call call) {
-  const snapshot::Geometry& geometry = backendOf(call).memory().geometry();
+  const collect::Geometry& geometry = backendOf(call).memory().geometry();
   return integer(call, 1, geometry.objectChunks + geometry.dataChunks - 1);
 }
 
-snapshot::Extent extentOf(Call call) {
-  const snapshot::Geometry& geometry = backendOf(call).memory().geometry();
+collect::Extent extentOf(Call call) {
+  const collect::Geometry& geometry = backendOf(call).memory().geometry();
   return {integer(call, 2, geometry.objectChunks), integer(call, 3, geometry.dataChunks),
           integer(call, 4, Layout::RootSlots), integer(call, 5, Layout::RootSlots)};
 }
@@ -66,40 +66,32 @@ Napi::Array buffersOverData(Napi::Env env, const Share& heap) {
   return buffers;
 }
 
-const snapshot::BackendKind& kindOf(Call call) {
-  const std::string name = call[0].As<Napi::String>();
-  for (const snapshot::BackendKind& kind : snapshot::backendKinds()) {
-    if (name == kind.name) return kind;
-  }
-  throw Napi::Error::New(call.Env(), "it is not built for this platform");
-}
-
 Napi::Value backendNames(Call call) {
   Napi::Array names = Napi::Array::New(call.Env());
-  for (const auto& kind : snapshot::backendKinds()) names.Set(names.Length(), kind.name);
+  for (const std::string& name : collect::backendNames()) names.Set(names.Length(), name);
   return names;
 }
 
 Napi::Value probeBackend(Call call) {
-  kindOf(call).create({1, 1, 1});
+  collect::createBackend(call[0].As<Napi::String>(), {1, 1, 1});
   return call.Env().Undefined();
 }
 
 Napi::Value openHeap(Call call) {
   const Napi::Env env = call.Env();
-  const snapshot::Geometry geometry{integer(call, 1, kChunksPerBuffer),
-                                    integer(call, 2, 4 * kChunksPerBuffer),
-                                    integer(call, 3, Layout::MaxMarkThreads)};
+  const collect::Geometry geometry{integer(call, 1, kChunksPerBuffer),
+                                   integer(call, 2, 4 * kChunksPerBuffer),
+                                   integer(call, 3, Layout::MaxMarkThreads)};
   const Share heap = std::make_shared<OpenHeap>();
-  heap->backend = kindOf(call).create(geometry);
-  const snapshot::HeapMemory& memory = heap->backend->memory();
+  heap->backend = collect::createBackend(call[0].As<Napi::String>(), geometry);
+  const collect::HeapMemory& memory = heap->backend->memory();
 
   Napi::Object result = Napi::Object::New(env);
   result["handle"] = Napi::External<Share>::New(env, new Share(heap),
                                                 [](Napi::Env, Share* share) { delete share; });
   result["objects"] = bufferOver(env, heap, memory.arena().first(geometry.objectBytes()));
   result["roots"] = bufferOver(
-      env, heap, memory.arena().subspan(geometry.objectBytes(), 2 * snapshot::kRootBytes));
+      env, heap, memory.arena().subspan(geometry.objectBytes(), 2 * collect::kRootBytes));
   result["data"] = buffersOverData(env, heap);
   result["bitmaps"] = bufferOver(env, heap, memory.bitmaps());
   result["scan"] = bufferOver(env, heap, memory.scan());
@@ -110,7 +102,7 @@ Napi::Value openHeap(Call call) {
 }
 
 Napi::Value dataWindow(Call call) {
-  const snapshot::HeapMemory& memory = backendOf(call).memory();
+  const collect::HeapMemory& memory = backendOf(call).memory();
   const uint32_t chunks = memory.geometry().dataChunks;
   const size_t first = integer(call, 1, chunks - 1);
   const size_t count = integer(call, 2, std::min<uint32_t>(chunks - first, kChunksPerBuffer));
@@ -126,14 +118,14 @@ void closeHeap(Call call) {
 }
 
 void markInPlace(Call call) {
-  snapshot::HeapMemory& memory = backendOf(call).memory();
+  collect::HeapMemory& memory = backendOf(call).memory();
   const mark::Job job = memory.beginJob(integer(call, 1), extentOf(call));
   mark::markMapped(job, memory.arena().data(), mark::Place::kMutator);
 }
 
 void captureHeap(Call call) {
   Backend& backend = backendOf(call);
-  const snapshot::Extent extent = extentOf(call);
+  const collect::Extent extent = extentOf(call);
   backend.capture(backend.memory().beginJob(integer(call, 1), extent),
                   backend.memory().frozenRanges(extent));
 }
@@ -191,7 +183,7 @@ double msOf(uint64_t ns) { return static_cast<double>(ns) / 1e6; }
 Napi::Value markReport(Call call) {
   const Napi::Env env = call.Env();
   const mark::Report& report = backendOf(call).memory().channel().report;
-  const snapshot::ImageCost cost = backendOf(call).imageCost();
+  const collect::ImageCost cost = backendOf(call).imageCost();
   Napi::Array threads = Napi::Array::New(env);
   for (uint32_t i = 0; i < report.threadCount; i++) {
     Napi::Object thread = Napi::Object::New(env);

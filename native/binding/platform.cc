@@ -1,11 +1,11 @@
 #include "binding/exports.h"
-#include "snapshot/counters.h"
+#include "collect/counters.h"
 
 namespace forkmark::binding {
 namespace {
 
 Napi::Value imageCounters(const Napi::CallbackInfo& info) {
-  const snapshot::Counters& counters = snapshot::counters;
+  const collect::Counters& counters = collect::counters;
   Napi::Object result = Napi::Object::New(info.Env());
   result["mirroredAheadBytes"] = static_cast<double>(counters.mirroredAheadBytes);
   result["mirroredInPauseBytes"] = static_cast<double>(counters.mirroredInPauseBytes);

@@ -20,6 +20,9 @@ class PassiveClone {
   virtual std::optional<uint64_t> divergedBytes(Bytes /*range*/) { return std::nullopt; }
 };
 
+// Whether this build has such clones for users. On Linux only tests and benchmarks get them, since
+// they have no advantage over a clone that marks.
+bool offersPassiveClones();
 // Throws std::exception with the reason if this machine has no such clones.
 void requirePassiveClones();
 

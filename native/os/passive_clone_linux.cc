@@ -5,6 +5,7 @@
 #include "os/inheritance.h"
 #include "os/passive_clone.h"
 #include "os/posix_error.h"
+#include "os/test_setting.h"
 
 namespace forkmark::os {
 namespace {
@@ -30,6 +31,8 @@ class ForkedClone final : public PassiveClone {
 };
 
 }  // namespace
+
+bool offersPassiveClones() { return testSetting("FORKMARK_TEST_PSS") != nullptr; }
 
 void requirePassiveClones() {}
 

@@ -3,6 +3,8 @@
 
 namespace forkmark::os {
 
+bool offersPassiveClones() { return false; }
+
 void requirePassiveClones() { throwErrno("POSIX has no call that reads another process", ENOSYS); }
 
 std::unique_ptr<PassiveClone> capturePassiveClone(std::span<const Bytes> /*ranges*/) {

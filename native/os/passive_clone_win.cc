@@ -148,6 +148,8 @@ class PssClone final : public PassiveClone {
 
 }  // namespace
 
+bool offersPassiveClones() { return true; }
+
 void requirePassiveClones() {
   if (!api().isComplete()) throw std::runtime_error("kernel32.dll lacks the Pss functions");
 }

@@ -4,7 +4,7 @@ export interface HeapHandle {
   readonly heapHandle: unique symbol;
 }
 
-/** A heap's mappings. native/snapshot/heap_memory.h says what each is for. */
+/** A heap's mappings. native/collect/heap_memory.h says what each is for. */
 export interface HeapBuffers {
   readonly handle: HeapHandle;
   readonly objects: ArrayBuffer;
@@ -40,7 +40,7 @@ export interface MarkReport {
   readonly cloneCpuMs: number;
 }
 
-/** native/snapshot/backend.h gives the order of these calls. */
+/** native/collect/backend.h gives the order of these calls. */
 export interface NativeHeap {
   backendNames(): string[];
   /** Throws with the reason if this machine cannot run the back end. */

@@ -4,7 +4,8 @@
 #include <random>
 #include <vector>
 
-#include "snapshot/thread_backend.h"
+#include "collect/registry.h"
+#include "os/clock.h"
 
 namespace {
 
@@ -25,7 +26,8 @@ T* viewOf(os::Bytes bytes) {
 
 class Mutator {
  public:
-  explicit Mutator(uint32_t threads) : backend_({kChunks, 1, threads}), random_(threads) {
+  explicit Mutator(uint32_t threads)
+      : backend_(collect::createBackend("barrier", {kChunks, 1, threads})), random_(threads) {
     for (uint32_t block = 1; block < kChunks * Layout::ChunkBlocks; block++) {
       viewOf<mark::ScanEntry>(memory_.scan())[block] = kRefsPerObject;
     }
@@ -35,23 +37,23 @@ class Mutator {
   size_t runCycle(uint32_t cycle) {
     scramble();
     const std::vector<bool> reachable = trace();
-    const snapshot::Extent extent{kChunks, 0, kRoots, 0};
+    const collect::Extent extent{kChunks, 0, kRoots, 0};
     head_ = 0;
-    backend_.capture(memory_.beginJob(cycle, extent), memory_.frozenRanges(extent));
+    backend_->capture(memory_.beginJob(cycle, extent), memory_.frozenRanges(extent));
     for (uint32_t ref = root(0); control(Control::DoneCycle) != cycle;) {
       ref = moveOneRef(ref != 0 ? ref : root(random_() % kRoots).load(kRelaxed));
       if (ref == 0) ref = anyOf(reachable);
     }
     while (control(Control::DoneLog) != head_) {
-      backend_.ring();
-      backend_.awaitCompletion(cycle, 1'000'000);
+      backend_->ring();
+      backend_->awaitCompletion(cycle, 1'000'000);
     }
-    backend_.stop();
+    backend_->stop();
     // As the sweeper does, before the marker's threads have ended.
     size_t wrong = 0;
     for (uint32_t ref = kFirst; ref < kEnd; ref++) wrong += isMarked(ref) != reachable[ref] ? 1 : 0;
     for (uint32_t word = 0; word < kEnd / 32; word++) viewOf<uint32_t>(memory_.marks())[word] = 0;
-    while (backend_.release(0, false) != snapshot::Release::kDone) os::sleepNs(100'000);
+    while (backend_->release(0, false) != collect::Release::kDone) os::sleepNs(100'000);
     return wrong;
   }
 
@@ -103,7 +105,7 @@ class Mutator {
   uint32_t write(Word& slot, uint32_t ref) {
     const uint32_t old = slot.load(kRelaxed);
     if (old != 0 && !isMarked(old)) {
-      while (head_ - control(Control::LogTail) == Layout::LogSlots) backend_.ring();
+      while (head_ - control(Control::LogTail) == Layout::LogSlots) backend_->ring();
       memory_.channel().log[head_++ % Layout::LogSlots].store(old, kRelaxed);
       control(Control::LogHead) = head_;
     }
@@ -111,8 +113,8 @@ class Mutator {
     return old;
   }
 
-  snapshot::BarrierBackend backend_;
-  snapshot::HeapMemory& memory_ = backend_.memory();
+  std::unique_ptr<collect::Backend> backend_;
+  collect::HeapMemory& memory_ = backend_->memory();
   std::minstd_rand random_;
   uint32_t head_ = 0;
 };

@@ -3,10 +3,10 @@
 #include <atomic>
 #include <functional>
 
+#include "collect/backend.h"
 #include "mark/marker.h"
-#include "snapshot/backend.h"
 
-namespace forkmark::snapshot {
+namespace forkmark::collect {
 
 // The part that back ends share when their marker is a thread of this process. One whose image is a
 // member must call abandon() in its destructor.
@@ -29,14 +29,4 @@ class ThreadBackend : public Backend {
   os::BackgroundThread thread_{"forkmark-mark"};
 };
 
-// Marks the live heap. The mutator's write barrier logs every ref that it overwrites.
-class BarrierBackend final : public ThreadBackend {
- public:
-  using ThreadBackend::ThreadBackend;
-
-  void capture(const mark::Job& job, const FrozenRanges& /*ranges*/) override {
-    startMarker(job, memory().arena().data());
-  }
-};
-
-}  // namespace forkmark::snapshot
+}  // namespace forkmark::collect

@@ -1,14 +1,14 @@
-#include "snapshot/pss_backend.h"
-
+// Marks on a thread of this process, reading a clone in which no thread can run.
 #include <cstdlib>
 
+#include "collect/counters.h"
+#include "collect/registry.h"
+#include "collect/thread_backend.h"
 #include "mark/cached_image.h"
 #include "os/passive_clone.h"
 #include "os/test_setting.h"
-#include "snapshot/counters.h"
-#include "snapshot/thread_backend.h"
 
-namespace forkmark::snapshot {
+namespace forkmark::collect {
 namespace {
 
 size_t cacheBlocks() {
@@ -96,10 +96,7 @@ class PssBackend final : public ThreadBackend {
   ImageCost cost_;
 };
 
+const Registration<PssBackend> kRegistration("pss", os::offersPassiveClones);
+
 }  // namespace
-
-std::unique_ptr<Backend> createPssBackend(const Geometry& geometry) {
-  return create<PssBackend>(geometry);
-}
-
-}  // namespace forkmark::snapshot
+}  // namespace forkmark::collect

@@ -4,7 +4,7 @@
 
 #include "os/memory.h"
 
-namespace forkmark::snapshot {
+namespace forkmark::collect {
 
 // A second copy of an arena, kept from cycle to cycle and brought up to date a chunk at a time.
 // One thread at a time may use it.
@@ -29,4 +29,4 @@ class Mirror {
   std::vector<bool> filled_;
 };
 
-}  // namespace forkmark::snapshot
+}  // namespace forkmark::collect

@@ -12,7 +12,7 @@
 #include "mark/job.h"
 #include "os/memory.h"
 
-namespace forkmark::snapshot {
+namespace forkmark::collect {
 
 inline constexpr size_t kRootBytes = size_t{Layout::RootSlots} * sizeof(uint32_t);
 
@@ -89,4 +89,4 @@ class HeapMemory {
   os::Mapping stacks_;
 };
 
-}  // namespace forkmark::snapshot
+}  // namespace forkmark::collect

@@ -10,9 +10,9 @@
 #include <cstdint>
 #include <vector>
 
-#include "snapshot/heap_memory.h"
+#include "collect/heap_memory.h"
 
-namespace forkmark::snapshot {
+namespace forkmark::collect {
 
 class RemapFile {
  public:
@@ -70,4 +70,4 @@ class RemapFile {
   std::vector<std::atomic<bool>> collapseFailed_;
 };
 
-}  // namespace forkmark::snapshot
+}  // namespace forkmark::collect

@@ -1,6 +1,6 @@
-#include "snapshot/thread_backend.h"
+#include "collect/thread_backend.h"
 
-namespace forkmark::snapshot {
+namespace forkmark::collect {
 
 void ThreadBackend::startMarker(std::function<mark::Trouble()> marker) {
   trouble_ = mark::Trouble::kNone;
@@ -32,4 +32,4 @@ Release ThreadBackend::release(uint64_t /*budgetNs*/, bool /*hurry*/) {
   return thread_.idle() ? Release::kDone : Release::kWaiting;
 }
 
-}  // namespace forkmark::snapshot
+}  // namespace forkmark::collect

@@ -1,11 +1,11 @@
-#include "snapshot/mirror.h"
+#include "collect/mirror.h"
 
 #include <cstring>
 
 #include "layout.h"
 #include "os/write_watch.h"
 
-namespace forkmark::snapshot {
+namespace forkmark::collect {
 namespace {
 
 os::Bytes chunkOf(os::Bytes whole, size_t index) {
@@ -45,4 +45,4 @@ void Mirror::discard(size_t index) {
   filled_[index] = false;
 }
 
-}  // namespace forkmark::snapshot
+}  // namespace forkmark::collect

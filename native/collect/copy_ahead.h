@@ -4,10 +4,10 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "collect/mirror.h"
 #include "os/background_thread.h"
-#include "snapshot/mirror.h"
 
-namespace forkmark::snapshot {
+namespace forkmark::collect {
 
 // Updates a mirror between cycles while the mutator runs, so that little is left for the pause.
 // Does nothing where the OS does not report written pages. All calls come from the mutator.
@@ -42,4 +42,4 @@ class CopyAhead {
   std::optional<os::BackgroundThread> thread_;
 };
 
-}  // namespace forkmark::snapshot
+}  // namespace forkmark::collect

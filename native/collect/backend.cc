@@ -1,10 +1,10 @@
-#include "snapshot/backend.h"
+#include "collect/backend.h"
 
 #include <stdexcept>
 
 #include "os/threads.h"
 
-namespace forkmark::snapshot {
+namespace forkmark::collect {
 
 Backend::Backend(const Geometry& geometry)
     : Backend(geometry, HeapMemory::plainArena(geometry), os::Sharing::kPrivate) {}
@@ -55,4 +55,4 @@ void Backend::discard(uint32_t chunk) {
   memory_.discardBitmapsOf(chunk);
 }
 
-}  // namespace forkmark::snapshot
+}  // namespace forkmark::collect

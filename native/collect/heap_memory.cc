@@ -1,8 +1,8 @@
-#include "snapshot/heap_memory.h"
+#include "collect/heap_memory.h"
 
 #include "mark/tracer.h"
 
-namespace forkmark::snapshot {
+namespace forkmark::collect {
 namespace {
 
 constexpr size_t kChunkGranules = size_t{Layout::ChunkBlocks} * Layout::BlockGranules;
@@ -99,4 +99,4 @@ mark::Job HeapMemory::beginJob(uint32_t cycle, const Extent& extent) {
   };
 }
 
-}  // namespace forkmark::snapshot
+}  // namespace forkmark::collect

@@ -1,13 +1,14 @@
-#include "snapshot/copy_backend.h"
-
+// Marks a mirror of the heap on a thread. The pause copies the heap; where the OS reports written
+// pages, it copies only those that a background thread has not copied already.
 #include <stdexcept>
 
+#include "collect/copy_ahead.h"
+#include "collect/counters.h"
+#include "collect/registry.h"
+#include "collect/thread_backend.h"
 #include "os/write_watch.h"
-#include "snapshot/copy_ahead.h"
-#include "snapshot/counters.h"
-#include "snapshot/thread_backend.h"
 
-namespace forkmark::snapshot {
+namespace forkmark::collect {
 namespace {
 
 os::Mapping watchedArena(const Geometry& geometry) {
@@ -74,10 +75,7 @@ class CopyBackend final : public ThreadBackend {
   uint64_t copiedBytes_ = 0;
 };
 
+const Registration<CopyBackend> kRegistration("copy");
+
 }  // namespace
-
-std::unique_ptr<Backend> createCopyBackend(const Geometry& geometry) {
-  return create<CopyBackend>(geometry);
-}
-
-}  // namespace forkmark::snapshot
+}  // namespace forkmark::collect

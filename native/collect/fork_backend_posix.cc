@@ -1,10 +1,11 @@
+// Marks in a forked clone, into mark bits that it shares with this process.
 #include <algorithm>
 
+#include "collect/registry.h"
 #include "mark/marker.h"
 #include "os/child.h"
-#include "snapshot/fork_backend.h"
 
-namespace forkmark::snapshot {
+namespace forkmark::collect {
 namespace {
 
 // Notices a clone whose heartbeat has stopped.
@@ -146,10 +147,7 @@ class ForkBackend final : public Backend {
   std::atomic<bool> skipRestoring_{false};
 };
 
+const Registration<ForkBackend> kRegistration("fork");
+
 }  // namespace
-
-std::unique_ptr<Backend> createForkBackend(const Geometry& geometry) {
-  return create<ForkBackend>(geometry);
-}
-
-}  // namespace forkmark::snapshot
+}  // namespace forkmark::collect

@@ -1,14 +1,14 @@
-#include "snapshot/copy_ahead.h"
+#include "collect/copy_ahead.h"
 
 #include <algorithm>
 #include <chrono>
 
+#include "collect/counters.h"
 #include "os/clock.h"
 #include "os/faults.h"
 #include "os/write_watch.h"
-#include "snapshot/counters.h"
 
-namespace forkmark::snapshot {
+namespace forkmark::collect {
 namespace {
 
 constexpr uint64_t kShortestRestNs = 1'000'000;
@@ -91,4 +91,4 @@ uint64_t CopyAhead::restNs(uint64_t passNs, size_t copiedBytes, uint64_t lastRes
   return std::max(rest, kShortestRestNs);
 }
 
-}  // namespace forkmark::snapshot
+}  // namespace forkmark::collect

@@ -6,13 +6,12 @@
 
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 
+#include "collect/heap_memory.h"
 #include "os/background_thread.h"
-#include "snapshot/heap_memory.h"
 
-namespace forkmark::snapshot {
+namespace forkmark::collect {
 
 struct Failure {
   const char* code;
@@ -76,18 +75,4 @@ class Backend {
   os::BackgroundThread pager_{"forkmark-pager"};  // After memory_, so that it ends first.
 };
 
-struct BackendKind {
-  const char* name;
-  // Throws std::exception with the reason if this machine cannot run it.
-  std::unique_ptr<Backend> (*create)(const Geometry& geometry);
-};
-
-template <class Kind>
-std::unique_ptr<Backend> create(const Geometry& geometry) {
-  return std::make_unique<Kind>(geometry);
-}
-
-// Those that are built for this platform.
-std::span<const BackendKind> backendKinds();
-
-}  // namespace forkmark::snapshot
+}  // namespace forkmark::collect

@@ -1,8 +1,9 @@
-#include "snapshot/remap_backend.h"
-#include "snapshot/remap_file.h"
-#include "snapshot/thread_backend.h"
+// Marks on a thread, against the heap's memfd, while the mutator runs on a private mapping of it.
+#include "collect/registry.h"
+#include "collect/remap_file.h"
+#include "collect/thread_backend.h"
 
-namespace forkmark::snapshot {
+namespace forkmark::collect {
 namespace {
 
 os::Mapping reserveArena(const Geometry& geometry) {
@@ -85,10 +86,7 @@ class RemapBackend final : public ThreadBackend {
   size_t copiedBytes_ = 0;
 };
 
+const Registration<RemapBackend> kRegistration("remap");
+
 }  // namespace
-
-std::unique_ptr<Backend> createRemapBackend(const Geometry& geometry) {
-  return create<RemapBackend>(geometry);
-}
-
-}  // namespace forkmark::snapshot
+}  // namespace forkmark::collect

@@ -8,10 +8,10 @@
 #include <mutex>
 #include <stdexcept>
 
+#include "collect/remap_file.h"
 #include "os/posix_error.h"
-#include "snapshot/remap_file.h"
 
-namespace forkmark::snapshot {
+namespace forkmark::collect {
 namespace {
 
 constexpr int kDontUnmap = 4;      // MREMAP_DONTUNMAP; Linux 5.13 for a shared mapping
@@ -163,4 +163,4 @@ void RemapFile::selfTest() {
   passed = true;
 }
 
-}  // namespace forkmark::snapshot
+}  // namespace forkmark::collect

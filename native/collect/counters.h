@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
-namespace forkmark::snapshot {
+namespace forkmark::collect {
 
 // What `copy` and `pss` have moved since the process started, over all heaps.
 struct Counters {
@@ -15,4 +15,4 @@ struct Counters {
 
 inline Counters counters;
 
-}  // namespace forkmark::snapshot
+}  // namespace forkmark::collect
