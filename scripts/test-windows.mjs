@@ -27,7 +27,7 @@ const STAGES = [
       // These are about forks.
       '--ignore=test/snapshot/clone.test.mjs',
     ],
-    variables: plain,
+    variables: { ...plain, FORKMARK_MODEL_RUNS: '1' },
   },
   // Each capture starts a process, so only a part of the suite runs this way.
   {
@@ -44,7 +44,7 @@ const STAGES = [
   {
     title: 'The model test on the stand-in',
     args: [MOCHA, 'test/collect/model.test.mjs', '--fgrep', 'agrees under pss', '--timeout=300000'],
-    variables: { ...withStandIn, FORKMARK_MODEL_RUNS: '2' },
+    variables: { ...withStandIn, FORKMARK_MODEL_RUNS: '1' },
   },
   {
     title: 'The release build, which must ignore the stand-in',

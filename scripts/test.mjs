@@ -1,5 +1,6 @@
 // Runs mocha on the test build. `--portable` takes the build without Linux-only calls instead.
 // Other arguments go to mocha; without a file among them, every test runs.
+// `--program FILE`, as the first argument, runs that in mocha's place.
 import { join } from 'node:path';
 import { root } from './native-files.mjs';
 import { run } from './run.mjs';
@@ -7,7 +8,8 @@ import { run } from './run.mjs';
 const args = process.argv.slice(2).filter((arg) => arg !== '--portable');
 const addon = process.argv.includes('--portable') ? 'forkmark_portable' : 'forkmark_test';
 if (!args.some((arg) => arg.startsWith('test'))) args.push('test/**/*.test.mjs');
+const mocha = join(root, 'node_modules/mocha/bin/mocha.js');
 
-run(process.execPath, [join(root, 'node_modules/mocha/bin/mocha.js'), ...args], {
+run(process.execPath, args[0] === '--program' ? args.slice(1) : [mocha, ...args], {
   env: { ...process.env, FORKMARK_ADDON: join(root, 'build', 'Release', `${addon}.node`) },
 });

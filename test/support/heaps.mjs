@@ -5,7 +5,8 @@ export const collecting = availableCollectors().filter((name) => name !== 'none'
 export const concurrent = collecting.filter((name) => name !== 'stw');
 export const has = (name) => collecting.includes(name);
 /** Linux, with its own calls switched on. */
-export const onLinux = has('remap');
+export const onLinux =
+  process.platform === 'linux' && !process.env.FORKMARK_ADDON?.includes('forkmark_portable');
 
 const opened = [];
 const armed = new Set();
@@ -13,8 +14,7 @@ const armed = new Set();
 /** Call inside `describe`: closes its heaps and disarms its faults after each test. */
 export function cleanUpAfterEach() {
   afterEach(() => {
-    for (const call of armed) nativeSystem().armFault(call, 0, 0);
-    armed.clear();
+    disarmFaults();
     for (const heap of opened.splice(0)) heap.close();
   });
 }
@@ -28,6 +28,11 @@ export function openHeap(options = {}) {
 export function armFault(call, code, count = 1) {
   if (!nativeSystem().armFault(call, code, count)) throw new Error('This needs the test build.');
   armed.add(call);
+}
+
+export function disarmFaults() {
+  for (const call of armed) nativeSystem().armFault(call, 0, 0);
+  armed.clear();
 }
 
 /** Keeps the next marker from doing anything for a while, or until it is stopped. */

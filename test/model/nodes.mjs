@@ -1,0 +1,155 @@
+// A node is the plain JavaScript twin of one heap object. Each method calls the heap first and
+// changes the twin afterwards, so a call that throws is expected to have changed nothing.
+import assert from 'node:assert/strict';
+import { NULL } from 'forkmark';
+
+export const refOf = (node) => node?.ref ?? NULL;
+
+class Node {
+  /** From a slot to the node that it holds. */
+  edges = new Map();
+  slots = 0;
+
+  constructor(type, ref, sizeBytes) {
+    this.type = type;
+    this.ref = ref;
+    /** Without the rounding to a size class. */
+    this.sizeBytes = sizeBytes;
+  }
+
+  link(slot, target) {
+    this.store(slot, refOf(target));
+    if (target) this.edges.set(slot, target);
+    else this.edges.delete(slot);
+  }
+
+  /** Changes something that is not a ref, if the object has any such thing. */
+  scribble(_random) {}
+
+  expect(what, found, wanted) {
+    if (Object.is(found, wanted)) return;
+    assert.fail(`${what} of the '${this.type.name}' at ${this.ref} is ${found}, not ${wanted}`);
+  }
+
+  checkAlive() {
+    if (!this.type.is(this.ref)) assert.fail(`the '${this.type.name}' at ${this.ref} was freed`);
+  }
+
+  checkSlot(slot) {
+    const [found, wanted] = [this.load(slot), refOf(this.edges.get(slot))];
+    if (found !== wanted) this.expect(`slot ${slot}`, found, wanted);
+  }
+}
+
+/** Some look like refs, so that a marker which follows numbers keeps garbage and is found out. */
+const NUMBERS = {
+  i32: (random) => (random.int(2) ? random.int(1 << 20) : (random() * 2 ** 32) | 0),
+  u32: (random) => (random.int(2) ? random.int(1 << 20) : (random() * 2 ** 32) >>> 0),
+  f64: (random) => [NaN, -0, Infinity][random.int(20)] ?? (random() - 0.5) * 2 ** random.int(70),
+};
+
+/** `types` lists the fields' types in the order of their declaration. */
+export function defineShape(heap, name, types) {
+  const shape = heap.shape(name, Object.fromEntries(types.map((type, i) => [`f${i}`, type])));
+  const fields = types.map((type, i) => ({ type, name: `f${i}`, ...shape.fields[`f${i}`] }));
+  return {
+    shape,
+    refs: fields.filter(({ type }) => type === 'ref'),
+    numbers: fields.filter(({ type }) => type !== 'ref'),
+  };
+}
+
+export class RecordNode extends Node {
+  constructor({ shape, refs, numbers }) {
+    super(shape, shape.alloc(), shape.sizeBytes);
+    this.refs = refs;
+    this.numbers = numbers;
+    this.slots = refs.length;
+    this.values = numbers.map(() => 0);
+  }
+
+  load(slot) {
+    return this.refs[slot].get(this.ref);
+  }
+
+  store(slot, ref) {
+    this.refs[slot].set(this.ref, ref);
+  }
+
+  scribble(random) {
+    for (let left = Math.min(this.numbers.length, 4); left > 0; left--) {
+      const index = random.int(this.numbers.length);
+      const value = NUMBERS[this.numbers[index].type](random);
+      this.numbers[index].set(this.ref, value);
+      this.values[index] = value;
+    }
+  }
+
+  check() {
+    this.checkAlive();
+    for (let slot = 0; slot < this.slots; slot++) this.checkSlot(slot);
+    for (let i = 0; i < this.numbers.length; i++)
+      this.expect(this.numbers[i].name, this.numbers[i].get(this.ref), this.values[i]);
+  }
+}
+
+/** Of a longer array, this many of the empty slots are read. */
+const SAMPLED_SLOTS = 128;
+
+export class ArrayNode extends Node {
+  constructor(heap, length) {
+    super(heap.arrays, heap.arrays.alloc(length), 4 * (length + 1));
+    this.slots = length;
+  }
+
+  load(slot) {
+    return this.type.get(this.ref, slot);
+  }
+
+  store(slot, ref) {
+    this.type.set(this.ref, slot, ref);
+  }
+
+  check() {
+    this.checkAlive();
+    this.expect('the length', this.type.length(this.ref), this.slots);
+    for (const slot of this.edges.keys()) this.checkSlot(slot);
+    const stride = Math.ceil(this.slots / SAMPLED_SLOTS);
+    for (let slot = this.slots - 1; slot >= 0; slot -= stride) this.checkSlot(slot);
+  }
+}
+
+export class BytesNode extends Node {
+  /** With a `fill` of 0 the heap must do the clearing. */
+  constructor(heap, length, fill) {
+    const content = Buffer.alloc(length, fill);
+    super(heap.bytes, fill === 0 ? heap.bytes.alloc(length) : heap.bytes.from(content), length + 4);
+    this.content = content;
+  }
+
+  scribble(random) {
+    const at = random.int(this.content.length + 1);
+    const data = Buffer.alloc(Math.min(this.content.length - at, 64), 1 + random.int(255));
+    this.type.write(this.ref, data, at);
+    this.content.set(data, at);
+  }
+
+  check() {
+    this.checkAlive();
+    const { view, release } = this.type.pin(this.ref);
+    this.expect('the content', this.content.equals(view) ? 'intact' : 'changed', 'intact');
+    release();
+  }
+}
+
+export class StringNode extends Node {
+  constructor(heap, text) {
+    super(heap.strings, heap.strings.from(text), 2 * text.length + 5);
+    this.text = text;
+  }
+
+  check() {
+    this.checkAlive();
+    this.expect('the text', this.type.get(this.ref), this.text);
+  }
+}

@@ -1,0 +1,161 @@
+// One run of the model test: the random program, with safepoints and faults between its steps.
+import assert from 'node:assert/strict';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { Heap } from 'forkmark';
+import { createRandom } from '../../dist/workloads/random.js';
+import { armFault, disarmFaults } from '../support/heaps.mjs';
+import { oneOf } from './factory.mjs';
+import { Model } from './model.mjs';
+import { MUTATIONS, Mutator } from './mutator.mjs';
+import { SCENARIOS } from './scenarios.mjs';
+
+const BLOCK_BYTES = 2 ** 15;
+const HEADER_BYTES = 4;
+const GIVE_UP_MS = 50_000;
+
+const weighted = (weights) =>
+  Object.entries(weights).flatMap(([name, weight]) => new Array(weight).fill(name));
+
+class Run {
+  /** What has happened, to be held against the scenario's goals. */
+  seen = { steps: 0, cycles: 0, fallbacks: 0, exhaustions: 0, fullness: 0, shapes: 0 };
+  lastAudit = { cycles: 0, steps: 0, objects: 0 };
+  pending = null;
+  failure = null;
+
+  constructor(heap, scenario, random) {
+    Object.assign(this, { heap, scenario, random, model: new Model(heap) });
+    this.mutator = new Mutator(this.model, random, scenario);
+    this.mutations = weighted(MUTATIONS);
+    this.events = weighted(scenario.events);
+    heap.on('cycle', ({ fallback }) => {
+      this.seen.cycles++;
+      if (fallback === null) return;
+      this.seen.fallbacks++;
+      if (!scenario.fallbacks?.includes(fallback.code))
+        this.failure ??= new Error(fallback.message);
+    });
+  }
+
+  get unmet() {
+    return Object.entries(this.scenario.goals).filter(([name, n]) => !(this.seen[name] >= n));
+  }
+
+  async play() {
+    const { heap, model, seen } = this;
+    for (const deadlineMs = Date.now() + GIVE_UP_MS; this.unmet.length > 0; ) {
+      assert.ok(Date.now() < deadlineMs, `the run never reached ${this.unmet.join(' and ')}`);
+      this.mutate(1 + this.random.int(8));
+      // An `await` lets a promise settle, but gives the event loop no turn.
+      await this[oneOf(this.random, this.events)]();
+      if (this.failure !== null) throw this.failure;
+      // After a cycle, but not so often that a large heap is audited more than it is changed.
+      const { cycles, steps, objects } = this.lastAudit;
+      if (seen.cycles > cycles && seen.steps > steps + objects / 40) this.audited(model.audit());
+    }
+    model.locals = [];
+    await this.pending;
+    if (this.failure !== null) throw this.failure;
+    disarmFaults();
+    model.collectAndAudit();
+    model.drain(this.scenario.options);
+    assert.equal(heap.stats().clonePid, null, 'a clone is left');
+  }
+
+  mutate(count) {
+    const { heap, seen, mutator, random } = this;
+    for (let i = 0; i < count; i++) {
+      seen.steps++;
+      seen[heap.phase] = (seen[heap.phase] ?? 0) + 1;
+      try {
+        const wanting = mutator.liveBytes < 0.8 * mutator.targetBytes && random.int(2) === 0;
+        mutator[wanting ? 'grow' : oneOf(random, this.mutations)]();
+      } catch (thrown) {
+        if (thrown.code !== 'ERR_HEAP_EXHAUSTED') throw thrown;
+        this.exhausted(thrown);
+        break;
+      }
+    }
+    const { footprintBytes, limitBytes } = heap.stats();
+    seen.fullness = Math.max(seen.fullness, footprintBytes / limitBytes);
+    seen.shapes = this.mutator.factory.shapes.length;
+  }
+
+  exhausted(error) {
+    const { footprintBytes, limitBytes } = this.heap.stats();
+    const { askedBytes } = this.mutator.factory;
+    // Only an object of several blocks can fail for want of a run of them.
+    const takesOneBlock = askedBytes < BLOCK_BYTES - HEADER_BYTES;
+    if (takesOneBlock && footprintBytes + BLOCK_BYTES <= limitBytes) throw error;
+    this.seen.exhaustions++;
+    this.mutator.shed(0.15);
+    this.mutator.targetBytes = Math.min(this.mutator.targetBytes, this.mutator.liveBytes);
+    this.safepoint();
+  }
+
+  audited(live) {
+    this.lastAudit = { ...this.seen, objects: live.size };
+    this.mutator.liveBytes = [...live].reduce((sum, node) => sum + node.sizeBytes, 0);
+  }
+
+  // The events, which a scenario names.
+
+  safepoint() {
+    this.scenario.beforeSafepoint?.(this.random);
+    this.model.safepoint();
+  }
+
+  turn() {
+    this.model.locals = [];
+    return nextTurn();
+  }
+
+  collect() {
+    this.scenario.beforeSafepoint?.(this.random);
+    this.pending ??= this.model
+      .collect()
+      .catch((thrown) => {
+        this.failure ??= thrown;
+      })
+      .finally(() => {
+        this.pending = null;
+      });
+  }
+
+  collectSync() {
+    this.audited(this.model.collectAndAudit());
+  }
+
+  /** No safepoint for long, so the marker runs out of work while the log still grows. */
+  burst() {
+    if (this.heap.phase !== 'idle') this.mutate(150);
+  }
+
+  killClone() {
+    const { clonePid } = this.heap.stats();
+    if (clonePid !== null) process.kill(clonePid, 'SIGKILL');
+  }
+}
+
+/** Throws if the heap and the model ever disagree. Resolves to what the run has seen. */
+export async function runModel({ scenario: name, collector, seed }) {
+  const random = createRandom(seed);
+  const scenario = SCENARIOS[name].plan({ collector, seed });
+  const heap = new Heap({ collector, ...scenario.options });
+  const run = new Run(heap, scenario, random);
+  try {
+    for (const fault of scenario.faults ?? []) armFault(fault, 1, 1e9);
+    await run.play();
+    return run.seen;
+  } catch (cause) {
+    throw new Error(
+      `At step ${run.seen.steps}, after ${run.seen.cycles} cycles: ${cause.message}\n` +
+        "The seed fixes the program but not the marker's timing, so this repeats the run:\n" +
+        `  npm run test:soak -- --scenario ${name} --collector ${collector} --seed ${seed}`,
+      { cause },
+    );
+  } finally {
+    disarmFaults();
+    heap.close();
+  }
+}
