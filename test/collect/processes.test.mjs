@@ -6,6 +6,7 @@ import { connect, createServer } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { collectV8Heap } from '../../dist/testing/v8-heap.js';
 import {
   armFault,
   cleanUpAfterEach,
@@ -136,9 +137,13 @@ for (const collector of process.platform === 'win32' ? [] : concurrent) {
   });
 });
 
-(onLinux ? describe : describe.skip)('what a capture costs on Linux', function () {
+(onLinux ? describe : describe.skip)('what a capture costs on Linux', () => {
   // These read the whole process's memory, which moves when V8 frees an earlier test's buffers.
-  this.retries(2);
+  // It frees them on another thread, and a second collection waits for that.
+  beforeEach(() => {
+    collectV8Heap();
+    collectV8Heap();
+  });
   cleanUpAfterEach();
 
   // A fork's time goes into page tables, so what the child maps stands for it.
