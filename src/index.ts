@@ -6,6 +6,7 @@ export {
   InvalidArgumentError,
   InvalidRefError,
   OutOfRangeError,
+  PolicyError,
   ReleasedError,
   UnsupportedError,
   VerificationError,
@@ -15,6 +16,7 @@ export type { Size } from './base/sizes.js';
 export { availableCollectors, type CollectorName } from './collect/collectors.js';
 export { Heap, type HeapPhase } from './collect/heap.js';
 export type { HeapOptions } from './collect/options.js';
+export { type Policy, type PolicyInput, policies } from './collect/policy.js';
 export type { Cycle, HeapStats } from './collect/stats.js';
 export * from './experiment/index.js';
 export * from './graph/index.js';

@@ -71,6 +71,13 @@ export class VerificationError extends ForkmarkError {
   }
 }
 
+/** A heap's policy threw, or gave an answer that makes no sense. The heap is intact. */
+export class PolicyError extends ForkmarkError {
+  constructor(message: string, options?: ErrorOptions) {
+    super('ERR_POLICY', message, options);
+  }
+}
+
 export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);
 }

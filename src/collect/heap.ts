@@ -16,14 +16,23 @@ import { type Weak, WeakTable } from '../heap/weak.js';
 import { traceFromEnvironment } from '../measure/trace.js';
 import type { CollectorName } from './collectors.js';
 import { COLLECTORS } from './collectors.js';
-import type { CycleContext } from './cycle-run.js';
+import { type Collected, Phase } from './cycle.js';
 import { forgetHeap, rememberHeap } from './open-heaps.js';
 import { type HeapOptions, readOptions, type Settings } from './options.js';
 import { Scheduler } from './scheduler.js';
 import type { Cycle, HeapStats } from './stats.js';
 
 /** More may come. `sweeping` lasts until the cycle has wholly ended. */
-export type HeapPhase = 'idle' | 'marking' | 'sweeping';
+export type HeapPhase = 'idle' | 'preparing' | 'marking' | 'sweeping';
+
+const PHASE_NAMES: Readonly<Record<Phase, HeapPhase>> = {
+  [Phase.Idle]: 'idle',
+  [Phase.Prepare]: 'preparing',
+  [Phase.Capture]: 'preparing',
+  [Phase.Mark]: 'marking',
+  [Phase.Sweep]: 'sweeping',
+  [Phase.Release]: 'sweeping',
+};
 
 /** Three bitmaps, and the entries of the tables that are indexed by block. */
 const TABLE_BYTES_PER_BLOCK = 3 * 4 * Layout.BlockBitmapWords + 21;
@@ -64,7 +73,7 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
     this.bytes = new ByteStrings(store, this.roots);
     this.strings = new Strings(store);
 
-    const context: CycleContext = {
+    const collected: Collected = {
       store,
       collector,
       weaks: this.weaks,
@@ -77,14 +86,14 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
       ],
       outline: () => this.outline(),
     };
-    this.scheduler = new Scheduler(context, settings, (cycle) => this.emit('cycle', cycle));
+    this.scheduler = new Scheduler(collected, settings, (cycle) => this.emit('cycle', cycle));
     store.hooks = this.scheduler;
+    store.cycle = this.scheduler.cycle;
     rememberHeap(this);
   }
 
   get phase(): HeapPhase {
-    if (this.scheduler.driver.run === null) return 'idle';
-    return this.store.marking ? 'marking' : 'sweeping';
+    return PHASE_NAMES[this.scheduler.cycle.phase];
   }
 
   get closed(): boolean {
@@ -160,10 +169,9 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
   /** Ends the cycle in flight, detaches every view and unmaps. Does nothing the second time. */
   close(): void {
     const { store } = this;
-    if (store.closed) return;
-    store.closed = true;
-    store.marking = false;
+    if (store.memory.unmapped) return;
     store.retireRuns();
+    store.closed = true;
     this.scheduler.close();
     forgetHeap(this);
     // Node may still be reading into a pinned view on another thread.

@@ -1,8 +1,21 @@
 import { performance } from 'node:perf_hooks';
 import type { Store } from '../heap/store.js';
-import { type ObservedHeap, observers } from '../measure/observer.js';
-import type { CycleRun } from './cycle-run.js';
+import type { Sweeper } from '../heap/sweeper.js';
+import type { ObservedHeap } from '../measure/observer.js';
+import type { CollectorName } from './collectors.js';
+import type { MarkLog } from './mark-log.js';
+import { CycleMeter } from './meter.js';
 import type { Cycle } from './stats.js';
+
+/** The parts of a cycle that keep its figures. */
+export interface CycleWork {
+  readonly meter: CycleMeter;
+  readonly sweeper: Sweeper;
+  log: MarkLog;
+}
+
+export const liveBytesOf = ({ sweeper, log }: CycleWork): number =>
+  sweeper.liveBytes + log.shadedBytes;
 
 let heapsOpened = 0;
 
@@ -19,49 +32,85 @@ export class Ledger implements ObservedHeap {
   markStackBytes = 0;
   /** Records that the listeners have not seen yet. They wait here for a safepoint. */
   readonly unannounced: Cycle[] = [];
+  /** Cycles that have ended. They wait here for the end of the pause. */
+  private readonly unrecorded: CycleWork[] = [];
 
-  private pauseStartMs = 0;
-  private readonly endedInPause: CycleRun[] = [];
-
-  constructor(private readonly store: Store) {}
+  constructor(
+    private readonly store: Store,
+    private readonly collector: CollectorName,
+  ) {}
 
   get usedBytes(): number {
     return this.store.usedBytes;
   }
 
-  beginPause(nowMs: number): void {
-    this.pauseStartMs = nowMs;
+  get hasNews(): boolean {
+    return this.unannounced.length > 0 || this.unrecorded.length > 0;
   }
 
-  runEnded(run: CycleRun): void {
-    run.meter.ended();
-    this.endedInPause.push(run);
+  nextMeter(trigger: Cycle['trigger']): CycleMeter {
+    return new CycleMeter(this, this.store.memory, this.collector, this.cycleNumber + 1, trigger);
+  }
+
+  cycleEnded(work: CycleWork): void {
+    work.meter.ended();
+    this.unrecorded.push(work);
   }
 
   /** A pause that spans two cycles counts in full for each. Returns the time. */
-  endPause(inFlight: CycleRun | null): number {
+  endPause(startedAtMs: number, inFlight: CycleMeter | null): number {
+    // An exception may have left a step open.
+    inFlight?.end();
     const nowMs = performance.now();
-    const pauseMs = nowMs - this.pauseStartMs;
+    const pauseMs = nowMs - startedAtMs;
     this.longestPauseMs = Math.max(this.longestPauseMs, pauseMs);
     this.totalPauseMs += pauseMs;
-    inFlight?.meter.addPause(pauseMs);
-    for (let run = this.endedInPause.shift(); run; run = this.endedInPause.shift()) {
-      run.meter.addPause(pauseMs);
-      this.enter(run);
-    }
+    inFlight?.addPause(pauseMs);
+    for (const { meter } of this.unrecorded) meter.addPause(pauseMs);
+    this.recordEnded();
     return nowMs;
   }
 
-  private enter(run: CycleRun): void {
-    const cycle = run.record();
-    const { report } = run.meter;
+  recordEnded(): void {
+    while (this.unrecorded.length > 0) this.record(this.unrecorded[0]);
+  }
+
+  /** The answer of a collector that never marks: it keeps everything. */
+  cycleOfNothing(): Cycle {
+    const { store } = this;
+    const meter = new CycleMeter(this, store.memory, this.collector, 0, 'explicit');
+    meter.sampleMemory();
+    meter.ended();
+    return meter.record({
+      liveObjects: store.pools.reduce((sum, pool) => sum + pool.allocatedObjects, 0),
+      liveBytes: store.usedBytes,
+      freedObjects: 0,
+      freedBytes: 0,
+    });
+  }
+
+  close(): void {
+    this.unrecorded.length = 0;
+    this.unannounced.length = 0;
+  }
+
+  private record(work: CycleWork): void {
+    const { meter, sweeper, log } = work;
+    const cycle = meter.record({
+      liveObjects: sweeper.liveObjects + log.shadedObjects,
+      liveBytes: liveBytesOf(work),
+      freedObjects: sweeper.freedObjects,
+      freedBytes: sweeper.freedBytes,
+    });
+    const { report } = meter;
+    const stackBytes = report?.threads.reduce((sum, thread) => sum + thread.stackBytes, 0) ?? 0;
+    this.unrecorded.shift();
+    this.unannounced.push(cycle);
     this.cycles++;
     if (cycle.fallback !== null) this.fallbacks++;
     this.liveBytes = cycle.liveBytes;
     this.cloneCpuMs += report?.cloneCpuMs ?? 0;
-    const stackBytes = report?.threads.reduce((sum, thread) => sum + thread.stackBytes, 0) ?? 0;
     this.markStackBytes = Math.max(this.markStackBytes, stackBytes);
-    this.unannounced.push(cycle);
-    for (const observer of observers) observer.cycleEnded?.(this, cycle);
+    meter.recorded(cycle);
   }
 }

@@ -31,16 +31,18 @@ export class MarkLog {
     const { allocated, marks, spared } = this.store.memory;
     const word = ref >>> 5;
     if ((allocated[word] & ~(marks[word] | spared[word]) & (1 << ref)) === 0) return false;
+    const bytes = this.store.sizeOf(ref);
+    if (this.unpublished.length >= BATCH) this.publish();
+    this.unpublished.push(ref);
     spared[word] |= 1 << ref;
     this.shadedObjects++;
-    this.shadedBytes += this.store.sizeOf(ref);
-    if (this.unpublished.push(ref) % BATCH === 0) this.publish();
+    this.shadedBytes += bytes;
     return true;
   }
 
   overwritten(ref: number): void {
-    this.batch[this.batched++] = ref;
     if (this.batched === BATCH) this.flushBatch();
+    this.batch[this.batched++] = ref;
   }
 
   /** Whether the marker has run out of work at least once. Cheap, and only a hint. */
@@ -65,13 +67,12 @@ export class MarkLog {
    * caught up only new work may be logged, or the log would never be empty.
    */
   private flushBatch(): void {
-    const { channel, batch, batched } = this;
-    this.batched = 0;
-    if (this.caughtUp || batched > this.freeSlots()) {
-      for (let i = 0; i < batched; i++) this.shade(batch[i]);
+    const { batch } = this;
+    if (this.caughtUp || this.batched > this.freeSlots()) {
+      for (; this.batched > 0; this.batched--) this.shade(batch[this.batched - 1]);
     } else {
-      for (let i = 0; i < batched; i++) this.append(batch[i]);
-      Atomics.store(channel, Control.LogHead, this.head);
+      for (; this.batched > 0; this.batched--) this.append(batch[this.batched - 1]);
+      Atomics.store(this.channel, Control.LogHead, this.head);
     }
   }
 
@@ -84,11 +85,13 @@ export class MarkLog {
     this.head = (this.head + 1) | 0;
   }
 
+  /** A ref leaves one list only once it is in the next, here as in `flushBatch`. */
   private publish(): void {
-    const { channel, unpublished } = this;
-    if (unpublished.length === 0) return;
-    for (const ref of unpublished.splice(Math.max(0, unpublished.length - this.freeSlots())))
-      this.append(ref);
-    Atomics.store(channel, Control.LogHead, this.head);
+    const { unpublished } = this;
+    for (let count = Math.min(unpublished.length, this.freeSlots()); count > 0; count--) {
+      this.append(unpublished[unpublished.length - 1]);
+      unpublished.pop();
+    }
+    Atomics.store(this.channel, Control.LogHead, this.head);
   }
 }

@@ -6,6 +6,7 @@ import { formatSize, GiB, parseSize, type Size } from '../base/sizes.js';
 import { MAX_DATA_SPACE_BYTES, MAX_OBJECT_SPACE_BYTES } from '../heap/memory.js';
 import type { CollectorName } from './collectors.js';
 import { COLLECTOR_NAMES, resolveCollector, snapshotNote } from './collectors.js';
+import { type Policy, readPolicy } from './policy.js';
 
 export interface HeapOptions {
   /** Default `snapshot`: `fork` on POSIX; `pss` on Windows, or else `copy`. */
@@ -22,6 +23,8 @@ export interface HeapOptions {
   readonly stress?: boolean;
   /** Threads that share a mark, from 1 (the default) to 16. */
   readonly markThreads?: number;
+  /** When a cycle starts. Default `policies.latest()`. */
+  readonly policy?: Policy;
 }
 
 export interface Settings {
@@ -33,9 +36,19 @@ export interface Settings {
   readonly verify: boolean;
   readonly stress: boolean;
   readonly markThreads: number;
+  readonly policy: Policy;
 }
 
-const NAMES = ['collector', 'limit', 'checked', 'auto', 'verify', 'stress', 'markThreads'];
+const NAMES = [
+  'collector',
+  'limit',
+  'checked',
+  'auto',
+  'verify',
+  'stress',
+  'markThreads',
+  'policy',
+];
 const LEAST_LIMIT_BYTES = 2 * Layout.BlockBytes;
 const MOST_LIMIT_BYTES = MAX_OBJECT_SPACE_BYTES + MAX_DATA_SPACE_BYTES;
 
@@ -75,6 +88,7 @@ export function readOptions(options: HeapOptions): Settings {
     verify: flag('verify', options.verify, false),
     stress: flag('stress', options.stress, stressed),
     markThreads: readMarkThreads(options.markThreads),
+    policy: readPolicy(options.policy),
     collector: resolveCollector(asked),
     collectorNote: asked === 'snapshot' ? snapshotNote() : null,
   };

@@ -1,103 +1,144 @@
-// When to start a concurrent mark, and how much to slow allocation if it runs late. Pure functions.
+// Keeps allocation from outrunning the collector. Pure: it reads no clock and no heap, so a
+// simulation can drive it as the scheduler does.
 //
-// A late start means fewer cycles, and every cycle brings a storm of page faults. So a mark starts
-// when the room that is left will just cover what the mutator is expected to allocate during it.
-import { MiB } from '../base/sizes.js';
+// Its arguments are `claimedBytes`, all that was ever allocated; `usedBytes`, what of that is not
+// yet swept; and `spareBytes`, what can still be allocated before the reserve begins.
+import { WIDE_ZERO } from '../base/numbers.js';
+import { expectedMarkMs, expectedPace, FIRST_FORECAST, learn } from './forecast.js';
+import { type PolicyInput, runwayBytes } from './policy.js';
+import { Reserve } from './reserve.js';
 
-/** What earlier cycles taught. */
-export interface PacerModel {
-  readonly markMs: number;
-  readonly liveBytes: number;
-  /** The share of newly allocated bytes by which the live data grew. */
-  readonly growth: number;
-  /** The allocation rate before the last mark, and during it with the waits taken out. */
-  readonly bytesPerMsBefore: number;
-  readonly bytesPerMsDuring: number;
-}
+/** A shorter sleep would overshoot by more than it lasts, so waits are saved up. */
+const SHORTEST_DELAY_MS = 0.1;
+/** A longer wait is spread over the next allocations and safepoints. */
+const LONGEST_DELAY_MS = 0.25;
+/** Of the reserve. Enough for a lazy sweep to get going, which is all that stop-the-world needs. */
+const LEAST_RUNWAY_SHARE = 1 / 8;
+/** A sweep ends within this share of the headroom, well before the longest runway begins. */
+const SWEEP_SHARE = 1 / 4;
 
-export interface CycleSample extends Omit<PacerModel, 'growth'> {
-  /** Between the capture before and this one. */
-  readonly allocatedBytes: number;
-}
+export class Pacer {
+  readonly reserve: Reserve;
+  /** `claimedBytes` when the last cycle started. */
+  claimedAtStart = WIDE_ZERO;
 
-/** Assumes the worst: that everything survives, and that marking slows nothing. */
-export const FIRST_MODEL: PacerModel = {
-  markMs: 2,
-  liveBytes: 0,
-  growth: 1,
-  bytesPerMsBefore: 0,
-  bytesPerMsDuring: 0,
-};
+  private forecast = FIRST_FORECAST;
+  private bytesPerMs = WIDE_ZERO;
+  private windowStartBytes = WIDE_ZERO;
 
-/** For live data that no mark has seen yet: about the marker's speed on a scattered heap. */
-const UNSEEN_BYTES_PER_MS = 2 * MiB;
-/** Marks and rates vary from cycle to cycle by more than a quarter, and a late start means waits. */
-const MARGIN = 1.5;
+  // Of the cycle in flight.
+  private expectedMs = WIDE_ZERO;
+  private allocatedBeforeBytes = WIDE_ZERO;
+  private bytesPerMsBefore = WIDE_ZERO;
+  private bytesPerMsDuring = WIDE_ZERO;
+  private usedAtStart = WIDE_ZERO;
+  private chargedUpToBytes = WIDE_ZERO;
+  private owedMs = WIDE_ZERO;
 
-/** A mark takes about this many times as long beside a busy mutator as it does alone. */
-const CONTENTION = 2;
+  constructor(
+    private readonly limitBytes: number,
+    private readonly concurrent: boolean,
+    private windowStartMs: number,
+  ) {
+    this.reserve = new Reserve(limitBytes);
+  }
 
-/** Believes bad news at once, and good news by halves: a fall to a quarter counts as one to half. */
-const wary = (before: number, now: number): number => Math.max(now, Math.sqrt(before * now));
+  /** Null until a cycle has ended. */
+  get liveBytes(): number | null {
+    return this.forecast === FIRST_FORECAST ? null : this.forecast.liveBytes;
+  }
 
-export function learn(model: PacerModel, sample: CycleSample): PacerModel {
-  const grownBytes = Math.max(0, sample.liveBytes - model.liveBytes);
-  // A mutator that sat out the mark says nothing about how much a mark slows it.
-  const satOut = sample.bytesPerMsDuring === 0;
-  const believedDuring = model.bytesPerMsDuring || sample.bytesPerMsBefore;
-  return {
-    markMs: wary(model.markMs, sample.markMs * (satOut ? CONTENTION : 1)),
-    liveBytes: sample.liveBytes,
-    growth: Math.min(1, grownBytes / Math.max(1, sample.allocatedBytes)),
-    bytesPerMsBefore: satOut ? model.bytesPerMsBefore : sample.bytesPerMsBefore,
-    bytesPerMsDuring: satOut
-      ? model.bytesPerMsDuring
-      : wary(believedDuring, sample.bytesPerMsDuring),
-  };
-}
+  measureRate(claimedBytes: number, nowMs: number): void {
+    const bytes = claimedBytes - this.windowStartBytes;
+    if (bytes < this.limitBytes / 64) return;
+    const rate = bytes / Math.max(nowMs - this.windowStartMs, 0.001);
+    // A rise counts at once, a fall slowly.
+    this.bytesPerMs = Math.max(rate, 0.75 * this.bytesPerMs + 0.25 * rate);
+    this.windowStartBytes = claimedBytes;
+    this.windowStartMs = nowMs;
+  }
 
-/** Page faults bound the rate during a mark, so it is not scaled down with the rate outside one. */
-function expectedBytesPerMs(model: PacerModel, bytesPerMs: number): number {
-  if (model.bytesPerMsBefore === 0) return bytesPerMs;
-  const rise = Math.max(1, bytesPerMs / model.bytesPerMsBefore);
-  return Math.min(bytesPerMs, model.bytesPerMsDuring * rise);
-}
+  policyInput(usedBytes: number, spareBytes: number): Required<PolicyInput> {
+    const { forecast, bytesPerMs } = this;
+    return {
+      limitBytes: this.limitBytes,
+      liveBytes: forecast.liveBytes,
+      allocatedBytesPerMs: bytesPerMs,
+      markMs: expectedMarkMs(forecast, usedBytes),
+      usableBytes: Math.max(0, usedBytes + spareBytes - this.cushionBytes),
+      paceDuringMark: this.concurrent ? expectedPace(forecast, bytesPerMs) : 0,
+    };
+  }
 
-export function expectedMarkMs(model: PacerModel, usedBytes: number): number {
-  const unseenBytes = Math.max(0, usedBytes - model.liveBytes) * model.growth;
-  return model.markMs + unseenBytes / UNSEEN_BYTES_PER_MS;
-}
+  /** The share of its runway that a cycle would miss if it started now. Negative if early. */
+  lateness(usedBytes: number, spareBytes: number): number {
+    const runway = runwayBytes(this.policyInput(usedBytes, spareBytes)) + this.cushionBytes;
+    return 1 - spareBytes / Math.max(runway, 1);
+  }
 
-/**
- * A mark should start once there is less room than this. It is at most half of the headroom:
- * cycles that run back to back would free ever less, so past that point allocation is slowed.
- */
-export function runwayBytes(
-  model: PacerModel,
-  usedBytes: number,
-  limitBytes: number,
-  bytesPerMs: number,
-): number {
-  const needed = MARGIN * expectedMarkMs(model, usedBytes) * expectedBytesPerMs(model, bytesPerMs);
-  return Math.min(needed, (limitBytes - model.liveBytes) / 2);
-}
+  cycleStarted(claimedBytes: number, usedBytes: number): void {
+    this.expectedMs = expectedMarkMs(this.forecast, usedBytes);
+    this.allocatedBeforeBytes = claimedBytes - this.claimedAtStart;
+    this.bytesPerMsBefore = this.bytesPerMs;
+    this.bytesPerMsDuring = 0;
+    this.usedAtStart = usedBytes;
+    this.claimedAtStart = claimedBytes;
+    this.chargedUpToBytes = claimedBytes;
+    this.owedMs = 0;
+  }
 
-/** How long to wait for each byte allocated, so that `roomBytes` lasts until the mark ends. */
-export function delayMsPerByte(
-  expectedMs: number,
-  elapsedMs: number,
-  roomBytes: number,
-  bytesPerMs: number,
-): number {
-  // A mark that is overdue may have a good part still to go.
-  const remainingMs = Math.max(expectedMs - elapsedMs, elapsedMs / 4);
-  return Math.max(0, remainingMs / Math.max(roomBytes, 1) - 1 / bytesPerMs);
-}
+  /**
+   * Until the mark ends: charges the mutator a wait for what it has allocated since the last call,
+   * so that the spare room lasts. `waitedMs` is the part of `elapsedMs` in which it did not run.
+   */
+  charge(claimedBytes: number, spareBytes: number, elapsedMs: number, waitedMs: number): void {
+    if (claimedBytes <= this.chargedUpToBytes) return;
+    const rate = (claimedBytes - this.claimedAtStart) / Math.max(elapsedMs - waitedMs, 0.001);
+    // A mark that is overdue may have a good part still to go.
+    const remainingMs = Math.max(this.expectedMs - elapsedMs, elapsedMs / 4);
+    const msPerByte = Math.max(0, remainingMs / Math.max(spareBytes, 1) - 1 / rate);
+    this.bytesPerMsDuring = rate;
+    this.owedMs += msPerByte * (claimedBytes - this.chargedUpToBytes);
+    this.chargedUpToBytes = claimedBytes;
+  }
 
-/**
- * How much of the heap should be swept once this much has been allocated since the mark. The sweep
- * then ends within a quarter of the headroom, well before the longest runway begins.
- */
-export function sweepDueBytes(model: PacerModel, limitBytes: number, bytes: number): number {
-  return (4 * bytes * limitBytes) / Math.max(limitBytes - model.liveBytes, 1);
+  get isOwed(): boolean {
+    return this.owedMs >= SHORTEST_DELAY_MS;
+  }
+
+  /** The next wait, which then counts as paid. */
+  takeDelayMs(): number {
+    const delayMs = this.isOwed ? Math.min(this.owedMs, LONGEST_DELAY_MS) : 0;
+    this.owedMs -= delayMs;
+    return delayMs;
+  }
+
+  /** Whether allocation must sweep: to stay out of the reserve, or to let the next cycle start. */
+  sweepIsBehind(claimedBytes: number, spareBytes: number, sweptBytes: number): boolean {
+    if (spareBytes < this.reserve.bytes * LEAST_RUNWAY_SHARE) return true;
+    const heapBytes = this.usedAtStart + this.chargedUpToBytes - this.claimedAtStart;
+    const headroomBytes = Math.max(heapBytes - this.forecast.liveBytes, heapBytes / 64);
+    const allocatedBytes = claimedBytes - this.chargedUpToBytes;
+    return sweptBytes * headroomBytes * SWEEP_SHARE < allocatedBytes * heapBytes;
+  }
+
+  /** `roomBytes` is what can be allocated now, the reserve included. */
+  cycleEnded(claimedBytes: number, roomBytes: number, liveBytes: number, markMs: number): void {
+    this.forecast = learn(this.forecast, {
+      markMs,
+      liveBytes,
+      allocatedBytes: this.allocatedBeforeBytes,
+      bytesPerMsBefore: this.bytesPerMsBefore,
+      bytesPerMsDuring: this.bytesPerMsDuring,
+    });
+    // What was allocated during the cycle may all be garbage by now.
+    this.reserve.cycleEnded(roomBytes + claimedBytes - this.claimedAtStart);
+  }
+
+  /** For what the forecast leaves out: the way to the next safepoint, and the first of the sweep. */
+  private get cushionBytes(): number {
+    const reserveBytes = this.reserve.bytes;
+    const forMarkBytes = this.concurrent ? Math.min(reserveBytes / 2, this.limitBytes / 64) : 0;
+    return Math.max(forMarkBytes, reserveBytes * LEAST_RUNWAY_SHARE);
+  }
 }

@@ -1,103 +1,107 @@
 import { performance } from 'node:perf_hooks';
-import { HeapClosedError } from '../base/errors.js';
+import { HeapClosedError, PolicyError } from '../base/errors.js';
 import type { Pool } from '../heap/pool.js';
-import type { CollectorHooks, Store } from '../heap/store.js';
-import { CycleMeter } from './cycle-meter.js';
-import type { CycleContext } from './cycle-run.js';
-import { Driver, SLICE_MS } from './driver.js';
+import type { AllocationHooks, Store } from '../heap/store.js';
+import { type Collected, CycleMachine, Phase } from './cycle.js';
 import { Ledger } from './ledger.js';
 import type { Settings } from './options.js';
+import { Pressure } from './pressure.js';
 import type { Cycle } from './stats.js';
 import { Turns } from './turns.js';
+import { Waiters } from './waiters.js';
 
-interface Waiter {
-  /** The first cycle that is captured after the call. */
-  readonly cycle: number;
-  resolve(cycle: Cycle): void;
-  reject(error: unknown): void;
-}
+/** The mutator's work comes in slices of this length, with gaps that set its share of the time. */
+const SLICE_MS = 0.1;
+const SWEEP_GAP_MS = 1.4;
+const MERGE_GAP_MS = 0.2;
+/** Short, since what is written between the end of a preparation and the capture is in the pause. */
+const PREPARE_GAP_MS = 0.1;
+/** Between looks at a marker or a clone that has said nothing. */
+const POLL_GAP_MS = 1;
+/** An idle loop may give only a turn a millisecond, so a turn's slice is longer. */
+const TURN_SLICE_MS = 0.4;
+/** How long the mutator waits for the marker to answer the last few logged refs. */
+const ANSWER_MS = 0.1;
+const BLOCKED_POLL_MS = 2;
 
 const NOTHING_TO_DO = 1 << 29;
 /** During a cycle, safepoints that come this fast read the clock only now and then. */
 const BRISK_MS = 0.1;
 const BRISK_STRIDE = 15;
-/** An idle loop may give only a turn a millisecond, so a turn's slice is longer. */
-const TURN_SLICE_MS = 0.4;
 
 /**
- * The ways into the collector: safepoints, allocation, explicit collections and event-loop turns.
- * Each is at most one pause. User code runs only after it, and never inside `alloc`.
+ * What one safepoint, one slow allocation, one explicit collection or one turn of the event loop
+ * does. Each is at most one pause. The user's code runs outside it, and never inside `alloc`.
  */
-export class Scheduler implements CollectorHooks {
+export class Scheduler implements AllocationHooks {
   /** Safepoints that may pass before one takes the slow path. */
   countdown = 0;
   readonly ledger: Ledger;
-  readonly driver: Driver;
+  readonly cycle: CycleMachine;
 
   private readonly store: Store;
+  private readonly pressure: Pressure;
   private readonly collects: boolean;
   private readonly turns = new Turns(() => this.turn());
-  private readonly waiters: Waiter[] = [];
+  private readonly waiters = new Waiters();
+  private nextSliceAtMs = -Infinity;
   private lastLookMs = -Infinity;
 
   constructor(
-    context: CycleContext,
+    heap: Collected,
     private readonly settings: Settings,
     private readonly announce: (cycle: Cycle) => void,
   ) {
-    this.store = context.store;
-    this.collects = context.collector.marks !== 'never';
-    this.ledger = new Ledger(this.store);
-    this.driver = new Driver(context, settings.collector, this.ledger);
+    const { store, collector } = heap;
+    this.store = store;
+    this.collects = collector.marks !== 'never';
+    this.ledger = new Ledger(store, settings.collector);
+    this.cycle = new CycleMachine(heap, this.ledger);
+    this.pressure = new Pressure(store, settings.policy, collector.marks === 'concurrently');
+  }
+
+  get liveBytes(): number | null {
+    return this.pressure.pacer.liveBytes;
   }
 
   /** The slow path of `heap.safepoint()`. */
   safepoint(): void {
-    const { driver } = this;
     this.countdown = 0;
     this.store.checkOpen();
-    driver.budget.safepointPassed();
+    this.lookAround();
+    this.store.checkOpen();
     const urgent = this.isUrgent();
-    if (urgent || driver.run !== null) {
+    let countdown = NOTHING_TO_DO;
+    if (urgent || this.inFlight) {
       const nowMs = performance.now();
-      if (urgent || driver.sliceIsDue(nowMs)) this.pause(nowMs, this.workAtSafepoint);
-      if (!this.isUrgent() && !driver.sliceIsDue(nowMs) && nowMs - this.lastLookMs < BRISK_MS)
-        this.countdown = BRISK_STRIDE;
+      if (urgent || this.sliceIsDue(nowMs)) this.pause(nowMs, this.workAtSafepoint);
+      const brisk = nowMs - this.lastLookMs < BRISK_MS && this.inFlight;
+      countdown = brisk && !this.isUrgent() && !this.sliceIsDue(nowMs) ? BRISK_STRIDE : 0;
       this.lastLookMs = nowMs;
-    } else {
-      this.countdown = NOTHING_TO_DO;
     }
+    if (!this.ledger.hasNews) this.countdown = countdown;
     this.settle();
   }
 
   makeRoom(pool: Pool, blocks: number): void {
     if (!this.collects) return;
-    const { driver } = this;
     this.countdown = 0;
     if (blocks > 0) {
-      const nowMs = driver.run === null ? 0 : performance.now();
-      if (driver.run !== null && driver.needsAssist(pool, blocks, nowMs))
-        this.assist(pool, blocks, nowMs);
-      driver.review(pool, blocks);
+      if (this.inFlight) this.assist(pool, blocks);
+      const { phase } = this.cycle;
+      this.pressure.review(pool, blocks, phase === Phase.Idle || phase === Phase.Release);
     }
     // Like `countdown`, this makes the next safepoint take the slow path.
     if (this.settings.auto) this.turns.requestNext();
-    this.requestTurn(this.isUrgent());
-  }
-
-  shade(ref: number): void {
-    this.driver.run?.shade(ref);
-  }
-
-  overwritten(ref: number): void {
-    this.driver.run?.overwritten(ref);
+    this.requestTurns();
   }
 
   collectSync(): Cycle {
     this.store.checkOpen();
-    if (!this.collects) return this.idleCycle();
-    this.driver.budget.safepointPassed();
-    this.pause(performance.now(), () => this.driver.collectNow('explicit'));
+    if (!this.collects) return this.ledger.cycleOfNothing();
+    this.countdown = 0;
+    this.pressure.safepointPassed();
+    this.pause(performance.now(), () => this.collectNow('explicit'));
     const cycle = this.ledger.unannounced.at(-1) as Cycle;
     this.settle();
     return cycle;
@@ -105,118 +109,207 @@ export class Scheduler implements CollectorHooks {
 
   async collect(): Promise<Cycle> {
     this.store.checkOpen();
-    if (!this.collects) return this.idleCycle();
-    const cycle = this.ledger.cycleNumber + 1;
-    this.driver.budget.safepointPassed();
-    if (this.driver.run === null)
-      this.pause(performance.now(), () => this.driver.start('explicit'));
-    return new Promise((resolve, reject) => {
-      this.waiters.push({ cycle, resolve, reject });
-      this.countdown = 0;
-      this.requestTurn(true);
-    });
+    if (!this.collects) return this.ledger.cycleOfNothing();
+    const number = this.ledger.cycleNumber + 1;
+    this.countdown = 0;
+    this.pressure.safepointPassed();
+    // First, so that nothing can throw between making a promise and seeing to its turns.
+    this.turns.request(true, true);
+    if (!this.inFlight) this.pause(performance.now(), () => this.startAndCapture('explicit'));
+    return this.waiters.add(number);
   }
 
   close(): void {
     this.countdown = 0;
+    this.cycle.abandon();
+    this.ledger.close();
+    this.waiters.rejectAll(new HeapClosedError());
     this.turns.cancel();
-    this.driver.run = null;
-    this.ledger.unannounced.length = 0;
-    this.rejectWaiters(new HeapClosedError());
-  }
-
-  /** Whether a safepoint has work that does not wait for its slice. */
-  private isUrgent(): boolean {
-    const { run, due, shortage } = this.driver;
-    if (shortage !== null || (this.settings.stress && this.collects)) return true;
-    return run === null ? due || this.isRequested() : run.state === 'failed';
-  }
-
-  private isRequested(): boolean {
-    return (this.waiters.at(-1)?.cycle ?? 0) > this.ledger.cycleNumber;
-  }
-
-  private readonly workAtSafepoint = (sliceMs = SLICE_MS): void => {
-    const { driver } = this;
-    if (this.settings.stress) driver.collectNow('stress');
-    else if (driver.relieveShortage()) return;
-    else if (driver.run !== null) driver.slice(sliceMs, true);
-    else if (this.isRequested()) driver.start('explicit');
-    else if (driver.due) driver.startWhenQuiet();
-  };
-
-  private assist(pool: Pool, blocks: number, nowMs: number): void {
-    this.pause(nowMs, () => this.driver.assist(pool, blocks));
   }
 
   private turn(): void {
-    const { driver } = this;
+    const { auto } = this.settings;
     try {
-      if (this.settings.auto) {
-        driver.budget.safepointPassed();
-        const busy = driver.run !== null || this.isUrgent();
-        if (busy) this.pause(performance.now(), () => this.workAtSafepoint(TURN_SLICE_MS));
-      } else if (this.waiters.length > 0) {
-        this.pause(performance.now(), () => this.workForWaiters());
+      if (auto) this.lookAroundInTurn();
+      if (this.store.closed) return;
+      if (auto ? this.inFlight || this.isUrgent() : this.waiters.any) {
+        const work = auto ? this.workAtSafepoint : this.workForWaiters;
+        this.pause(performance.now(), () => work(TURN_SLICE_MS));
       }
     } catch (thrown) {
-      if (this.waiters.length === 0) throw thrown;
-      this.rejectWaiters(thrown);
+      if (!this.waiters.any) throw thrown;
+      this.waiters.rejectAll(thrown);
     }
     this.settle();
   }
 
-  /** Without `auto`, a turn serves a pending `collect()` and nothing else. */
-  private workForWaiters(): void {
-    if (this.driver.run !== null) this.driver.slice(TURN_SLICE_MS, true);
-    else if (this.isRequested()) this.driver.start('explicit');
+  private get inFlight(): boolean {
+    return this.cycle.phase !== Phase.Idle;
   }
 
-  private pause(nowMs: number, work: () => void): void {
-    this.ledger.beginPause(nowMs);
+  private lookAround(): void {
+    const { pressure } = this;
+    pressure.safepointPassed();
+    if (pressure.policyIsStale && !this.inFlight) pressure.consultPolicy();
+  }
+
+  /** Nobody could catch an error from a turn. */
+  private lookAroundInTurn(): void {
     try {
-      work();
-    } finally {
-      this.driver.rest(this.ledger.endPause(this.driver.run));
+      this.lookAround();
+    } catch (thrown) {
+      if (!(thrown instanceof PolicyError)) throw thrown;
+      process.emitWarning(thrown);
     }
   }
 
-  private requestTurn(wanted: boolean): void {
-    const { run, waiting } = this.driver;
-    const awaited = this.waiters.length > 0;
-    const pending = wanted || run !== null || this.ledger.unannounced.length > 0;
-    if (!awaited && !(this.settings.auto && pending)) return;
-    this.turns.request(awaited, run?.state !== 'marking' && !waiting);
+  /** Whether a safepoint has work that does not wait for its slice. */
+  private isUrgent(): boolean {
+    const { due, shortage } = this.pressure;
+    if (shortage !== null || (this.settings.stress && this.collects)) return true;
+    if (this.inFlight) return this.cycle.phase === Phase.Capture;
+    return due || this.waiters.needCycleAfter(this.ledger.cycleNumber);
+  }
+
+  private sliceIsDue(nowMs: number): boolean {
+    const { cycle, pressure } = this;
+    if (cycle.phase === Phase.Idle) return false;
+    if (nowMs >= this.nextSliceAtMs) return true;
+    return cycle.phase >= Phase.Sweep ? pressure.overdue : cycle.caughtUp || pressure.pacer.isOwed;
+  }
+
+  private pause(nowMs: number, work: () => void): void {
+    const { cycle } = this;
+    try {
+      work();
+    } finally {
+      const endMs = this.ledger.endPause(nowMs, this.inFlight ? cycle.run.meter : null);
+      this.nextSliceAtMs = endMs + this.gapMs();
+    }
+  }
+
+  private gapMs(): number {
+    const { cycle } = this;
+    if (cycle.phase === Phase.Prepare) return PREPARE_GAP_MS;
+    if (cycle.phase < Phase.Sweep || cycle.waiting) return POLL_GAP_MS;
+    return cycle.merging ? MERGE_GAP_MS : SWEEP_GAP_MS;
+  }
+
+  private readonly workAtSafepoint = (sliceMs = SLICE_MS): void => {
+    if (this.settings.stress) this.collectNow('stress');
+    else if (!this.relieveShortage()) this.advance(sliceMs, this.pressure.due);
+  };
+
+  /** Without `auto`, a turn serves a pending `collect()` and nothing else. */
+  private readonly workForWaiters = (sliceMs: number): void => this.advance(sliceMs, false);
+
+  private advance(sliceMs: number, due: boolean): void {
+    const { cycle } = this;
+    if (!this.inFlight) {
+      if (this.waiters.needCycleAfter(this.ledger.cycleNumber)) this.start('explicit');
+      else if (due) this.start('pacer');
+    }
+    if (this.inFlight) this.slice(sliceMs);
+    if (cycle.phase === Phase.Capture) cycle.capture();
+  }
+
+  /** Inside `alloc`: slows it during a mark, sweeps ahead of it, and waits as a last resort. */
+  private assist(pool: Pool, blocks: number): void {
+    const { cycle, pressure } = this;
+    const nowMs = performance.now();
+    if (cycle.phase < Phase.Sweep) pressure.charge(pool, cycle.run.meter, nowMs);
+    const mustSweep = cycle.phase === Phase.Sweep && pressure.sweepIsBehind(pool, cycle.run);
+    const mustEnd = pressure.late && !cycle.waiting;
+    if (!mustSweep && !mustEnd && !this.sliceIsDue(nowMs) && pool.canTake(blocks)) return;
+    this.pauseInAlloc(nowMs, pool, blocks, mustSweep);
+  }
+
+  /** Apart, so that only a pause pays for the closures. */
+  private pauseInAlloc(nowMs: number, pool: Pool, blocks: number, mustSweep: boolean): void {
+    this.pause(nowMs, () => {
+      if (mustSweep) this.cycle.sweep(SLICE_MS);
+      else this.slice(SLICE_MS);
+      this.finish(false, true, () => pool.canTake(blocks));
+    });
+  }
+
+  private slice(budgetMs: number): void {
+    const { cycle, pressure } = this;
+    const waitMs = pressure.pacer.takeDelayMs() || (cycle.caughtUp ? ANSWER_MS : 0);
+    this.step(waitMs, budgetMs, pressure.overdue);
+    if (pressure.overdue && cycle.waiting) cycle.nap();
+  }
+
+  private step(waitMs: number, budgetMs: number, hurry: boolean): void {
+    this.cycle.step(waitMs, budgetMs, hurry);
+    if (!this.inFlight) this.pressure.cycleEnded(this.cycle.run);
+  }
+
+  /** Blocks until the cycle in flight ends, or `enough` says so, or only a safepoint can go on. */
+  private finish(atSafepoint: boolean, hurry: boolean, enough?: () => boolean): void {
+    const { cycle } = this;
+    while (this.inFlight && !enough?.()) {
+      if (cycle.phase === Phase.Sweep) cycle.sweep(SLICE_MS);
+      else if (!atSafepoint && cycle.phase !== Phase.Mark) return;
+      else if (cycle.phase <= Phase.Capture) cycle.capture();
+      else this.step(BLOCKED_POLL_MS, BLOCKED_POLL_MS, hurry);
+      if (cycle.waiting && cycle.phase === Phase.Release) cycle.nap();
+    }
+  }
+
+  private start(trigger: Cycle['trigger']): void {
+    this.cycle.start(trigger);
+    this.pressure.cycleStarted();
+  }
+
+  private startAndCapture(trigger: Cycle['trigger']): void {
+    this.start(trigger);
+    this.cycle.capture();
+  }
+
+  /** A whole cycle of its own, after the one in flight. */
+  private collectNow(trigger: Cycle['trigger']): void {
+    this.finish(true, true);
+    this.startAndCapture(trigger);
+    this.finish(true, false);
+    this.pressure.shortage = null;
+  }
+
+  /** Gets allocation out of the reserve, waiting if it must. False if it is out. */
+  private relieveShortage(): boolean {
+    const { pressure } = this;
+    const { shortage, isRelieved } = pressure;
+    if (shortage === 'exhausted') {
+      this.collectNow('exhaustion');
+      return true;
+    }
+    const short = shortage === 'reserve' && !isRelieved();
+    if (short) {
+      this.finish(true, true, isRelieved);
+      if (!isRelieved()) this.startAndCapture('exhaustion');
+      this.finish(true, true, isRelieved);
+    }
+    pressure.shortage = null;
+    return short;
+  }
+
+  /** Keeps turns coming exactly as long as they have something to do. */
+  private requestTurns(): void {
+    const { cycle, pressure, waiters } = this;
+    const { due, shortage, policyIsStale } = pressure;
+    const pending = this.inFlight || this.ledger.hasNews || due || policyIsStale || shortage;
+    if (waiters.any) this.turns.request(true, cycle.phase >= Phase.Sweep && !cycle.waiting);
+    else if (this.settings.auto && pending) this.turns.request(false, false);
+    else this.turns.rest();
   }
 
   /** After a safepoint's pause. A listener may throw, or use the heap, or close it. */
   private settle(): void {
-    const { unannounced } = this.ledger;
-    this.requestTurn(this.driver.due);
-    for (let cycle = unannounced.shift(); cycle; cycle = unannounced.shift()) {
-      while (this.waiters.length > 0 && this.waiters[0].cycle <= cycle.number) {
-        this.waiters.shift()?.resolve(cycle);
-      }
+    const { ledger } = this;
+    ledger.recordEnded();
+    for (const cycle of ledger.unannounced) this.waiters.resolveUpTo(cycle);
+    this.requestTurns();
+    for (let cycle = ledger.unannounced.shift(); cycle; cycle = ledger.unannounced.shift())
       this.announce(cycle);
-    }
-  }
-
-  private rejectWaiters(error: unknown): void {
-    for (const waiter of this.waiters.splice(0)) waiter.reject(error);
-  }
-
-  /** The answer of `none` to a collection: it keeps everything. */
-  private idleCycle(): Cycle {
-    const { store, ledger } = this;
-    const meter = new CycleMeter(ledger, store.memory, this.settings.collector, 0, 'explicit');
-    meter.sampleMemory();
-    meter.ended();
-    const liveObjects = store.pools.reduce((sum, pool) => sum + pool.allocatedObjects, 0);
-    return meter.record({
-      liveObjects,
-      liveBytes: store.usedBytes,
-      freedObjects: 0,
-      freedBytes: 0,
-    });
   }
 }

@@ -1,9 +1,12 @@
 import * as timers from 'node:timers';
 
 // Read once: a test runner's fake timers replace these later, and would stop every cycle.
-const { clearImmediate, clearTimeout, setImmediate, setTimeout } = timers;
+const { clearImmediate, clearInterval, setImmediate, setInterval } = timers;
 
-/** Asks the event loop for one turn at a time. Only an awaited turn keeps the process alive. */
+/**
+ * Asks the event loop for turns. They come until they are called off, so one that throws is not the
+ * last. Only those that are awaited keep the process alive.
+ */
 export class Turns {
   private timer: NodeJS.Timeout | null = null;
   private immediate: NodeJS.Immediate | null = null;
@@ -16,25 +19,34 @@ export class Turns {
     return this.immediate;
   }
 
-  /** A turn soon, even on a loop that sleeps. `hasWork` is false if it could only find a wait. */
+  /** A turn every millisecond, even on a loop that sleeps. `hasWork` brings the first forward. */
   request(awaited: boolean, hasWork: boolean): void {
-    if (awaited && hasWork) {
-      this.requestNext().ref();
-    } else {
-      this.timer ??= setTimeout(this.fire, 1).unref();
-      if (awaited) this.timer.ref();
-    }
+    this.timer ??= setInterval(this.fire, 1).unref();
+    if (awaited) this.timer.ref();
+    else this.timer.unref();
+    if (hasWork) this.requestNext().ref();
+  }
+
+  /** Calls off what `request` began. */
+  rest(): void {
+    const { timer } = this;
+    if (timer === null) return;
+    clearInterval(timer);
+    this.timer = null;
   }
 
   cancel(): void {
-    if (this.timer !== null) clearTimeout(this.timer);
+    this.rest();
+    this.dropImmediate();
+  }
+
+  private dropImmediate(): void {
     if (this.immediate !== null) clearImmediate(this.immediate);
-    this.timer = null;
     this.immediate = null;
   }
 
   private readonly fire = (): void => {
-    this.cancel();
+    this.dropImmediate();
     this.onTurn();
   };
 }

@@ -9,8 +9,15 @@ import type { Store } from '../heap/store.js';
  * heap, so it must be made at the capture itself.
  */
 export class Verifier {
+  /**
+   * Refs to trace, such as one that a weak ref hands out. What is not yet reached cannot have been
+   * written since the capture, so the live heap still shows it as the frozen image does.
+   */
+  readonly pending: number[] = [];
   private readonly image: HeapImage;
   private readonly reached: Int32Array;
+  /** The object being scanned, so that a trace which an exception cut short can go on. */
+  private inHand: number | undefined;
 
   constructor(
     private readonly store: Store,
@@ -18,36 +25,40 @@ export class Verifier {
   ) {
     this.image = outline.read(outline.ranges);
     this.reached = new Int32Array(this.image.refLimit / 32);
-    this.image.forEachRoot((ref) => this.trace(ref));
+    this.image.forEachRoot(this.reach);
+    this.trace();
+  }
+
+  trace(): void {
+    const { pending } = this;
+    for (this.inHand ??= pending.pop(); this.inHand !== undefined; this.inHand = pending.pop()) {
+      this.reached[this.inHand >>> 5] |= 1 << this.inHand;
+      this.image.forEachRef(this.inHand, this.reach);
+    }
   }
 
   /**
-   * Also for an object that a weak ref hands out. What is not yet reached cannot have been written
-   * since the capture, so the live heap still shows it as the frozen image does.
+   * The first disagreement with the marker, if any. Spared objects are left out: they survive
+   * whatever their marks say.
    */
-  trace(start: number): void {
-    const stack: number[] = [];
-    const reach = (ref: number): void => {
-      if (hasBit(this.reached, ref)) return;
-      this.reached[ref >>> 5] |= 1 << ref;
-      stack.push(ref);
-    };
-    reach(start);
-    for (let ref = stack.pop(); ref !== undefined; ref = stack.pop())
-      this.image.forEachRef(ref, reach);
-  }
-
-  /** Before the sweep. Spared objects are left out: they survive whatever their marks say. */
-  compare(cycle: number): void {
+  compare(cycle: number): VerificationError | undefined {
+    this.trace();
     const { allocated, marks, spared } = this.store.memory;
-    for (const space of [this.store.objects, this.store.data]) {
+    for (const space of this.store.spaces) {
       const end = Math.min(space.endBlock * Layout.BlockBitmapWords, this.reached.length);
       for (let word = space.firstBlock * Layout.BlockBitmapWords; word < end; word++) {
         const differing = (marks[word] ^ this.reached[word]) & allocated[word] & ~spared[word];
-        if (differing !== 0) throw this.mismatch(cycle, word * 32 + lowestBit(differing));
+        if (differing !== 0) return this.mismatch(cycle, word * 32 + lowestBit(differing));
       }
     }
+    return undefined;
   }
+
+  private readonly reach = (ref: number): void => {
+    if (hasBit(this.reached, ref)) return;
+    this.reached[ref >>> 5] |= 1 << ref;
+    this.pending.push(ref);
+  };
 
   private mismatch(cycle: number, ref: number): VerificationError {
     const fault = hasBit(this.reached, ref)

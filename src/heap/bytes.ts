@@ -91,9 +91,9 @@ export class ByteStrings extends ObjectType {
     this.pinCount++;
     const release = (): void => {
       if (view === null) return;
+      root.release();
       view = null;
       this.pinCount--;
-      root.release();
     };
     return {
       get view(): Uint8Array {

@@ -43,6 +43,8 @@ export class HeapMemory {
   readonly scan: Uint16Array;
   readonly channel: Int32Array;
 
+  unmapped = false;
+
   private readonly buffers: ArrayBuffer[];
   /** By their first and last chunk. */
   private readonly windows = new Map<number, ArrayBuffer>();
@@ -110,5 +112,6 @@ export class HeapMemory {
     // A transferred buffer lives on out of our reach, so its addresses must stay valid.
     this.transferred ||= attached.length < buffers.length;
     this.native.closeHeap(this.handle, attached, stillLent || this.transferred);
+    this.unmapped = true;
   }
 }

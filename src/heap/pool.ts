@@ -22,10 +22,6 @@ export class Pool {
   block = NO_BLOCK;
   /** Handed to this pool so far. */
   claimedBytes = WIDE_ZERO;
-  /** `claimedBytes` at the last capture. */
-  claimedBeforeBytes = WIDE_ZERO;
-  /** The collector need not look at this pool's room until the store has claimed this much. */
-  calmUntilBytes = WIDE_ZERO;
 
   private cursor = 0;
   private end = 0;
@@ -79,10 +75,10 @@ export class Pool {
     store.hooks.makeRoom(this, blocks);
     const block = store.takeBlocks(this, blocks, zero);
     const ref = block << Layout.BlockShift;
+    this.claim(blocks * Layout.BlockGranules);
     this.allocated[ref >>> 5] = 1;
     if (block >= store.sweepCursor) store.memory.spared[ref >>> 5] = 1;
     this.largeObjects++;
-    this.claim(blocks * Layout.BlockGranules);
     return ref as Ref;
   }
 
@@ -112,7 +108,7 @@ export class Pool {
     // Under stress the collector hears of every run, so that the next event-loop turn collects.
     if (store.options.stress) store.hooks.makeRoom(this, 0);
     let start = this.block === NO_BLOCK ? -1 : this.findFreeSlot(this.cursor);
-    while (start < 0) start = this.findFreeSlot(this.takeBlock() << Layout.BlockShift);
+    while (start < 0) start = this.findFreeSlot(this.takeBlock());
 
     const slotsEnd = (this.block << Layout.BlockShift) + this.slotsPerBlock * this.granules;
     const end = findBit(this.allocated, start, slotsEnd);
@@ -140,13 +136,16 @@ export class Pool {
     return -1;
   }
 
+  /** Returns the block's first ref. */
   private takeBlock(): number {
     this.block = NO_BLOCK;
     this.store.hooks.makeRoom(this, 1);
     const listed = this.list.first;
     this.list.remove(listed);
     this.block = listed === NO_BLOCK ? this.store.takeBlocks(this, 1, false) : listed;
-    return this.block;
+    // If the run is never claimed, the next search must still start inside the block.
+    this.cursor = this.end = this.block << Layout.BlockShift;
+    return this.cursor;
   }
 
   private clear(start: number, end: number): void {

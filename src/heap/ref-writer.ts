@@ -13,7 +13,7 @@ export function refWriter(store: Store, slots: Int32Array): RefWriter {
     };
   }
   return (index, ref) => {
-    if (store.marking && slots[index] > 0) store.hooks.overwritten(slots[index]);
+    if (store.cycle.marking && slots[index] > 0) store.cycle.overwritten(slots[index]);
     slots[index] = ref;
   };
 }

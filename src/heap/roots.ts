@@ -25,12 +25,16 @@ export class RootTable {
 
   add(ref: Ref): Root {
     this.check(ref, 'heap.root');
-    let slot = this.firstFree;
-    if (slot !== NO_SLOT) this.firstFree = -2 - this.slots[slot];
-    else if (this.count < Layout.RootSlots) slot = this.count++;
-    else throw new HeapExhaustedError(`A heap holds at most ${Layout.RootSlots} roots and pins.`);
+    const reused = this.firstFree !== NO_SLOT;
+    const slot = reused ? this.firstFree : this.count;
+    if (slot === Layout.RootSlots)
+      throw new HeapExhaustedError(`A heap holds at most ${Layout.RootSlots} roots and pins.`);
+    // First, or an exception could leave a slot that nobody can release.
+    const root = new Root(this, slot);
+    if (reused) this.firstFree = -2 - this.slots[slot];
+    else this.count++;
     this.slots[slot] = ref;
-    return new Root(this, slot);
+    return root;
   }
 
   set(slot: number, ref: Ref): void {

@@ -19,6 +19,8 @@ export function classGranules(granules: number): number {
 export class SizeClasses {
   /** By the granules asked for; several entries share a pool. */
   private readonly pools = new Array<Pool | undefined>(Layout.BlockGranules + 1).fill(undefined);
+  /** By the granules of a slot. Apart from `pools`, since a class's own size may be in the next. */
+  private readonly classes = new Map<number, Pool>();
 
   constructor(
     private readonly store: Store,
@@ -42,7 +44,9 @@ export class SizeClasses {
   }
 
   private poolOfClass(granules: number, scan: number): Pool {
-    this.pools[granules] ??= new Pool(this.store, this.type, this.space, granules, scan);
-    return this.pools[granules];
+    const pool =
+      this.classes.get(granules) ?? new Pool(this.store, this.type, this.space, granules, scan);
+    this.classes.set(granules, pool);
+    return pool;
   }
 }

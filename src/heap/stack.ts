@@ -1,7 +1,7 @@
 import { describe } from '../base/describe.js';
 import { HeapExhaustedError, OutOfRangeError } from '../base/errors.js';
 import { Layout } from '../base/layout.js';
-import { NULL, type Ref } from '../base/ref.js';
+import type { Ref } from '../base/ref.js';
 import { checkIndex, checkValue } from './checks.js';
 import { type RefWriter, refWriter } from './ref-writer.js';
 import type { Store } from './store.js';
@@ -62,8 +62,9 @@ export class RootStack {
       );
     }
     // The barrier's marker may not have read these slots yet, and `push` has no barrier.
-    if (this.store.options.barrier && this.store.marking) {
-      for (let index = height; index < this.top; index++) this.write(index, NULL);
+    const { options, cycle } = this.store;
+    if (options.barrier && cycle.marking) {
+      for (let index = height; index < this.top; index++) this.write(index, this.slots[index]);
     }
     this.top = height;
   }

@@ -1,17 +1,24 @@
 import { HeapClosedError, HeapExhaustedError, InvalidArgumentError } from '../base/errors.js';
 import { Layout, Scan } from '../base/layout.js';
 import { WIDE_ZERO } from '../base/numbers.js';
-import { formatSize } from '../base/sizes.js';
 import { BlockLinks } from './block-list.js';
+import { explainExhaustion } from './exhaustion.js';
 import type { HeapMemory } from './memory.js';
 import type { Pool } from './pool.js';
 import { NO_BLOCK, Space } from './space.js';
 import type { ObjectType } from './type.js';
 
-/** What the heap needs from a collector. None of it captures or runs user code. */
-export interface CollectorHooks {
+/** What allocation needs from a collector. None of it captures or runs user code. */
+export interface AllocationHooks {
   /** Before a pool takes more blocks. It may sweep, and wait for the cycle in flight. */
   makeRoom(pool: Pool, blocks: number): void;
+  /** Found by the last cycle, if there was one. */
+  readonly liveBytes: number | null;
+}
+
+/** What weak refs and the write barrier need. */
+export interface MarkHooks {
+  readonly marking: boolean;
   /** While marking: keeps the object, and all that it led to at the capture, in this cycle. */
   shade(ref: number): void;
   /** The same for the write barrier, which needs no answer and so may be batched. */
@@ -25,7 +32,7 @@ export interface StoreOptions {
   readonly barrier: boolean;
 }
 
-/** The value of `sweepCursor` outside a cycle. */
+/** The value of `sweepCursor` while nothing is condemned or being marked. */
 export const ALL_SWEPT = 1 << 29;
 
 const MOST_POOLS = 0xffff;
@@ -41,6 +48,8 @@ export class Store {
   readonly limitBlocks: number;
   readonly objects: Space;
   readonly data: Space;
+  /** All of them, in the order of their refs. */
+  readonly spaces: readonly Space[];
   readonly links: BlockLinks;
 
   // By block. 0 is a free block, or one of the later blocks of a large object.
@@ -52,17 +61,17 @@ export class Store {
   /** A pool's id is its index plus 1. */
   readonly pools: Pool[] = [];
 
-  /** Told of each block in which a sweep has just freed objects, before any is reused. */
-  readonly freeWatchers = new Set<(block: number) => void>();
+  /** Told of each block just before it is swept, and perhaps again. */
+  readonly sweepWatchers = new Set<(block: number) => void>();
 
   usedBlocks = 0;
   /** Handed to pools so far, in runs that they may not have used up yet. */
   claimedBytes = WIDE_ZERO;
   freedBytes = WIDE_ZERO;
-  marking = false;
   sweepCursor = ALL_SWEPT;
   closed = false;
-  hooks!: CollectorHooks;
+  hooks!: AllocationHooks;
+  cycle!: MarkHooks;
 
   constructor(
     readonly memory: HeapMemory,
@@ -71,6 +80,7 @@ export class Store {
     this.limitBlocks = Math.floor(options.limitBytes / Layout.BlockBytes);
     this.objects = new Space(memory, 0, memory.objectChunks);
     this.data = new Space(memory, memory.objectChunks, memory.dataChunks);
+    this.spaces = [this.objects, this.data];
     const blockCount = memory.scan.length;
     this.links = new BlockLinks(blockCount);
     this.blockType = new Uint16Array(blockCount);
@@ -113,34 +123,46 @@ export class Store {
     return this.usedBlocks + blocks <= this.limitBlocks ? pool.space.findRun(blocks) : NO_BLOCK;
   }
 
-  /** Gives free blocks to a pool, zeroed if `zero`. Nothing changes if it throws. */
+  /**
+   * Gives free blocks to a pool, zeroed if `zero`. The run grows a block at a time, so what an
+   * exception leaves is a shorter run with no object in it, which the next sweep frees.
+   */
   takeBlocks(pool: Pool, blocks: number, zero: boolean): number {
     const first = this.findBlocks(pool, blocks);
-    if (first === NO_BLOCK) throw this.exhausted(pool, blocks);
+    if (first === NO_BLOCK) throw explainExhaustion(this, pool, blocks);
     if (!pool.space.commit(first, blocks)) {
       throw new HeapExhaustedError('The OS has no more memory for this heap, short of its limit.');
     }
     const { marks, scan } = this.memory;
-    for (let block = first; block < first + blocks; block++) {
-      const dirty = pool.space.take(block);
-      if (dirty && zero) this.fill(block << Layout.BlockShift, Layout.BlockGranules, 0);
-      scan[block] = block > first && pool.scan === Scan.ArrayHead ? Scan.ArrayTail : pool.scan;
-    }
     // Garbage in a ref field can have left marks on a free block.
     marks.fill(0, first * Layout.BlockBitmapWords, (first + blocks) * Layout.BlockBitmapWords);
-    this.blockType[first] = pool.type.id;
-    this.blockPool[first] = pool.id;
-    this.runBlocks[first] = blocks;
-    this.usedBlocks += blocks;
+    for (let block = first; block < first + blocks; block++) {
+      const dirty = pool.space.take(block);
+      scan[block] = block > first && pool.scan === Scan.ArrayHead ? Scan.ArrayTail : pool.scan;
+      this.blockType[first] = pool.type.id;
+      this.blockPool[first] = pool.id;
+      this.runBlocks[first] = block - first + 1;
+      this.usedBlocks++;
+      if (dirty && zero) this.fill(block << Layout.BlockShift, Layout.BlockGranules, 0);
+    }
     return first;
   }
 
-  freeBlock(block: number): void {
-    (block < this.data.firstBlock ? this.objects : this.data).free(block);
+  freeBlock(space: Space, block: number): void {
+    space.free(block);
     this.memory.scan[block] = 0;
     this.blockType[block] = 0;
     this.blockPool[block] = 0;
     this.usedBlocks--;
+  }
+
+  /** Forgets a mark that will not be used. No marker may be running. */
+  clearMarks(): void {
+    for (const { firstBlock, endBlock } of this.spaces) {
+      for (const bitmap of [this.memory.marks, this.memory.spared]) {
+        bitmap.fill(0, firstBlock * Layout.BlockBitmapWords, endBlock * Layout.BlockBitmapWords);
+      }
+    }
   }
 
   /** The buffer that holds a data-space ref. */
@@ -167,19 +189,5 @@ export class Store {
   /** Ends every pool's run, so that the next object takes the slow path. */
   retireRuns(): void {
     for (const pool of this.pools) pool.retireRun();
-  }
-
-  private exhausted(pool: Pool, blocks: number): HeapExhaustedError {
-    const used = formatSize(this.usedBlocks * Layout.BlockBytes);
-    const limit = formatSize(this.options.limitBytes);
-    const capacity = formatSize(pool.space.chunkCount * Layout.ChunkBytes);
-    const cause =
-      this.usedBlocks + blocks > this.limitBlocks
-        ? `blocks in use take ${used} of its limit of ${limit}`
-        : `the space for such objects spans ${capacity}, and has no free run of that length`;
-    return new HeapExhaustedError(
-      `The heap has no room for a '${pool.type.name}' of ${formatSize(pool.slotBytes * blocks)}: ` +
-        `${cause}. Drop some roots and collect, call safepoint() more often, or raise the limit.`,
-    );
   }
 }

@@ -1,6 +1,7 @@
 import { Layout } from '../base/layout.js';
 import { countBits, lowestBit } from './bits.js';
 import type { Pool } from './pool.js';
+import { NO_BLOCK, type Space } from './space.js';
 import { ALL_SWEPT, type Store } from './store.js';
 import type { WeakTable } from './weak.js';
 
@@ -10,6 +11,9 @@ const POISON_BYTE = 0xdb;
 /**
  * One cycle's sweep. It goes up through the blocks, frees what is neither marked nor spared, and
  * leaves both bitmaps clear for the next cycle. It touches side tables alone, except under stress.
+ *
+ * A block's bits are cleared only once the cursor has passed it. Until then it can be swept again,
+ * so an exception at any point loses nothing.
  */
 export class Sweeper {
   /** Marked and not spared. */
@@ -18,41 +22,43 @@ export class Sweeper {
   freedObjects = 0;
   freedBytes = 0;
   sweptBlocks = 0;
+  done = false;
+  private spaceIndex = 0;
   /** The next blocks are the rest of a dead large object. */
   private deadBlocks = 0;
+  /** Passed by the cursor, with its bits still set. */
+  private uncleared = NO_BLOCK;
 
   constructor(
     private readonly store: Store,
     private readonly weaks: WeakTable,
   ) {}
 
-  get done(): boolean {
-    return this.store.sweepCursor === ALL_SWEPT;
-  }
-
   sweep(blocks: number): void {
     const { store } = this;
     for (let count = 0; count < blocks && !this.done; count++) {
+      if (this.uncleared !== NO_BLOCK) this.clearBits();
       const block = store.sweepCursor;
-      if (block >= store.data.endBlock) {
-        store.sweepCursor = ALL_SWEPT;
-      } else if (block >= store.objects.endBlock && block < store.data.firstBlock) {
-        store.sweepCursor = store.data.firstBlock;
-      } else {
+      const space = store.spaces[this.spaceIndex];
+      if (block < space.endBlock) {
+        this.sweepBlock(space, block);
         store.sweepCursor = block + 1;
         this.sweptBlocks++;
-        this.sweepBlock(block);
+      } else {
+        store.sweepCursor = store.spaces[++this.spaceIndex]?.firstBlock ?? ALL_SWEPT;
+        this.done = store.sweepCursor === ALL_SWEPT;
       }
     }
   }
 
-  private sweepBlock(block: number): void {
+  private sweepBlock(space: Space, block: number): void {
     const { store } = this;
     if (this.deadBlocks > 0) {
+      store.freeBlock(space, block);
       this.deadBlocks--;
-      store.freeBlock(block);
     } else if (store.blockPool[block] !== 0) {
       this.sweepObjects(block, store.poolOf(block));
+      this.uncleared = block;
     } else if (store.memory.scan[block] !== 0) {
       // The marker marks each later block of a large array as it goes from one to the next.
       store.memory.marks[block * Layout.BlockBitmapWords] = 0;
@@ -64,40 +70,38 @@ export class Sweeper {
     const { allocated, marks, spared } = store.memory;
     const first = block * Layout.BlockBitmapWords;
     const end = first + (pool.isLarge ? 1 : Layout.BlockBitmapWords);
-    const { stress } = store.options;
+    const objectBytes = pool.slotBytes * store.runBlocks[block];
+    this.takeLeave(block, first, end);
     let kept = 0;
     let keptUnmarked = 0;
     let freed = 0;
-    for (let word = first; word < end; word++) {
-      const objects = allocated[word];
-      const sparedObjects = spared[word];
-      const survivors = objects & (marks[word] | sparedObjects);
-      marks[word] = 0;
-      if (sparedObjects !== 0) {
-        spared[word] = 0;
-        keptUnmarked += countBits(objects & sparedObjects);
+    try {
+      for (let word = first; word < end; word++) {
+        const objects = allocated[word];
+        const sparedObjects = objects & spared[word];
+        const survivors = (objects & marks[word]) | sparedObjects;
+        if (sparedObjects !== 0) keptUnmarked += countBits(sparedObjects);
+        // Whether a word loses objects is unpredictable, and a wrong guess costs more than the count.
+        kept += countBits(survivors);
+        freed += countBits(objects ^ survivors);
+        allocated[word] = survivors;
       }
-      // Whether a word loses objects is unpredictable, and a wrong guess costs more than the count.
-      allocated[word] = survivors;
-      kept += countBits(survivors);
-      freed += countBits(objects ^ survivors);
-      if (stress) this.poison(word, objects ^ survivors);
+    } finally {
+      this.freedObjects += freed;
+      this.freedBytes += freed * objectBytes;
+      store.freedBytes += freed * objectBytes;
     }
-
-    const objectBytes = pool.slotBytes * store.runBlocks[block];
+    this.offerForReuse(block, pool, kept, freed);
     this.liveObjects += kept - keptUnmarked;
     this.liveBytes += (kept - keptUnmarked) * objectBytes;
-    this.freedObjects += freed;
-    this.freedBytes += freed * objectBytes;
-    store.freedBytes += freed * objectBytes;
-    if (freed > 0) this.reportFreed(block);
-    this.offerForReuse(block, pool, kept, freed);
   }
 
-  private reportFreed(block: number): void {
-    const { freeWatchers } = this.store;
-    this.weaks.clearFreed(block);
-    if (freeWatchers.size > 0) for (const watch of freeWatchers) watch(block);
+  /** All that must happen to the condemned objects of a block before their slots are free. */
+  private takeLeave(block: number, firstWord: number, endWord: number): void {
+    const { sweepWatchers, options } = this.store;
+    this.weaks.clearCondemned(block);
+    if (sweepWatchers.size > 0) for (const watch of sweepWatchers) watch(block);
+    if (options.stress) for (let word = firstWord; word < endWord; word++) this.poison(word);
   }
 
   private offerForReuse(block: number, pool: Pool, kept: number, freed: number): void {
@@ -108,17 +112,27 @@ export class Sweeper {
     if (delaying && (freed > 0 || pool.block === block)) return;
     if (pool.block === block) pool.dropBlock();
     if (kept === 0) {
+      store.freeBlock(pool.space, block);
       this.deadBlocks = store.runBlocks[block] - 1;
-      store.freeBlock(block);
     } else if (kept < pool.slotsPerBlock) {
       pool.list.append(block, (pool.slotsPerBlock - kept) * pool.granules);
     }
   }
 
-  private poison(word: number, freed: number): void {
-    for (let rest = freed; rest !== 0; rest &= rest - 1) {
+  private clearBits(): void {
+    const { marks, spared } = this.store.memory;
+    const first = this.uncleared * Layout.BlockBitmapWords;
+    marks.fill(0, first, first + Layout.BlockBitmapWords);
+    spared.fill(0, first, first + Layout.BlockBitmapWords);
+    this.uncleared = NO_BLOCK;
+  }
+
+  private poison(word: number): void {
+    const { store } = this;
+    const { allocated, marks, spared } = store.memory;
+    for (let rest = allocated[word] & ~(marks[word] | spared[word]); rest !== 0; rest &= rest - 1) {
       const ref = word * 32 + lowestBit(rest);
-      this.store.fill(ref, this.store.sizeOf(ref) / Layout.GranuleBytes, POISON_BYTE);
+      store.fill(ref, store.sizeOf(ref) / Layout.GranuleBytes, POISON_BYTE);
     }
   }
 }

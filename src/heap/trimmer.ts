@@ -20,8 +20,8 @@ export class Trimmer {
     private readonly store: Store,
     private readonly eager: boolean,
   ) {
-    this.spaces = [store.objects, store.data];
-    this.chunksLeft = store.objects.chunkCount;
+    this.spaces = [...store.spaces];
+    this.chunksLeft = this.spaces[0].chunkCount;
   }
 
   get done(): boolean {
@@ -42,9 +42,10 @@ export class Trimmer {
 
   private patience(): number {
     if (this.eager) return 0;
-    // When allocation moves from one space to the other, the two can outgrow the limit together.
-    const { objects, data, limitBlocks } = this.store;
-    const residentBlocks = (objects.residentChunks + data.residentChunks) * Layout.ChunkBlocks;
+    // When allocation moves from one space to another, they can outgrow the limit together.
+    const { spaces, limitBlocks } = this.store;
+    const residentChunks = spaces.reduce((sum, space) => sum + space.residentChunks, 0);
+    const residentBlocks = residentChunks * Layout.ChunkBlocks;
     return residentBlocks > limitBlocks ? 1 : PATIENCE;
   }
 }

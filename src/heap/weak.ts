@@ -34,20 +34,26 @@ export class WeakTable {
     store.checkOpen();
     if (ref === NULL || ref >>> Layout.BlockShift < store.sweepCursor) return ref;
     // The frozen image may have no path to it, and the mutator is about to make one.
-    if (store.marking) store.hooks.shade(ref);
-    return hasBit(store.memory.marks, ref) || hasBit(store.memory.spared, ref) ? ref : NULL;
+    if (store.cycle.marking) store.cycle.shade(ref);
+    return this.survives(ref) ? ref : NULL;
   }
 
   letGo(cell: Cell): void {
-    if (--cell.holders === 0 && cell.ref !== NULL) this.clear(cell);
+    if (cell.holders === 1 && cell.ref !== NULL) this.clear(cell);
+    cell.holders--;
   }
 
-  /** After a sweep has freed objects in the block. */
-  clearFreed(block: number): void {
+  /** Before the block is swept, so that no cell ever names a free slot. */
+  clearCondemned(block: number): void {
     if (this.cellsByBlock.size === 0) return;
     for (const cell of this.cellsByBlock.get(block)?.values() ?? []) {
-      if (!hasBit(this.store.memory.allocated, cell.ref)) this.clear(cell);
+      if (!this.survives(cell.ref)) this.clear(cell);
     }
+  }
+
+  private survives(ref: Ref): boolean {
+    const { marks, spared } = this.store.memory;
+    return hasBit(marks, ref) || hasBit(spared, ref);
   }
 
   private clear(cell: Cell): void {

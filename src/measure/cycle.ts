@@ -25,6 +25,8 @@ export interface Cycle<Name extends string = string> {
   readonly markedAtMs: number;
   readonly endedAtMs: number;
 
+  /** Elapsed time from the start to the capture, while the mutator ran on. */
+  readonly prepareMs: number;
   readonly captureMs: number;
   /** Elapsed time of the mark, wherever it ran. */
   readonly markMs: number;
@@ -39,7 +41,7 @@ export interface Cycle<Name extends string = string> {
   readonly longestPauseMs: number;
   readonly totalPauseMs: number;
 
-  /** Page faults from the capture to the end: the mutator's on Linux, elsewhere the process's. */
+  /** Page faults from the start to the end: the mutator's on Linux, elsewhere the process's. */
   readonly faults: number;
   /** Memory duplicated to keep the image frozen; null where the OS does not tell. */
   readonly copiedBytes: number | null;

@@ -21,11 +21,11 @@ export class HeapWatch {
 
   constructor(private readonly heap: Heap) {
     this.old = reachableRefs(liveImage(heap));
-    this.heap.store.freeWatchers.add(this.forgetFreed);
+    this.heap.store.sweepWatchers.add(this.forgetFreed);
   }
 
   stop(): void {
-    this.heap.store.freeWatchers.delete(this.forgetFreed);
+    this.heap.store.sweepWatchers.delete(this.forgetFreed);
   }
 
   leaks(): Leak[] {
@@ -44,7 +44,7 @@ export class HeapWatch {
   private readonly forgetFreed = (block: number): void => {
     const first = block * Layout.BlockBitmapWords;
     const end = Math.min(first + Layout.BlockBitmapWords, this.old.length);
-    const { allocated } = this.heap.store.memory;
-    for (let word = first; word < end; word++) this.old[word] &= allocated[word];
+    const { marks, spared } = this.heap.store.memory;
+    for (let word = first; word < end; word++) this.old[word] &= marks[word] | spared[word];
   };
 }

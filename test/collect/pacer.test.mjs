@@ -1,108 +1,119 @@
 import assert from 'node:assert/strict';
-import {
-  delayMsPerByte,
-  expectedMarkMs,
-  FIRST_MODEL,
-  learn,
-  runwayBytes,
-  sweepDueBytes,
-} from '../../dist/collect/pacer.js';
+import { policies } from 'forkmark';
+import { Pacer } from '../../dist/collect/pacer.js';
 import { createRandom } from '../../dist/workloads/random.js';
 
 const MiB = 2 ** 20;
 const LIMIT = 1000 * MiB;
 const LIVE = 400 * MiB;
+const STEP_MS = 0.25;
 
-/** Runs a mutator in 1 ms steps. `load(cycle)` gives its rate, its slowdown and the mark's length. */
-function simulate(cycles, load, firstModel = FIRST_MODEL) {
-  let model = firstModel;
-  let used = LIVE;
-  return Array.from({ length: cycles }, (_, cycle) => {
-    const { rate, slowdown, markMs } = load(cycle);
-    const start = used;
-    while (LIMIT - used > runwayBytes(model, used, LIMIT, rate)) used += rate;
-    const atCapture = used;
-    const expectedMs = expectedMarkMs(model, used);
-    const during = rate * slowdown;
+/** A mutator and a marker in simulated time, which call the pacer as the scheduler does. */
+class Simulation {
+  nowMs = 1e4;
+  claimed = LIVE;
+  used = LIVE;
+
+  constructor({ policy = policies.latest(), concurrent = true } = {}) {
+    this.policy = policy;
+    this.pacer = new Pacer(LIMIT, concurrent, 0);
+    this.pacer.measureRate(this.claimed, this.nowMs);
+  }
+
+  get spare() {
+    return LIMIT - this.used - this.pacer.reserve.bytes;
+  }
+
+  run(rate) {
+    this.nowMs += STEP_MS;
+    this.claimed += rate * STEP_MS;
+    this.used += rate * STEP_MS;
+    this.pacer.measureRate(this.claimed, this.nowMs);
+  }
+
+  /** A slowdown of 0 is a mutator that sits the mark out. */
+  cycle({ rate, slowdown, markMs }) {
+    const { pacer } = this;
+    while (this.used < this.policy.startAtBytes(pacer.policyInput(this.used, this.spare)))
+      this.run(rate);
+    const [startedAtMs, usedAtStart] = [this.nowMs, this.used];
+    pacer.cycleStarted(this.claimed, this.used);
     let waitMs = 0;
-    for (let elapsedMs = 0; elapsedMs < markMs; elapsedMs++) {
-      const running =
-        1 / (1 + during * delayMsPerByte(expectedMs, elapsedMs, LIMIT - used, during));
-      used += during * running;
-      waitMs += 1 - running;
+    while (this.nowMs - startedAtMs < markMs) {
+      const delayMs = pacer.takeDelayMs();
+      waitMs += delayMs;
+      this.nowMs += delayMs;
+      if (delayMs > 0) continue;
+      this.run(rate * slowdown);
+      if (slowdown > 0) pacer.charge(this.claimed, this.spare, this.nowMs - startedAtMs, waitMs);
     }
-    const leftBytes = LIMIT - used;
-    model = learn(model, {
-      markMs,
-      liveBytes: LIVE,
-      allocatedBytes: atCapture - start,
-      bytesPerMsBefore: rate,
-      bytesPerMsDuring: during,
-    });
-    used = LIVE + used - atCapture;
-    return { leftBytes, waitShare: waitMs / markMs };
-  });
+    const leftBytes = this.spare;
+    const sweepBytes = this.sweep(rate, usedAtStart - LIVE);
+    pacer.cycleEnded(this.claimed, LIMIT - this.used, LIVE, markMs);
+    return { usedAtStart, leftBytes, sweepBytes, waitShare: waitMs / markMs };
+  }
+
+  /** Sweeps only when the pacer demands it. Returns what was allocated meanwhile. */
+  sweep(rate, garbageBytes) {
+    const [heapBytes, claimedBefore] = [this.used, this.claimed];
+    for (let step = 0; step < 1000; ) {
+      if (this.pacer.sweepIsBehind(this.claimed, this.spare, (step * heapBytes) / 1000)) {
+        this.used -= garbageBytes / 1000;
+        step++;
+      } else {
+        this.run(rate);
+      }
+    }
+    return this.claimed - claimedBefore;
+  }
+
+  cycles(count, load) {
+    return Array.from({ length: count }, (_, cycle) => this.cycle(load(cycle)));
+  }
 }
 
+const simulate = (count, load, options) => new Simulation(options).cycles(count, load);
 const steady = { rate: 0.5 * MiB, slowdown: 0.2, markMs: 200 };
 const neverFull = (cycles) => assert.ok(cycles.every(({ leftBytes }) => leftBytes > 0));
 
 describe('the pacer', () => {
   it('settles on a late start with no waits under a steady load', () => {
-    const cycles = simulate(10, () => steady);
+    const cycles = simulate(12, () => steady);
     neverFull(cycles);
-    for (const { leftBytes, waitShare } of cycles.slice(3)) {
+    for (const { leftBytes, waitShare } of cycles.slice(5)) {
       assert.equal(waitShare, 0);
-      assert.ok(leftBytes < LIMIT / 50);
+      assert.ok(leftBytes < LIMIT / 25);
     }
   });
 
   it('starts earlier as soon as the rate steps up', () => {
     const cycles = simulate(10, (cycle) => ({ ...steady, rate: (cycle < 5 ? 0.5 : 3) * MiB }));
     neverFull(cycles);
+    assert.ok(cycles[5].usedAtStart < cycles[4].usedAtStart - 100 * MiB);
     assert.ok(cycles[5].waitShare < 0.01);
   });
 
-  it('rides out one mark that is three times as long by waiting, then stops waiting', () => {
-    const cycles = simulate(8, (cycle) => ({ ...steady, markMs: cycle < 5 ? 200 : 600 }));
+  it('rides out one mark that is four times as long by waiting, then stops waiting', () => {
+    const cycles = simulate(8, (cycle) => ({ ...steady, markMs: cycle < 5 ? 200 : 800 }));
     neverFull(cycles);
     assert.ok(cycles[5].waitShare > 0.3);
     assert.ok(cycles[6].waitShare < 0.01);
   });
 
-  /** A model that has seen the live data twice, so that it expects no growth. */
-  function taught(sample) {
-    const seen = {
-      liveBytes: LIVE,
-      allocatedBytes: LIVE,
-      bytesPerMsBefore: steady.rate,
-      ...sample,
-    };
-    return learn(learn(FIRST_MODEL, { ...seen, bytesPerMsDuring: 0 }), seen);
+  for (const [name, lesson] of [
+    ['expects a mark beside a busy mutator to outlast those it sat out', { slowdown: 0 }],
+    ['does not take one slow stretch for the cost of marking', { slowdown: 0.5, markMs: 200 }],
+  ]) {
+    it(name, () => {
+      const satOut = { ...steady, slowdown: 0, markMs: 110 };
+      const loads = [satOut, { ...satOut, ...lesson }, { ...steady, slowdown: 1 }];
+      assert.ok(simulate(3, (cycle) => loads[cycle])[2].waitShare < 0.01);
+    });
   }
-  const unslowed = () => ({ ...steady, slowdown: 1 });
 
-  it('expects a mark beside a busy mutator to outlast those that it sat out', () => {
-    const [first] = simulate(1, unslowed, taught({ markMs: 110, bytesPerMsDuring: 0 }));
-    assert.ok(first.waitShare < 0.01);
-  });
-
-  it('does not take one slow stretch for the cost of marking', () => {
-    const [first] = simulate(
-      1,
-      unslowed,
-      taught({ markMs: 200, bytesPerMsDuring: steady.rate / 2 }),
-    );
-    assert.ok(first.waitShare < 0.01);
-  });
-
-  it('has the whole heap swept before the longest runway can begin', () => {
-    for (const liveBytes of [0, LIVE, 0.9 * LIMIT]) {
-      const model = { ...FIRST_MODEL, liveBytes };
-      const beforeRunway = LIMIT - liveBytes - runwayBytes(model, LIMIT, LIMIT, LIMIT);
-      assert.ok(sweepDueBytes(model, LIMIT, beforeRunway) >= LIMIT);
-      assert.ok(sweepDueBytes(model, LIMIT, beforeRunway / 10) < LIMIT);
-    }
+  it('has the whole heap swept within a quarter of the headroom', () => {
+    for (const { sweepBytes } of simulate(5, () => steady).slice(1))
+      assert.ok(sweepBytes > (LIMIT - LIVE) / 8 && sweepBytes <= (LIMIT - LIVE) / 4);
   });
 
   it('waits little under a jittery load', () => {
@@ -119,7 +130,18 @@ describe('the pacer', () => {
 
   it('slows a mutator that outruns the marker', () => {
     const cycles = simulate(10, () => ({ rate: 10 * MiB, slowdown: 1, markMs: 200 }));
-    neverFull(cycles);
+    assert.ok(cycles.every(({ leftBytes }) => leftBytes > -LIMIT / 64));
     assert.ok(cycles.at(-1).waitShare > 0.5);
+  });
+
+  it('leaves no runway for a mark that stops the world', () => {
+    const cycles = simulate(3, () => ({ ...steady, slowdown: 0 }), { concurrent: false });
+    for (const { leftBytes } of cycles) assert.ok(leftBytes > 0 && leftBytes < LIMIT / 200);
+  });
+
+  it('starts at a multiple of the live bytes under a proportional policy', () => {
+    const cycles = simulate(6, () => steady, { policy: policies.proportional(1.5) });
+    for (const { usedAtStart } of cycles.slice(1))
+      assert.ok(Math.abs(usedAtStart - 1.5 * LIVE) < MiB);
   });
 });

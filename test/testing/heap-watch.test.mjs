@@ -64,7 +64,7 @@ describe('assertNoLeaks with a heap', () => {
     const heap = openHeap();
     const thrown = new Error('mine');
     assert.equal(await failureOf(assertNoLeaks(() => Promise.reject(thrown), { heap })), thrown);
-    assert.equal(heap.store.freeWatchers.size, 0);
+    assert.equal(heap.store.sweepWatchers.size, 0);
   });
 
   it('refuses a closed heap, and a heap outside its braces', async () => {

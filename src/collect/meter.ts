@@ -1,7 +1,13 @@
 import { performance } from 'node:perf_hooks';
+import { messageOf } from '../base/errors.js';
 import type { HeapMemory } from '../heap/memory.js';
 import type { Fallback } from '../measure/cycle.js';
-import { type ObservedHeap, observers, type Step } from '../measure/observer.js';
+import {
+  type CollectorObserver,
+  type ObservedHeap,
+  observers,
+  type Step,
+} from '../measure/observer.js';
 import type { MarkReport } from '../native/heap.js';
 import { nativeSystem } from '../native/system.js';
 import type { CollectorName } from './collectors.js';
@@ -12,20 +18,42 @@ type Counts = Pick<Cycle, 'liveObjects' | 'liveBytes' | 'freedObjects' | 'freedB
 /** Memory can still grow while a merge goes on; reading it takes some tens of microseconds. */
 const MEMORY_SAMPLE_MS = 10;
 
+let warned = false;
+
+/** A measurement that fails is lost, and the user is told once. The cycle goes on. */
+function measure(take: () => void): void {
+  try {
+    take();
+  } catch (thrown) {
+    if (warned) return;
+    warned = true;
+    process.emitWarning(
+      `A cycle could not be measured, so its figures or its trace are incomplete: ${messageOf(thrown)}`,
+      { code: 'FORKMARK_MEASUREMENT' },
+    );
+  }
+}
+
+function tell(message: (observer: CollectorObserver) => void): void {
+  for (const observer of observers) measure(() => message(observer));
+}
+
 /** Times the steps of one cycle, tells the observers, and writes the cycle's record. */
 export class CycleMeter {
   readonly startedAtMs = performance.now();
-  markedAtMs = this.startedAtMs;
   readonly stepMs: Record<Step, number> = { capture: 0, mark: 0, sweep: 0, merge: 0, wait: 0 };
   report: MarkReport | null = null;
 
+  private capturedAtMs: number | null = null;
+  private markedAtMs = this.startedAtMs;
   private endedAtMs = this.startedAtMs;
-  private step: Step = 'capture';
+  private step: Step | null = null;
   private stepStartMs = 0;
   private longestPauseMs = 0;
   private totalPauseMs = 0;
   private fallback: Fallback | null = null;
-  private faults = -nativeSystem().pageFaults();
+  private readonly faultsBefore = nativeSystem().pageFaults();
+  private faults = 0;
   private residentBytes = 0;
   private sampledAtMs = 0;
 
@@ -34,24 +62,33 @@ export class CycleMeter {
     private readonly memory: HeapMemory,
     private readonly collector: CollectorName,
     readonly number: number,
-    readonly trigger: Cycle['trigger'],
+    private readonly trigger: Cycle['trigger'],
   ) {}
 
-  /** Returns the time. */
+  get prepareMs(): number {
+    return (this.capturedAtMs ?? this.startedAtMs) - this.startedAtMs;
+  }
+
+  /** Ends the step before, if there is one. Returns the time. */
   begin(step: Step): number {
-    if (observers.size > 0) for (const observer of observers) observer.stepBegan?.(step);
+    this.end();
+    if (observers.size > 0) tell((observer) => observer.stepBegan?.(step));
     this.step = step;
     this.stepStartMs = performance.now();
+    if (step === 'capture') this.capturedAtMs ??= this.stepStartMs;
     return this.stepStartMs;
   }
 
+  /** Does nothing outside a step. */
   end(): void {
     const { step, heap, stepStartMs } = this;
+    if (step === null) return;
     const nowMs = performance.now();
+    this.step = null;
     this.stepMs[step] += nowMs - stepStartMs;
     if (step === 'merge' && nowMs - this.sampledAtMs > MEMORY_SAMPLE_MS) this.sampleMemory();
-    if (observers.size === 0) return;
-    for (const observer of observers) observer.stepEnded?.(step, heap, stepStartMs, nowMs);
+    if (observers.size > 0)
+      tell((observer) => observer.stepEnded?.(step, heap, stepStartMs, nowMs));
   }
 
   addPause(ms: number): void {
@@ -62,32 +99,30 @@ export class CycleMeter {
   marked(): void {
     this.markedAtMs = performance.now();
     this.sampleMemory();
-    for (const observer of observers) observer.markAccepted?.(this.heap);
+    tell((observer) => observer.markAccepted?.(this.heap));
   }
 
+  /** Only the first cause counts. */
   fellBack(fallback: Fallback): void {
-    this.fallback ??= Object.freeze(fallback);
-    for (const observer of observers) observer.fellBack?.(this.heap, fallback);
+    if (this.fallback !== null) return;
+    this.fallback = Object.freeze(fallback);
+    tell((observer) => observer.fellBack?.(this.heap, fallback));
   }
 
-  released(report: MarkReport): void {
-    this.report = report;
-    if (observers.size === 0 || this.stepMs.mark > 0) return;
-    const endedAtMs = performance.now() - report.ageMs;
-    const { pid, threads } = report;
-    const mark = {
-      cycle: this.number,
-      pid,
-      threads,
-      startedAtMs: endedAtMs - report.markMs,
-      endedAtMs,
-    };
-    for (const observer of observers) observer.marked?.(this.heap, mark);
+  released(): void {
+    measure(() => {
+      this.report = this.memory.native.markReport(this.memory.handle);
+    });
+    if (this.report === null || this.stepMs.mark > 0) return;
+    const { pid, threads, ageMs, markMs } = this.report;
+    const endedAtMs = performance.now() - ageMs;
+    const mark = { cycle: this.number, pid, threads, startedAtMs: endedAtMs - markMs, endedAtMs };
+    tell((observer) => observer.marked?.(this.heap, mark));
   }
 
   ended(): void {
     this.endedAtMs = performance.now();
-    this.faults += nativeSystem().pageFaults();
+    this.faults = nativeSystem().pageFaults() - this.faultsBefore;
   }
 
   /** After the pause in which the cycle ended, so that this pause counts too. */
@@ -103,6 +138,7 @@ export class CycleMeter {
       startedAtMs: this.startedAtMs,
       markedAtMs: this.markedAtMs,
       endedAtMs: this.endedAtMs,
+      prepareMs: this.prepareMs,
       captureMs: stepMs.capture,
       markMs: report?.markMs ?? 0,
       markCpuMs: report?.threads.reduce((sum, thread) => sum + thread.cpuMs, 0) ?? 0,
@@ -117,8 +153,14 @@ export class CycleMeter {
     });
   }
 
+  recorded(cycle: Cycle): void {
+    tell((observer) => observer.cycleEnded?.(this.heap, cycle));
+  }
+
   sampleMemory(): void {
-    this.residentBytes = Math.max(this.residentBytes, this.memory.residentBytes());
+    measure(() => {
+      this.residentBytes = Math.max(this.residentBytes, this.memory.residentBytes());
+    });
     this.sampledAtMs = performance.now();
   }
 }

@@ -1,0 +1,296 @@
+// The cycle, and the only home of its phase.
+//
+//   1. Prepare   The back end gets ready while the mutator runs. Any safepoint may cut it short.
+//   2. Capture   At a safepoint. Runs are retired, so every later object is allocated as spared.
+//   3. Mark      Elsewhere, until the mutator accepts a completion record that covers the whole log.
+//                If the marker fails, the cycle goes back to 2 and marks in place there.
+//   4. Sweep     In slices. The image is let go meanwhile: the clone is reaped, or merged.
+//   5. Release   What is left of that, and then empty chunks go back to the OS.
+//
+// Only a capture looks at the roots. Every other step is safe inside `alloc`.
+//
+// Any call can throw, if only a stack overflow, and so can any turn of a loop. So a step makes its
+// calls first and commits with plain assignments, and all that comes before them can be run again.
+import { performance } from 'node:perf_hooks';
+import { messageOf } from '../base/errors.js';
+import type { HeapOutline } from '../heap/image.js';
+import { ALL_SWEPT, type MarkHooks, type Store } from '../heap/store.js';
+import { Sweeper } from '../heap/sweeper.js';
+import { Trimmer } from '../heap/trimmer.js';
+import type { WeakTable } from '../heap/weak.js';
+import type { Fallback } from '../measure/cycle.js';
+import { type Extent, Release } from '../native/heap.js';
+import type { Collector } from './collectors.js';
+import type { CycleWork, Ledger } from './ledger.js';
+import { MarkLog } from './mark-log.js';
+import type { Cycle } from './stats.js';
+import { Verifier } from './verifier.js';
+
+export const enum Phase {
+  Idle,
+  Prepare,
+  Capture,
+  Mark,
+  Sweep,
+  Release,
+}
+
+/** What a cycle needs of its heap. */
+export interface Collected {
+  readonly store: Store;
+  readonly weaks: WeakTable;
+  readonly collector: Collector;
+  readonly verify: boolean;
+  extent(): Extent;
+  outline(): HeapOutline;
+}
+
+interface Run extends CycleWork {
+  readonly trimmer: Trimmer;
+  verifier: Verifier | null;
+  /** A mark has been set off. If the cycle must capture again, its marks are worthless. */
+  tried: boolean;
+  markerStopped: boolean;
+  imageReleased: boolean;
+}
+
+const INTERRUPTED: Fallback = {
+  code: 'ERR_CAPTURE_FAILED',
+  message: 'The capture was interrupted by an exception.',
+};
+/** Between looks at the clock: a few microseconds of sweeping. */
+const BLOCKS_PER_STEP = 16;
+const NAP_MS = 0.02;
+
+export class CycleMachine implements MarkHooks {
+  phase = Phase.Idle;
+  /** The cycle in flight, or else the last one. */
+  run!: Run;
+  /** Whether the last step after the mark could do nothing but wait for another thread. */
+  waiting = false;
+  private readonly store: Store;
+
+  constructor(
+    private readonly heap: Collected,
+    private readonly ledger: Ledger,
+  ) {
+    this.store = heap.store;
+  }
+
+  get marking(): boolean {
+    return this.phase === Phase.Mark;
+  }
+
+  /** Whether the next step is likely to find the mark complete. */
+  get caughtUp(): boolean {
+    return this.phase === Phase.Mark && this.run.log.caughtUp;
+  }
+
+  /** Whether the next step is a slice of a merge. */
+  get merging(): boolean {
+    const { phase, run, heap } = this;
+    return phase >= Phase.Sweep && !run.imageReleased && heap.collector.sharedArena === true;
+  }
+
+  /** With no cycle in flight. */
+  start(trigger: Cycle['trigger']): void {
+    const { store, ledger, heap } = this;
+    const meter = ledger.nextMeter(trigger);
+    this.run = {
+      meter,
+      log: new MarkLog(store, meter.number),
+      sweeper: new Sweeper(store, heap.weaks),
+      trimmer: new Trimmer(store, trigger === 'explicit'),
+      verifier: null,
+      tried: false,
+      markerStopped: false,
+      imageReleased: false,
+    };
+    ledger.cycleNumber = meter.number;
+    this.waiting = false;
+    this.phase = heap.collector.marks === 'concurrently' ? Phase.Prepare : Phase.Capture;
+  }
+
+  /**
+   * One bounded step of any phase but the capture. Before the sweep it may wait for `waitMs`, and
+   * from then on it works for about `budgetMs`. `hurry` skips what is only an optimisation.
+   */
+  step(waitMs: number, budgetMs: number, hurry: boolean): void {
+    if (this.phase === Phase.Prepare) this.prepare(waitMs);
+    else if (this.phase === Phase.Mark) this.awaitMark(waitMs);
+    else if (this.phase >= Phase.Sweep) this.clearUp(budgetMs, hurry);
+  }
+
+  private prepare(waitMs: number): void {
+    const { native, handle } = this.store.memory;
+    if (native.holdPager(handle)) this.phase = Phase.Capture;
+    else if (waitMs > 0) this.nap(waitMs);
+  }
+
+  /** At a safepoint, in the phases Prepare and Capture. */
+  capture(): void {
+    const { run, heap } = this;
+    this.phase = Phase.Capture;
+    if (heap.collector.marks === 'concurrently' && !run.tried) this.startMarker();
+    if (this.phase === Phase.Capture) this.markInPlace();
+  }
+
+  private startMarker(): void {
+    const { run, store } = this;
+    const { native, handle } = store.memory;
+    run.meter.begin('capture');
+    const extent = this.fixInstant();
+    run.tried = true;
+    try {
+      native.holdPager(handle);
+      native.captureHeap(handle, run.meter.number, ...extent);
+      store.sweepCursor = 0;
+      this.phase = Phase.Mark;
+    } catch (thrown) {
+      const message = `The capture failed: ${messageOf(thrown)}.`;
+      run.meter.fellBack({ code: 'ERR_CAPTURE_FAILED', message });
+    }
+    native.resumePager(handle);
+    run.meter.end();
+  }
+
+  private markInPlace(): void {
+    const { run, store, heap } = this;
+    const { native, handle } = store.memory;
+    if (heap.collector.marks === 'concurrently') run.meter.fellBack(INTERRUPTED);
+    run.meter.begin('capture');
+    if (run.tried) {
+      native.abandonMarker(handle);
+      store.clearMarks();
+      run.log = new MarkLog(store, run.meter.number);
+    }
+    const extent = this.fixInstant();
+    run.tried = true;
+    run.meter.begin('mark');
+    native.markInPlace(handle, run.meter.number, ...extent);
+    run.meter.end();
+    this.acceptMarks();
+  }
+
+  private fixInstant(): Extent {
+    const { store, heap } = this;
+    store.retireRuns();
+    this.run.verifier = heap.verify ? new Verifier(store, heap.outline()) : null;
+    return heap.extent();
+  }
+
+  shade(ref: number): void {
+    const { log, verifier } = this.run;
+    if (log.shade(ref)) verifier?.pending.push(ref);
+    verifier?.trace();
+  }
+
+  overwritten(ref: number): void {
+    this.run.log.overwritten(ref);
+  }
+
+  private awaitMark(waitMs: number): void {
+    const { log, meter } = this.run;
+    const { native, handle } = this.store.memory;
+    if (waitMs > 0 && !log.isComplete()) {
+      meter.begin('wait');
+      native.awaitMarker(handle, meter.number, waitMs);
+      meter.end();
+    }
+    if (log.isComplete()) {
+      this.acceptMarks();
+    } else {
+      const failure = native.markerFailure(handle);
+      if (failure !== null) this.fallBack(failure);
+    }
+  }
+
+  private acceptMarks(): void {
+    const { run } = this;
+    const mismatch = run.verifier?.compare(run.meter.number);
+    if (mismatch !== undefined) {
+      this.fallBack({ code: 'ERR_VERIFICATION', message: mismatch.message });
+      throw mismatch;
+    }
+    run.verifier = null;
+    this.store.sweepCursor = 0;
+    this.phase = Phase.Sweep;
+    run.meter.marked();
+    this.stopMarker();
+  }
+
+  /** Nothing is condemned now, so nothing need be spared or logged until the next capture. */
+  private fallBack(failure: Fallback): void {
+    const { native, handle } = this.store.memory;
+    this.run.meter.fellBack(failure);
+    this.store.sweepCursor = ALL_SWEPT;
+    this.phase = Phase.Capture;
+    native.abandonMarker(handle);
+  }
+
+  private stopMarker(): void {
+    const { native, handle } = this.store.memory;
+    native.stopMarker(handle);
+    native.resumePager(handle);
+    this.run.markerStopped = true;
+  }
+
+  private clearUp(budgetMs: number, hurry: boolean): void {
+    const { run } = this;
+    this.waiting = false;
+    // The merge comes first: until it ends, writes go on copying pages.
+    if (!run.imageReleased && this.releaseImage(budgetMs, hurry) === Release.Working) return;
+    if (this.phase === Phase.Sweep) this.sweep(budgetMs);
+    else if (run.imageReleased) this.trim(budgetMs);
+    else this.waiting = true;
+  }
+
+  /** In the phase Sweep. */
+  sweep(budgetMs: number): void {
+    const { meter, sweeper } = this.run;
+    const deadlineMs = meter.begin('sweep') + budgetMs;
+    do sweeper.sweep(BLOCKS_PER_STEP);
+    while (!sweeper.done && performance.now() < deadlineMs);
+    if (sweeper.done) this.phase = Phase.Release;
+    meter.end();
+  }
+
+  private releaseImage(budgetMs: number, hurry: boolean): Release {
+    const { run } = this;
+    const { native, handle } = this.store.memory;
+    if (!run.markerStopped) this.stopMarker();
+    if (this.merging) run.meter.begin('merge');
+    const state = native.releaseImage(handle, budgetMs, hurry);
+    run.meter.end();
+    if (state === Release.Done) {
+      run.imageReleased = true;
+      run.meter.released();
+    }
+    return state;
+  }
+
+  private trim(budgetMs: number): void {
+    const { meter, trimmer } = this.run;
+    const deadlineMs = meter.begin('sweep') + budgetMs;
+    while (!trimmer.done) {
+      trimmer.step();
+      if (performance.now() >= deadlineMs) break;
+    }
+    meter.end();
+    if (!trimmer.done) return;
+    this.ledger.cycleEnded(this.run);
+    this.phase = Phase.Idle;
+  }
+
+  /** Blocks for a moment, while another thread or process works. */
+  nap(ms = NAP_MS): void {
+    this.run.meter.begin('wait');
+    this.store.memory.native.sleepMs(ms);
+    this.run.meter.end();
+  }
+
+  /** The heap is closing, and its back end ends the marker. */
+  abandon(): void {
+    this.phase = Phase.Idle;
+  }
+}

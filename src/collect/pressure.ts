@@ -1,0 +1,182 @@
+import { performance } from 'node:perf_hooks';
+import { Layout } from '../base/layout.js';
+import { WIDE_ZERO } from '../base/numbers.js';
+import type { Pool } from '../heap/pool.js';
+import type { Store } from '../heap/store.js';
+import { type CycleWork, liveBytesOf } from './ledger.js';
+import type { CycleMeter } from './meter.js';
+import { Pacer } from './pacer.js';
+import { askPolicy, LATEST, type Policy } from './policy.js';
+
+/** What is noted about one pool. */
+interface Account {
+  claimedAtStart: number;
+  /** The pool needs no review until the store has claimed this much. */
+  calmUntilBytes: number;
+}
+
+/**
+ * How badly the heap needs a cycle. It turns the state of the pools into the numbers that the pacer
+ * and the policy take, and notes what they answer for the next safepoint.
+ */
+export class Pressure {
+  readonly pacer: Pacer;
+  /** Allocation has gone on since the policy was last asked. */
+  policyIsStale = false;
+  /** The policy wants a cycle. */
+  due = false;
+  /** The next cycle should have started, so allocation helps the one in flight to end. */
+  late = false;
+  /** It is so late that the mutator gives way until then. */
+  overdue = false;
+  /** Allocation has entered the reserve, or has failed: the next safepoint must make room. */
+  shortage: 'reserve' | 'exhausted' | null = null;
+
+  /** By pool id. */
+  private readonly accounts: Account[] = [];
+  /** Of the pools reviewed since the policy was asked, the one with the least room. */
+  private tightest: Pool | null = null;
+  private shortPool: Pool | null = null;
+  private startAtBytes = WIDE_ZERO;
+  private claimedAtSafepoint = WIDE_ZERO;
+  /** Stands in for the user's policy while that is running, and for a cycle after it has failed. */
+  private deputy: Policy | null = null;
+
+  constructor(
+    private readonly store: Store,
+    private readonly policy: Policy,
+    concurrent: boolean,
+  ) {
+    this.pacer = new Pacer(store.options.limitBytes, concurrent, performance.now());
+  }
+
+  /** For the first safepoint after a pool took a block. Those in between need not call. */
+  safepointPassed(): void {
+    const bytes = this.store.claimedBytes - this.claimedAtSafepoint;
+    if (bytes > 0) this.pacer.reserve.sawBurst(bytes);
+    this.claimedAtSafepoint = this.store.claimedBytes;
+  }
+
+  /** Inside `alloc`, before the pool takes blocks. `swept` is false while a cycle may yet free some. */
+  review(pool: Pool, blocks: number, swept: boolean): void {
+    const { pacer, store } = this;
+    const bytes = blocks * Layout.BlockBytes;
+    if (!pool.canTake(blocks)) {
+      this.shortage = 'exhausted';
+      this.shortPool = pool;
+    }
+    const account = this.accountOf(pool);
+    if (blocks === 1 && store.claimedBytes < account.calmUntilBytes) return;
+    pacer.measureRate(store.claimedBytes, performance.now());
+    pacer.reserve.expect(bytes);
+    // In a heap that is all but full, a cycle right after another would free nothing.
+    if (store.claimedBytes - pacer.claimedAtStart + bytes < 1.5 * Layout.BlockBytes) return;
+
+    if (this.roomBytes(pool) - bytes < pacer.reserve.bytes) {
+      this.shortage ??= 'reserve';
+      this.shortPool = pool;
+    }
+    if (!swept) return;
+    const spareBytes = this.spareBytes(pool);
+    if (this.tightest === null || spareBytes < this.spareBytes(this.tightest)) this.tightest = pool;
+    this.policyIsStale = true;
+    const lateness = pacer.lateness(this.usedBytes, spareBytes - bytes);
+    this.late ||= lateness > 0;
+    this.overdue ||= lateness > 0.5;
+    if (lateness > 0) this.shortPool = pool;
+
+    // A review makes garbage on V8's heap, so far from a cycle it is done only now and then.
+    const calmBytes = store.options.limitBytes / 256;
+    const aheadBytes = bytes + 2 * calmBytes;
+    if (this.usedBytes + aheadBytes < this.startAtBytes && aheadBytes < spareBytes)
+      account.calmUntilBytes = store.claimedBytes + calmBytes;
+  }
+
+  /** At a safepoint, outside any pause and with no cycle in flight. This runs the user's code. */
+  consultPolicy(): void {
+    const { tightest, deputy, pacer } = this;
+    if (tightest === null) return;
+    const input = pacer.policyInput(this.usedBytes, this.spareBytes(tightest));
+    this.deputy = LATEST;
+    const answerBytes = askPolicy(deputy ?? this.policy, input);
+    this.deputy = deputy;
+    this.startAtBytes = Math.min(answerBytes, input.usableBytes);
+    // The policy may have used the heap, even to collect it.
+    this.due ||= this.policyIsStale && this.usedBytes >= this.startAtBytes;
+    this.policyIsStale = false;
+    this.tightest = null;
+  }
+
+  /** Whether the pool that ran short is out of the reserve. */
+  readonly isRelieved = (): boolean =>
+    this.shortPool === null || this.roomBytes(this.shortPool) >= this.pacer.reserve.bytes;
+
+  /** Inside `alloc`, until the mark ends. */
+  charge(pool: Pool, { startedAtMs, stepMs }: CycleMeter, nowMs: number): void {
+    const elapsedMs = nowMs - startedAtMs - stepMs.capture;
+    this.pacer.charge(this.store.claimedBytes, this.spareBytes(pool), elapsedMs, stepMs.wait);
+  }
+
+  /** Inside `alloc`, during the sweep. One that has ample room is left to the safepoints. */
+  sweepIsBehind(pool: Pool, { sweeper }: CycleWork): boolean {
+    const { pacer, usedBytes } = this;
+    const spareBytes = this.spareBytes(pool);
+    const ample = usedBytes < (this.startAtBytes || Infinity);
+    if (ample && pacer.lateness(usedBytes, spareBytes) <= 0) return false;
+    const sweptBytes = sweeper.sweptBlocks * Layout.BlockBytes;
+    return pacer.sweepIsBehind(this.store.claimedBytes, spareBytes, sweptBytes);
+  }
+
+  cycleStarted(): void {
+    this.due = false;
+    this.late = false;
+    this.overdue = false;
+    this.policyIsStale = false;
+    this.tightest = null;
+    this.deputy = null;
+    // Or the capture would give back what was claimed before now, and counts would go negative.
+    this.store.retireRuns();
+    this.pacer.cycleStarted(this.store.claimedBytes, this.usedBytes);
+    for (const pool of this.store.pools) this.accountOf(pool).claimedAtStart = pool.claimedBytes;
+  }
+
+  cycleEnded(work: CycleWork): void {
+    const { store, shortPool } = this;
+    const { prepareMs, report } = work.meter;
+    const roomBytes = shortPool
+      ? this.roomBytes(shortPool)
+      : store.options.limitBytes - this.usedBytes;
+    const markMs = prepareMs + (report?.markMs ?? 0);
+    this.pacer.cycleEnded(store.claimedBytes, roomBytes, liveBytesOf(work), markMs);
+    if (this.shortage === null && !this.late) this.shortPool = null;
+  }
+
+  /** Cheaper than the store's figure, and larger by the runs that pools hold. */
+  private get usedBytes(): number {
+    return this.store.claimedBytes - this.store.freedBytes;
+  }
+
+  /** What the pool alone can allocate, the reserve included. */
+  private roomBytes(pool: Pool): number {
+    const { limitBlocks, usedBlocks } = this.store;
+    const blocks = Math.min(limitBlocks - usedBlocks, pool.space.freeBlocks);
+    return blocks * Layout.BlockBytes + pool.list.freeGranules * Layout.GranuleBytes;
+  }
+
+  /** What all pools can allocate, in their present mix, before this one reaches the reserve. */
+  private spareBytes(pool: Pool): number {
+    const { store, pacer } = this;
+    const reserveBytes = pacer.reserve.bytes;
+    const ownBytes = pool.claimedBytes - this.accountOf(pool).claimedAtStart;
+    const share = (ownBytes + 1) / (store.claimedBytes - pacer.claimedAtStart + 1);
+    return Math.min(
+      (this.roomBytes(pool) - reserveBytes) / Math.min(share, 1),
+      store.options.limitBytes - this.usedBytes - reserveBytes,
+    );
+  }
+
+  private accountOf({ id }: Pool): Account {
+    this.accounts[id] ??= { claimedAtStart: WIDE_ZERO, calmUntilBytes: WIDE_ZERO };
+    return this.accounts[id];
+  }
+}
