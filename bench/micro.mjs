@@ -4,6 +4,7 @@ import { execFileSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { availableCollectors, Heap } from 'forkmark';
 import { Bench } from 'tinybench';
+import { neverCollects } from '../dist/experiment/roles.js';
 
 /** Calls in one timed batch: a single call is far shorter than a reading of the clock. */
 const BATCH = 10_000;
@@ -55,7 +56,7 @@ if (collector) {
   const rounded = (_, value) => (typeof value === 'number' ? Number(value.toPrecision(2)) : value);
   console.log(JSON.stringify(measure(collector, mode === 'checked'), rounded));
 } else {
-  const collectors = availableCollectors().filter((name) => name !== 'none');
+  const collectors = availableCollectors().filter((collector) => !neverCollects({ collector }));
   const heaps = [...collectors.map((name) => [name, 'unchecked']), ['stw', 'checked']];
   const inChild = (args) =>
     JSON.parse(execFileSync(process.execPath, [fileURLToPath(import.meta.url), ...args]));

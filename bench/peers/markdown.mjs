@@ -1,5 +1,6 @@
 // Prints a run as Markdown: a table for each memory setting, the ratios, and the mark times.
 import { formatSize } from '../../dist/base/sizes.js';
+import { isBaseline, isV8 } from '../../dist/experiment/roles.js';
 import { formatMs, formatNumber, plural } from '../../dist/report/numbers.js';
 import { noiseFloorMs, rowsOf } from './rows.mjs';
 
@@ -12,8 +13,8 @@ const SETTINGS = {
 const shown = (value, format) => (value === null ? '' : format(value));
 const times = (a, b) => (a === null || b === null ? '' : `${formatNumber(a / b)}×`);
 
-const isRival = (row) => row.peer !== undefined || row.collector === 'v8';
-const nameOf = (row) => (row.peer ? row.label : row.collector === 'v8' ? 'V8' : `\`${row.label}\``);
+const isRival = (row) => row.peer !== undefined || isV8(row);
+const nameOf = (row) => (row.peer ? row.label : isV8(row) ? 'V8' : `\`${row.label}\``);
 
 const heapOf = (row) => (row.limitBytes ? ` in ${formatSize(row.limitBytes)}` : '');
 
@@ -54,13 +55,16 @@ function ratios(rows) {
 }
 
 function marks(rows) {
-  const ours = rows.find((row) => row.collector === 'stw')?.markMs;
+  const [baseline] = rows
+    .filter((row) => isBaseline(row) && row.markMs)
+    .sort((a, b) => b.opsPerSecond - a.opsPerSecond);
+  const ours = baseline?.markMs;
   const theirs = rows.find((row) => row.variant === 'serial')?.markMs;
   if (!ours || !theirs) return [];
   const line = ['Median over all cycles', formatMs(ours), formatMs(theirs), times(theirs, ours)];
   return [
     '### A full mark on one thread',
-    table(['Mark', '`stw`', 'Boehm', 'Boehm ÷ `stw`'], [line]),
+    table(['Mark', nameOf(baseline), 'Boehm', `Boehm ÷ ${nameOf(baseline)}`], [line]),
   ];
 }
 

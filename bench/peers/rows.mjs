@@ -1,4 +1,5 @@
 // Reduces a run's trials to one row of medians for each contestant.
+import { isV8 } from '../../dist/experiment/roles.js';
 import { median } from '../../dist/measure/statistics.js';
 
 function medianOf(trials, read) {
@@ -24,7 +25,7 @@ function rowOf(attempts) {
 
 const asPeerTrial = (trial) => ({
   ...trial,
-  cycleCount: trial.collector === 'v8' ? null : trial.cycles.length,
+  cycleCount: isV8(trial) ? null : trial.cycles.length,
   marksMs: trial.cycles.map((cycle) => cycle.markMs),
 });
 

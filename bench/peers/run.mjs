@@ -10,6 +10,7 @@ import { layOutGrid } from '../../dist/experiment/grid.js';
 import { describeMachine, usableMemoryBytes } from '../../dist/experiment/machine.js';
 import { readOptions } from '../../dist/experiment/options.js';
 import { FORMAT } from '../../dist/experiment/result.js';
+import { isV8, neverCollects } from '../../dist/experiment/roles.js';
 import { Runner } from '../../dist/experiment/runner.js';
 import { schedule } from '../../dist/experiment/schedule.js';
 import { lineUp } from './lineup.mjs';
@@ -21,7 +22,10 @@ const options = new Command('npm run bench:peers --')
   .option('--live <size>', 'the size of the tree', '1GiB')
   .option('--trials <n>', 'trials of each contestant', '3')
   .option('--cycles <n>', "cycles that each of forkmark's collectors completes", '2')
-  .option('--collectors <names>', "forkmark's side (default: as for forkmark bench)")
+  .option(
+    '--collectors <names>',
+    "forkmark's side, such as stw,copy:split,v8 (default: as for forkmark bench)",
+  )
   .option('--peers <names>', 'the other side', Object.keys(PEERS).join())
   .option('--json <file>', 'rewritten after each trial', '.cache/peers/results.json')
   .option('--print <file>', 'print the tables of a saved run, and run nothing')
@@ -44,15 +48,18 @@ function tell(trial, name) {
 
 async function planForkmark() {
   const { live, trials, cycles, collectors } = options;
-  const settings = readOptions({ live, trials, cycles, collectors });
+  const settings = readOptions({ live, trials, cycles, collectors, rates: 'max' });
   const { points } = await layOutGrid(settings);
   if (points.length > 1) throw new InvalidArgumentError('Give one live size.');
-  const names = points[0].contestants.map(({ collector }) => collector);
-  if (names.includes('none') || names.every((name) => name === 'v8')) {
+  const [{ contestants }] = points;
+  if (contestants.some(neverCollects) || contestants.every(isV8)) {
     throw new InvalidArgumentError("Name at least one collector besides 'v8', and not 'none'.");
   }
   checkFit(points, usableMemoryBytes());
-  return { runner: new Runner(schedule(points, settings), settings, {}), perRound: names.length };
+  return {
+    runner: new Runner(schedule(points, settings), settings, {}),
+    perRound: contestants.length,
+  };
 }
 
 function buildPeers(names, warnings) {
@@ -74,7 +81,7 @@ async function catchUp(run, names, perRound) {
   run.peerTrials = run.peerTrials.filter(current);
   const rounds = Math.floor((run.trials.filter(current).length + run.failures.length) / perRound);
   const firstRound = run.trials.filter(
-    (trial) => current(trial) && trial.round === 1 && trial.collector !== 'v8',
+    (trial) => current(trial) && trial.round === 1 && !isV8(trial),
   );
   if (firstRound.length === 0) return;
   for (let round = 1; round <= rounds; round++) {

@@ -2,14 +2,18 @@ import { constants } from 'node:os';
 import { describe } from '../base/describe.js';
 import { InvalidArgumentError } from '../base/errors.js';
 import { runBench } from '../experiment/bench.js';
+import { splitNominee } from '../experiment/contestants.js';
 import type { BenchOptions } from '../experiment/options.js';
 import type { Results } from '../experiment/result.js';
+import { isFile } from '../experiment/user-module.js';
 import { showProgress } from './bench-progress.js';
 import { type OutputFlags, preparePublishing, STANDARD_OUTPUT } from './report-action.js';
 
 type TextFlag =
   | 'workload'
   | 'collectors'
+  | 'layout'
+  | 'policy'
   | 'live'
   | 'heapFactor'
   | 'rate'
@@ -41,10 +45,13 @@ export function parametersFrom(assignments: readonly string[] = []): Record<stri
 }
 
 function optionsFrom(flags: BenchFlags): BenchOptions {
-  const { workload, heapFactor, rate, param, timeout, json, csv, html, baseline, ...alike } = flags;
+  const { workload, layout, policy, heapFactor, rate, param, timeout, ...others } = flags;
+  const { json, csv, html, baseline, ...alike } = others;
   return {
     ...alike,
     workloads: workload,
+    layouts: layout,
+    policies: policy,
     heapFactors: heapFactor,
     rates: rate,
     parameters: parametersFrom(param),
@@ -54,7 +61,9 @@ function optionsFrom(flags: BenchFlags): BenchOptions {
 }
 
 export async function bench(flags: BenchFlags): Promise<void> {
-  const publish = preparePublishing(flags, flags.workload?.split(',') ?? []);
+  const itemsOf = (list?: string) => list?.split(',').map((item) => item.trim()) ?? [];
+  const modules = itemsOf(flags.collectors).map((item) => splitNominee(item).head);
+  const publish = preparePublishing(flags, [...itemsOf(flags.workload), ...modules.filter(isFile)]);
   const interruption = new AbortController();
   const { signal } = interruption;
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {

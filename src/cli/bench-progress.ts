@@ -1,6 +1,7 @@
 import { SingleBar } from 'cli-progress';
 import { escapeControls } from '../base/terminal-text.js';
-import { describeTrial } from '../experiment/cell.js';
+import { BASELINE } from '../collect/collectors.js';
+import { describeCell, describeTrial } from '../experiment/cell.js';
 import type { BenchProgress } from '../experiment/options.js';
 
 export interface ProgressDisplay {
@@ -8,7 +9,11 @@ export interface ProgressDisplay {
   stop(): void;
 }
 
-function wordsFor({ trial, trialsDone, trialsInAll }: BenchProgress): string {
+function wordsFor({ trial, trialsDone, trialsInAll, piloting }: BenchProgress): string {
+  if (piloting) {
+    const cell = escapeControls(describeCell({ ...trial, rateShare: null }));
+    return `Timing ${BASELINE} to set the load: ${cell}`;
+  }
   return `${trialsDone + 1}/${trialsInAll} ${escapeControls(describeTrial(trial))}`;
 }
 

@@ -10,6 +10,7 @@ Lists are comma-separated, and every combination runs.
 
 Examples:
   forkmark bench --live 256m,1g --collectors stw,snapshot --html report.html
+  forkmark bench --collectors stw,copy:split,./mine.mjs --rate 33%
   forkmark bench --workload graph --param writes=0,8,64 --html crossover.html
   forkmark bench --workload app.heapsnapshot --live 512m --json results.json`;
 
@@ -23,13 +24,27 @@ export function addBench(program: Command): void {
       append,
     )
     .option(
-      '--collectors <names>',
-      '(default: stw, fork, remap, barrier and v8, where available)',
+      '--collectors <names|file>',
+      'names such as fork or copy:split, v8, or a module with your own variant (default: the main ones)',
+      append,
+    )
+    .option(
+      '--layout <names>',
+      'run each collector inline, split or both (default: inline)',
+      append,
+    )
+    .option(
+      '--policy <names>',
+      'when cycles start: latest or proportional:N (default: latest)',
       append,
     )
     .option('--live <sizes>', "live data (default: the workload's own, or 64MiB)", append)
     .option('--heap-factor <factors>', "the heap's limit over the live size (default: 2.5)", append)
-    .option('--rate <ops-per-s>', 'run operations on a fixed schedule (default: max)', append)
+    .option(
+      '--rate <rates>',
+      "a fixed schedule, a share of stw's throughput such as 33%, or max (default: max, then a third)",
+      append,
+    )
     .option('--param <name=values>', "set or sweep one of the workload's parameters", collect)
     .option('--cycles <n>', 'cycles that every collector completes in a trial (default: 3)')
     .option('--operations <n>', 'a fixed number of operations, in place of --cycles')

@@ -40,10 +40,10 @@ function addonError(): string | null {
 }
 
 function reasonWithoutAddon(name: CollectorName, probes: readonly Probe[]): string {
-  const { needs } = COLLECTORS[name];
+  const { backend, needs } = COLLECTORS[name];
   if (needs === undefined) return 'the addon is not built; nothing else is missing';
   if (probes.length === 0) return `the addon is not built, and it also needs ${needs}`;
-  const own = probes.filter((probe) => probe.neededBy.includes(name));
+  const own = probes.filter((probe) => probe.neededBy.includes(backend));
   const supported = own.length > 0 && own.every((probe) => probe.works);
   return supported ? 'the addon is not built; the OS has what it needs' : `it needs ${needs}`;
 }

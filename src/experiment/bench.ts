@@ -8,11 +8,12 @@ import { type BenchOptions, readOptions, type Settings } from './options.js';
 import { checkWritable } from './output-file.js';
 import { FORMAT, type Results, type Trial } from './result.js';
 import { writeResults } from './result-file.js';
+import { runsCycles } from './roles.js';
 import { Runner } from './runner.js';
 import { schedule } from './schedule.js';
 
 function warnAboutCycles(trials: readonly Trial[], { cycles, operations }: Settings): string[] {
-  const collecting = trials.filter(({ collector }) => collector !== 'v8' && collector !== 'none');
+  const collecting = trials.filter(runsCycles);
   const short = collecting.filter((trial) => operations === null && trial.cycles.length < cycles);
   return [...new Set(short.map((trial) => trial.workload))].map(
     (workload) => `${workload} allocates too little to bring on ${cycles} cycles.`,
@@ -42,7 +43,7 @@ export async function runBench(options: BenchOptions): Promise<Results> {
       format: FORMAT,
       ...heading,
       complete: done,
-      warnings: [...warnings, ...warnAboutCycles(trials, settings)],
+      warnings: [...warnings, ...runner.warnings, ...warnAboutCycles(trials, settings)],
       failures: [...runner.failures, ...checksumFailures(trials)],
       trials,
     };

@@ -6,7 +6,8 @@ export function checksumFailures(trials: readonly Trial[]): TrialFailure[] {
   const firstByWork = new Map<string, Trial>();
   return trials.flatMap((trial) => {
     if (trial.operations === null) return [];
-    const work = [cellKey(trial), trial.seed, trial.warmUpOperations, trial.operations].join();
+    const { seed, warmUpOperations, operations, underLoad } = trial;
+    const work = [cellKey(trial), seed, warmUpOperations, operations, underLoad?.operations].join();
     const first = firstByWork.get(work) ?? trial;
     firstByWork.set(work, first);
     if (first.checksum === trial.checksum) return [];

@@ -1,27 +1,30 @@
 import { relative } from 'node:path';
 import { formatSize, parseSize } from '../base/sizes.js';
+import { formatShare } from './cell.js';
 import type { GridPoint } from './grid.js';
-import { isFile } from './load-workload.js';
-import type { Settings } from './options.js';
+import type { Pace, Settings } from './options.js';
+import { isFile } from './user-module.js';
 
 const quoted = (word: string): string =>
-  /^[\w.,=/:+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  /^[\w.,=/:+%-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
 function exactSize(bytes: number): string {
   const short = formatSize(bytes).replace(' ', '');
   return parseSize(short) === bytes ? short : String(bytes);
 }
 
+const spell = ({ rate, rateShare }: Pace) => (rateShare ? formatShare(rateShare) : (rate ?? 'max'));
+
 /** The command line that repeats a run, whether it came from the library or not. */
 export function commandFor(settings: Settings, points: readonly GridPoint[]): string {
-  const { sources, rates, operations, markThreads, shard } = settings;
+  const { sources, paces, operations, markThreads, shard } = settings;
   const fullest = points.reduce((a, b) => (b.contestants.length > a.contestants.length ? b : a));
   const options: (readonly [string, unknown])[] = [
     ['workload', sources.map((source) => (isFile(source) ? relative('.', source) : source))],
-    ['collectors', fullest.contestants.map(({ collector }) => collector)],
+    ['collectors', fullest.contestants.map(({ spelling }) => spelling)],
     ['live', settings.liveSizes?.map(exactSize)],
     ['heap-factor', settings.heapFactors],
-    ['rate', rates.some(Boolean) ? rates.map((rate) => rate ?? 'max') : null],
+    ['rate', settings.underLoad ? null : paces.map(spell)],
     ...settings.parameters.map(([name, values]) => ['param', `${name}=${values}`] as const),
     operations === null ? ['cycles', settings.cycles] : ['operations', operations],
     ['trials', settings.trials],

@@ -6,10 +6,12 @@ import { MiB } from '../base/sizes.js';
 import type { WorkloadParameter } from '../workloads/workload.js';
 import { type Contestant, chooseContestants } from './contestants.js';
 import { runJob } from './job.js';
-import { describeWorkload, isFile } from './load-workload.js';
+import { describeWorkload } from './load-workload.js';
 import type { Settings } from './options.js';
-import type { WorkloadFacts } from './protocol.js';
+import type { Jobs, WorkloadFacts } from './protocol.js';
 import type { Cell } from './result.js';
+import { isV8, V8 } from './roles.js';
+import { isFile } from './user-module.js';
 
 /** A cell, and what it takes to run it. */
 export interface GridPoint {
@@ -30,15 +32,20 @@ function timeoutMsFor(settings: Settings, source: string, liveBytes = 0): number
   return settings.timeoutMs ?? 15_000 + (200 * (liveBytes + fileBytes)) / MiB;
 }
 
-async function learnAbout(source: string, settings: Settings, signal?: AbortSignal) {
-  if (!isFile(source)) return describeWorkload(source);
+/** Has another process load a user's file, and say what is in it. */
+async function learnAbout<Kind extends 'workload' | 'variant'>(
+  kind: Kind,
+  source: string,
+  settings: Settings,
+  signal?: AbortSignal,
+): Promise<Jobs[Kind]['answer']> {
   const timeoutMs = timeoutMsFor(settings, source);
-  const outcome = await runJob('describe', { source }, { timeoutMs, signal });
+  const outcome = await runJob(kind, { source }, { timeoutMs, signal });
   if ('answer' in outcome) return outcome.answer;
   const { code, message: cause } = outcome.failure;
   // Node keeps the place of a module's syntax error to itself.
   const hint = cause.startsWith('SyntaxError') ? ' (`node --check` shows where)' : '';
-  const message = `The workload ${source} cannot be loaded. ${cause}${hint}`;
+  const message = `The ${kind} ${source} cannot be loaded. ${cause}${hint}`;
   throw code === 'ERR_INVALID_ARGUMENT'
     ? new InvalidArgumentError(message)
     : new ForkmarkError(code, message);
@@ -81,8 +88,8 @@ function* cellsOf(facts: WorkloadFacts, given: Map<string, number[]>, settings: 
   for (const parameters of combinations(facts, given)) {
     for (const liveBytes of settings.liveSizes ?? [facts.defaultLiveBytes ?? DEFAULT_LIVE_BYTES]) {
       for (const heapFactor of settings.heapFactors) {
-        for (const rate of settings.rates) {
-          yield { workload, parameters, liveBytes, heapFactor, rate, markThreads, verify };
+        for (const pace of settings.paces) {
+          yield { workload, parameters, liveBytes, heapFactor, ...pace, markThreads, verify };
         }
       }
     }
@@ -93,7 +100,7 @@ function* cellsOf(facts: WorkloadFacts, given: Map<string, number[]>, settings: 
 function warnAboutV8(all: readonly WorkloadFacts[]): string[] {
   const lacking = all.filter((facts) => !facts.runsOnV8).map((facts) => facts.name);
   if (lacking.length === 0) return [];
-  const message = `v8 cannot run ${lacking.join(' or ')}, which has no setupV8 on plain objects.`;
+  const message = `${V8} cannot run ${lacking.join(' or ')}, which has no setupV8 on plain objects.`;
   if (lacking.length === all.length) throw new InvalidArgumentError(message);
   return [message];
 }
@@ -107,10 +114,14 @@ function unitsOf(all: readonly WorkloadFacts[]): Record<string, string> {
 
 /** Every combination of the settings' lists. */
 export async function layOutGrid(settings: Settings, signal?: AbortSignal) {
-  const everyone = chooseContestants(settings.collectors);
+  const everyone = await chooseContestants(settings, (module) =>
+    learnAbout('variant', module, settings, signal),
+  );
   const all: WorkloadFacts[] = [];
   for (const source of settings.sources) {
-    const facts = await learnAbout(source, settings, signal);
+    const facts = await (isFile(source)
+      ? learnAbout('workload', source, settings, signal)
+      : describeWorkload(source));
     // Trials of two workloads must never be taken for repeats of one.
     all.push(all.some(({ name }) => name === facts.name) ? { ...facts, name: source } : facts);
   }
@@ -123,11 +134,11 @@ export async function layOutGrid(settings: Settings, signal?: AbortSignal) {
         source,
         limitBytes: Math.ceil(cell.liveBytes * cell.heapFactor),
         fewestOperations: settings.liveSizes ? 0 : all[index].defaultOperations,
-        contestants: everyone.filter(({ collector }) => collector !== 'v8' || all[index].runsOnV8),
+        contestants: everyone.filter((each) => !isV8(each) || all[index].runsOnV8),
         timeoutMs: timeoutMsFor(settings, source, cell.liveBytes),
       }),
     ),
   );
-  const namedV8 = settings.collectors && everyone.some(({ collector }) => collector === 'v8');
+  const namedV8 = settings.collectors && everyone.some(isV8);
   return { points, parameterUnits: unitsOf(all), warnings: namedV8 ? warnAboutV8(all) : [] };
 }

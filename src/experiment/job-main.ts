@@ -5,7 +5,8 @@ import { ForkmarkError } from '../base/errors.js';
 import { startTrace } from '../measure/trace.js';
 import { describeWorkload } from './load-workload.js';
 import { type Cause, type Job, REPLY_FD, type Reply } from './protocol.js';
-import { planTrial, runTrial } from './trial.js';
+import { planTrial, runPilot, runTrial } from './trial.js';
+import { describeVariant } from './variant.js';
 
 function reply(message: Reply<unknown>): void {
   try {
@@ -26,10 +27,11 @@ function causeOf(thrown: unknown): Cause {
 }
 
 function perform(job: Job): Promise<unknown> {
-  if (job.kind === 'describe') return describeWorkload(job.source);
+  if (job.kind === 'workload') return describeWorkload(job.source);
+  if (job.kind === 'variant') return describeVariant(job.source);
   // The trace is flushed when this process exits.
   if (job.trace) startTrace(job.trace.path, { processName: job.trace.processName });
-  return job.kind === 'plan' ? planTrial(job, reply) : runTrial(job, reply);
+  return { plan: planTrial, pilot: runPilot, trial: runTrial }[job.kind](job, reply);
 }
 
 /** Exits, whatever timers or sockets the workload has left open. */

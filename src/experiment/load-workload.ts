@@ -1,7 +1,5 @@
 import { statSync } from 'node:fs';
-import { createRequire, register } from 'node:module';
 import { basename, extname, resolve } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { describe } from '../base/describe.js';
 import { InvalidArgumentError } from '../base/errors.js';
 import { matchName } from '../base/names.js';
@@ -9,8 +7,7 @@ import { parseSize } from '../base/sizes.js';
 import { FILE_WORKLOADS, NAMED_WORKLOADS } from '../workloads/table.js';
 import { defineWorkload, type Workload } from '../workloads/workload.js';
 import type { WorkloadFacts } from './protocol.js';
-
-export const isFile = (source: string): boolean => /[./\\]/.test(source);
+import { importUserModule, isFile, isModule } from './user-module.js';
 
 /** Turns what the user typed into a workload's exact name, or the absolute path of its file. */
 export function resolveSource(given: unknown): string {
@@ -26,34 +23,20 @@ export function resolveSource(given: unknown): string {
   throw new InvalidArgumentError(`There is no workload file ${describe(given)}.`);
 }
 
-const MODULE_EXTENSION = /^\.[cm]?[jt]s$/;
-
-/** The hook costs a thread, so it is installed only where the module could not load without it. */
-function offerSelfTo(path: string): void {
-  try {
-    createRequire(path).resolve('forkmark');
-  } catch {
-    register('./resolve-self.js', pathToFileURL(__filename));
-  }
-}
-
 async function importWorkload(path: string): Promise<Workload> {
-  offerSelfTo(path);
-  const module = await import(pathToFileURL(path).href);
-  // CommonJS that was compiled from a module nests its default export once more.
-  const exported = module.default?.default ?? module.default ?? (module.setup && { ...module });
+  const exported = await importUserModule(path, 'setup');
   if (typeof exported !== 'object' || exported === null) {
     throw new InvalidArgumentError(
       'It exports no workload. End it with `export default defineWorkload({ setup })`.',
     );
   }
-  return defineWorkload<string>(exported);
+  return defineWorkload<string>(exported as Workload);
 }
 
 export async function loadWorkload(source: string): Promise<Workload> {
   if (!isFile(source)) return NAMED_WORKLOADS[source];
   const extension = extname(source).toLowerCase();
-  if (MODULE_EXTENSION.test(extension)) return importWorkload(source);
+  if (isModule(source)) return importWorkload(source);
   if (extension in FILE_WORKLOADS) return FILE_WORKLOADS[extension](source);
   const known = ['.mjs', '.cjs', '.js', ...Object.keys(FILE_WORKLOADS)].join(', ');
   throw new InvalidArgumentError(`A workload file's name must end in one of ${known}.`);

@@ -1,6 +1,6 @@
 import { InvalidArgumentError } from '../base/errors.js';
 import { checksumFailures } from './checksums.js';
-import { FORMAT, type Machine, type Results } from './result.js';
+import { FORMAT, type Machine, type Results, type Trial } from './result.js';
 
 /** Two machines of one model report slightly different memory. */
 const MEMORY_TOLERANCE = 0.02;
@@ -19,6 +19,18 @@ export function machineWarnings(machines: readonly Machine[]): string[] {
   });
   if (differences.length === 0) return [];
   return [`The machines differ, so figures may not be comparable: ${differences.join(', ')}.`];
+}
+
+/** A variant's module can be edited between two runs, and keep its name. */
+function variantWarnings(trials: readonly Trial[]): string[] {
+  const firstByLabel = new Map<string, string>();
+  return trials.flatMap(({ label, collector, layout, policy, variant }) => {
+    if (!variant) return [];
+    const makeUp = JSON.stringify([collector, layout, policy, variant.markThreads]);
+    if (!firstByLabel.has(label)) firstByLabel.set(label, makeUp);
+    if (firstByLabel.get(label) === makeUp) return [];
+    return `The variant ${label} is not the same in all files, but its trials are pooled.`;
+  });
 }
 
 /** A trial that comes in two files must count once, or any difference would look certain. */
@@ -44,6 +56,7 @@ export function mergeResults(parts: readonly Results[]): Results {
     warnings: withoutRepeats([
       ...parts.flatMap(({ warnings }) => warnings),
       ...machineWarnings(parts.map(({ machine }) => machine)),
+      ...variantWarnings(trials),
     ]),
     failures: withoutRepeats([...parts.flatMap((p) => p.failures), ...checksumFailures(trials)]),
     trials,

@@ -1,16 +1,17 @@
 import { KiB } from '../base/sizes.js';
 import type { Heap } from '../collect/heap.js';
 import type { Cycle } from '../collect/stats.js';
+import { measureLoss } from '../measure/lost-time.js';
 import { largest } from '../measure/statistics.js';
 import type { Span } from '../measure/timeline.js';
 import { nativeSystem } from '../native/system.js';
-import type { Driver } from './driver.js';
+import type { OperationLoop } from './operation-loop.js';
 import type { Measurement } from './result.js';
 import { watchV8Collections } from './v8-collections.js';
 
 export type RunMeasurement = Omit<
   Measurement,
-  'limitBytes' | 'warmUpOperations' | 'checksum' | 'noiseFloorMs'
+  'limitBytes' | 'warmUpOperations' | 'checksum' | 'noiseFloorMs' | 'collectorNote' | 'underLoad'
 >;
 
 function readCounters(heap: Heap | null) {
@@ -24,9 +25,22 @@ function readCounters(heap: Heap | null) {
   };
 }
 
-/** What the driver saw, and how it lines up with the cycles. */
-function summariseDriver(driver: Driver, cycles: readonly Cycle[]) {
-  const { recorder, startedAtMs, timeline } = driver;
+/** Leaves out a cycle that was in flight at the end, and what that cycle took. */
+function lossOf(loop: OperationLoop, cycles: readonly Cycle[], inFlight: Cycle | undefined) {
+  const { recorder, startedAtMs } = loop;
+  if (loop.options.rate !== null) return null;
+  const spanOf = (cycle: Cycle): Span => [
+    cycle.startedAtMs - startedAtMs,
+    cycle.endedAtMs - startedAtMs,
+  ];
+  const endMs = Math.min(recorder.elapsedMs, inFlight ? spanOf(inFlight)[0] : Infinity);
+  return measureLoss(loop.timeline, cycles.map(spanOf), endMs);
+}
+
+/** What the loop saw, and how it lines up with the cycles. */
+function summariseLoop(loop: OperationLoop, cycles: readonly Cycle[], inFlight: Cycle | undefined) {
+  const { recorder, startedAtMs, timeline } = loop;
+  const loss = lossOf(loop, cycles, inFlight);
   const { operations, elapsedMs } = recorder;
   const opsPerSecond = (1000 * operations) / elapsedMs;
   const marks = cycles.map((c): Span => [c.startedAtMs - startedAtMs, c.markedAtMs - startedAtMs]);
@@ -40,11 +54,13 @@ function summariseDriver(driver: Driver, cycles: readonly Cycle[]) {
     startedAtMs,
     elapsedMs,
     opsPerSecond,
-    undisturbedOpsPerSecond: timeline.rateOutside(marks) ?? opsPerSecond,
+    undisturbedOpsPerSecond:
+      loss?.undisturbedOpsPerSecond ?? timeline.rateOutside(marks) ?? opsPerSecond,
+    lostMsPerCycle: loss?.lostMsPerCycle ?? null,
     latency: recorder.latency.summary(),
     lateOperations: recorder.lateOperations,
     worstWindows: recorder.windows.summary(),
-    memory: driver.memory.samples(),
+    memory: loop.memory.samples(),
     timeline: lastCycle ? timeline.excerpt(around(lastCycle)) : null,
   };
 }
@@ -60,11 +76,11 @@ export class Meter {
     this.before = readCounters(heap);
   }
 
-  async stop(driver: Driver): Promise<RunMeasurement> {
+  async stop(loop: OperationLoop): Promise<RunMeasurement> {
     const { heap, before } = this;
     const after = readCounters(heap);
     const cycles = [...this.cycles];
-    const { startedAtMs, recorder, memory } = driver;
+    const { startedAtMs, recorder, memory } = loop;
     memory.sample(recorder.elapsedMs);
     // A cycle in flight is not listed, but its pauses and its memory count.
     while (heap && heap.phase !== 'idle') heap.safepoint();
@@ -83,7 +99,7 @@ export class Meter {
       cpuMs: Math.max(0, after.cpuMs - before.cpuMs - recorder.spunMs),
       faults: after.faults - before.faults,
       v8Collections,
-      ...summariseDriver(driver, cycles),
+      ...summariseLoop(loop, cycles, this.cycles[cycles.length]),
       cycles,
     };
   }

@@ -4,7 +4,8 @@ import { Layout } from '../base/layout.js';
 import { checkOptionNames } from '../base/names.js';
 import { parseSize, type Size } from '../base/sizes.js';
 import { resolveSource } from './load-workload.js';
-import type { Shard, TrialIdentity } from './result.js';
+import type { Cell, Shard, TrialIdentity } from './result.js';
+import { DEFAULT_POLICY, readLayout, readPolicyName } from './tuning.js';
 
 /** One value, an array of them, or comma-separated text as on the command line. */
 export type List<Value> = Value | string | readonly (Value | string)[];
@@ -13,18 +14,24 @@ export interface BenchProgress {
   readonly trial: TrialIdentity;
   readonly trialsDone: number;
   readonly trialsInAll: number;
-  /** How much of this trial's timed run is done, from 0 to 1. */
+  /** How much of this trial is done, from 0 to 1. */
   readonly fraction: number;
+  /** The trial is waiting while pilots measure the throughput that sets its rate. */
+  readonly piloting: boolean;
 }
 
 /** The options of `forkmark bench`. docs/benchmarks.md gives their defaults. */
 export interface BenchOptions {
   /** Names, or paths of modules, `.heapsnapshot` files and `.jsonl` graphs. */
   readonly workloads?: List<string>;
+  /** Names such as `fork` or `copy:split`, or paths of modules that export a `Variant`. */
   readonly collectors?: List<string>;
+  /** Each collector that does not name its own runs in each layout, and under each policy. */
+  readonly layouts?: List<string>;
+  readonly policies?: List<string>;
   readonly live?: List<Size>;
   readonly heapFactors?: List<number>;
-  /** Operations per second, or `'max'`. */
+  /** Operations per second, a share of the baseline's throughput such as `'33%'`, or `'max'`. */
   readonly rates?: List<number>;
   readonly parameters?: Readonly<Record<string, List<number>>>;
   readonly cycles?: number | string;
@@ -50,6 +57,8 @@ export interface BenchOptions {
 const OPTION_NAMES: readonly (keyof BenchOptions)[] = [
   'workloads',
   'collectors',
+  'layouts',
+  'policies',
   'live',
   'heapFactors',
   'rates',
@@ -76,7 +85,8 @@ function items(what: string, list: unknown): unknown[] {
 }
 
 function distinct<Value>(what: string, list: unknown, read: (item: unknown) => Value): Value[] {
-  return [...new Set(items(what, list).map((item) => read(item)))];
+  const values = items(what, list).map((item) => read(item));
+  return [...new Map(values.map((value) => [JSON.stringify(value), value])).values()];
 }
 
 const NUMBER_TEXT = /^([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([kmx]?)$/;
@@ -104,10 +114,16 @@ export function readWhole(what: string, given: unknown, least = 1, most?: number
 const readHeapFactor = (given: unknown) =>
   readNumber('heap factor', 'a number above 1', given, (factor) => factor > 1);
 
-const readRate = (given: unknown) =>
-  /^max$/i.test(String(given))
-    ? null
-    : readNumber('rate', "1 or more operations per second, or 'max'", given, (rate) => rate >= 1);
+export type Pace = Pick<Cell, 'rate' | 'rateShare'>;
+
+function readPace(given: unknown): Pace {
+  const text = String(given).trim();
+  if (/^max$/i.test(text)) return { rate: null, rateShare: null };
+  const percent = Number(/^(\d*\.?\d+)\s*%$/.exec(text)?.[1]);
+  if (percent > 0) return { rate: null, rateShare: Number((percent / 100).toPrecision(12)) };
+  const wanted = "1 or more operations per second, a share such as 33%, or 'max'";
+  return { rate: readNumber('rate', wanted, given, (rate) => rate >= 1), rateShare: null };
+}
 
 const readTimeoutMs = (given: unknown) =>
   1000 * readNumber('timeout', 'from 0.1 to 1,000,000 seconds', given, (s) => s >= 0.1 && s <= 1e6);
@@ -142,11 +158,15 @@ export function readOptions(options: BenchOptions) {
   return {
     sources: distinct('workloads', options.workloads ?? 'tree', resolveSource),
     collectors: ifGiven(options.collectors, (list) => items('collectors', list)),
+    layouts: ifGiven(options.layouts, (list) => distinct('layouts', list, readLayout)),
+    policies: distinct('policies', options.policies ?? DEFAULT_POLICY, readPolicyName),
     liveSizes: ifGiven(options.live, (list) =>
       distinct('live sizes', list, (size) => parseSize(size, 'live size')),
     ),
     heapFactors: distinct('heap factors', options.heapFactors ?? 2.5, readHeapFactor),
-    rates: distinct('rates', options.rates ?? 'max', readRate),
+    paces: distinct('rates', options.rates ?? 'max', readPace),
+    /** Whether each trial goes on under load after its timed run. */
+    underLoad: options.rates === undefined,
     parameters: readParameters(options.parameters),
     cycles: readWhole('number of cycles', options.cycles ?? 3),
     operations: ifGiven(options.operations, (count) => readWhole('number of operations', count)),

@@ -1,6 +1,6 @@
 import { InvalidArgumentError } from '../base/errors.js';
 import type { Heap } from '../collect/heap.js';
-import type { Driver } from './driver.js';
+import type { OperationLoop } from './operation-loop.js';
 import type { TrialRequest } from './protocol.js';
 
 /** The work that every contestant of a cell does. */
@@ -25,7 +25,9 @@ const FEWEST_OPERATIONS = 10;
 
 const HOUR_MS = 3_600_000;
 
-function checkLength(plan: Plan, msPerOperation: number, { cell, cycles }: TrialRequest): void {
+export function checkLength(plan: Plan, request: TrialRequest, msPerOperation = 0): void {
+  if (!plan.mayOverrun) return;
+  const { cell, cycles } = request;
   const scheduledMs = cell.rate === null ? 0 : 1000 / cell.rate;
   const hours = (plan.operations * Math.max(msPerOperation, scheduledMs)) / HOUR_MS;
   if (hours <= 1) return;
@@ -36,20 +38,20 @@ function checkLength(plan: Plan, msPerOperation: number, { cell, cycles }: Trial
 }
 
 /** Runs half of the warm-up, then chooses enough operations to fill the free room `cycles` times. */
-export function warmUpAndPlan(driver: Driver, heap: Heap, request: TrialRequest): Plan {
+export function warmUpAndPlan(loop: OperationLoop, heap: Heap, request: TrialRequest): Plan {
   const before = heap.stats();
   const roomBytes = request.limitBytes - Math.min(before.usedBytes, request.cell.liveBytes);
   const mostOperations = Math.min(WARM_UP_OPERATIONS, (request.operations ?? Infinity) / 16);
   let allocatedBytes = 0;
   do {
-    driver.runTo(Math.ceil(driver.recorder.operations * 1.25) + 1);
+    loop.runTo(Math.ceil(loop.recorder.operations * 1.25) + 1);
     allocatedBytes = heap.stats().allocatedBytes - before.allocatedBytes;
   } while (
     allocatedBytes < roomBytes * WARM_UP_SHARE_OF_ROOM &&
-    driver.recorder.operations < mostOperations &&
-    driver.recorder.elapsedMs < WARM_UP_MS
+    loop.recorder.operations < mostOperations &&
+    loop.recorder.elapsedMs < WARM_UP_MS
   );
-  const measured = driver.recorder.operations;
+  const measured = loop.recorder.operations;
   const bytesPerOperation = allocatedBytes / measured;
   // No number of operations brings on a cycle if they allocate nothing.
   const enough =
@@ -60,30 +62,36 @@ export function warmUpAndPlan(driver: Driver, heap: Heap, request: TrialRequest)
     request.operations ?? Math.max(FEWEST_OPERATIONS, request.fewestOperations, enough);
   const mayOverrun = request.operations === null && bytesPerOperation > 0;
   const plan = { warmUpOperations: 2 * measured, operations, bytesPerOperation, mayOverrun };
-  if (mayOverrun) checkLength(plan, driver.recorder.elapsedMs / measured, request);
+  checkLength(plan, request, loop.recorder.elapsedMs / measured);
   return plan;
+}
+
+/** Under load an operation takes thrice the time, so that run is planned for half of the cycles. */
+export function operationsUnderLoad(plan: Plan, { cycles, operations }: TrialRequest): number {
+  const share = (Math.ceil(cycles / 2) + EXTRA_CYCLES) / (cycles + EXTRA_CYCLES);
+  return operations ?? Math.ceil(plan.operations * share);
 }
 
 /** How far a trial may overrun its plan in search of cycles that never come. */
 const LONGEST_OVERRUN = 8;
 
 /** Runs the plan, and further if the cycles are not yet complete. Returns what it really ran. */
-export function runForCycles(driver: Driver, plan: Plan, cyclesMissing: () => boolean): Plan {
-  driver.runTo(plan.operations);
+export function runForCycles(loop: OperationLoop, plan: Plan, cyclesMissing: () => boolean): Plan {
+  loop.runTo(plan.operations);
   if (!plan.mayOverrun) return plan;
   const stride = Math.ceil(plan.operations / 16);
-  while (cyclesMissing() && driver.recorder.operations < plan.operations * LONGEST_OVERRUN) {
-    driver.runTo(driver.recorder.operations + stride);
+  while (cyclesMissing() && loop.recorder.operations < plan.operations * LONGEST_OVERRUN) {
+    loop.runTo(loop.recorder.operations + stride);
   }
-  return { ...plan, operations: driver.recorder.operations, mayOverrun: !cyclesMissing() };
+  return { ...plan, operations: loop.recorder.operations, mayOverrun: !cyclesMissing() };
 }
 
 const FULL_SHARE_OF_LIMIT = 0.9;
 
-/** For `none`. It closes in on a full heap by thirds, since operations vary in what they take. */
-export function runWhileItFits(driver: Driver, plan: Plan, heap: Heap): void {
-  for (let stride = 1; stride >= 1 && driver.recorder.operations < plan.operations; ) {
-    driver.runTo(Math.min(plan.operations, driver.recorder.operations + stride));
+/** For a heap that never collects. It closes in on a full heap by thirds, since operations vary in what they take. */
+export function runWhileItFits(loop: OperationLoop, plan: Plan, heap: Heap): void {
+  for (let stride = 1; stride >= 1 && loop.recorder.operations < plan.operations; ) {
+    loop.runTo(Math.min(plan.operations, loop.recorder.operations + stride));
     const { limitBytes, footprintBytes } = heap.stats();
     const roomBytes = limitBytes * FULL_SHARE_OF_LIMIT - footprintBytes;
     stride = Math.floor(roomBytes / 3 / plan.bytesPerOperation);

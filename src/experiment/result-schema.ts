@@ -63,7 +63,9 @@ const identified =
       label: optional(text, isRecord(value) ? value.collector : null),
       parameters: optional(record({}, number), {}),
       liveBytes: number,
-      ...each(optional(number), 'heapFactor rate round seed'),
+      ...each(optional(number), 'heapFactor rate rateShare round seed'),
+      ...each(optional(text), 'layout policy'),
+      variant: optional(record({ name: text, markThreads: optional(number) })),
       markThreads: optional(number, 1),
       verify: optional(flag, false),
       ...fields,
@@ -72,21 +74,31 @@ const identified =
 const cycle = record({
   ...each(number, 'captureMs markMs longestPauseMs'),
   ...each(optional(number), 'startedAtMs markedAtMs endedAtMs markCpuMs sweepMs mergeMs waitMs'),
-  ...each(optional(number), 'faults copiedBytes peakMemoryBytes'),
+  ...each(optional(number), 'prepareMs faults copiedBytes peakMemoryBytes'),
   fallback: optional(record(each(text, 'code message'))),
+});
+
+const latency = record({
+  ...each(number, 'p50Ms p99Ms p999Ms maxMs'),
+  percentiles: optionalList(record(each(number, 'percentile ms'))),
+});
+
+const underLoad = record({
+  ...each(number, 'rate operations lateOperations'),
+  ...each(optional(number), 'cycles fallbacks'),
+  latency,
 });
 
 const trial = identified({
   ...each(number, 'opsPerSecond longestPauseMs peakMemoryBytes'),
   checksum: accept('a number or text', (value) => /^(number|string)$/.test(typeof value)),
   cycles: listOf(cycle),
-  latency: record({
-    ...each(number, 'p50Ms p99Ms p999Ms maxMs'),
-    percentiles: optionalList(record(each(number, 'percentile ms'))),
-  }),
+  latency,
+  underLoad: optional(underLoad),
+  collectorNote: optional(text),
   ...each(optional(number), 'limitBytes warmUpOperations operations lateOperations faults'),
   ...each(optional(number), 'startedAtMs elapsedMs totalPauseMs cpuMs noiseFloorMs'),
-  undisturbedOpsPerSecond: optional(number),
+  ...each(optional(number), 'undisturbedOpsPerSecond lostMsPerCycle'),
   worstWindows: optionalList(record(each(number, 'windowMs operations'))),
   v8Collections: optional(record(each(number, 'count totalMs longestMs'))),
   memory: optionalList(record(each(number, 'atMs bytes'))),

@@ -6,11 +6,13 @@ import type { Latency } from '../measure/latency.js';
 import type { MemorySample } from '../measure/memory-series.js';
 import type { Timeline } from '../measure/timeline.js';
 import type { WorstWindow } from '../measure/utilisation.js';
+import type { V8 } from './roles.js';
+import type { LayoutName } from './tuning.js';
 
 export const FORMAT = 1;
 
 /** A collector, or `v8`: the same workload on plain objects. */
-export type ContestantName = CollectorName | 'v8';
+export type ContestantName = CollectorName | typeof V8;
 
 /** One point of the grid. Only trials of the same cell are compared. */
 export interface Cell {
@@ -20,20 +22,30 @@ export interface Cell {
   readonly heapFactor: number | null;
   /** Operations per second on a fixed schedule; null for as fast as possible. */
   readonly rate: number | null;
+  /** Where the rate was asked for as a share of the baseline's throughput: 0.33 for `33%`. */
+  readonly rateShare: number | null;
   readonly markThreads: number;
   readonly verify: boolean;
 }
 
-export interface TrialIdentity extends Cell {
+export interface ContestantIdentity {
   readonly collector: ContestantName;
-  /** The collector's name, with `#2` and so on where a run names it more than once. */
+  /** What tells it from the others of its cell: `stw`, `copy:split`, `stw#2` or a variant's name. */
   readonly label: string;
+  /** Both are null for `v8`. A variant's own policy is `custom`. */
+  readonly layout: LayoutName | null;
+  readonly policy: string | null;
+  /** A user's variant. Its `markThreads`, unless null, takes the place of the cell's. */
+  readonly variant: { readonly name: string; readonly markThreads: number | null } | null;
+}
+
+export interface TrialIdentity extends Cell, ContestantIdentity {
   /** Counts from 1 for each contestant of a cell. */
   readonly round: number | null;
   readonly seed: number | null;
 }
 
-/** What a trial's process measures. All of it covers the timed run alone, except the checksum. */
+/** What a trial's process measures. All but `checksum` and `underLoad` cover the timed run alone. */
 export interface Measurement {
   readonly limitBytes: number | null;
   readonly warmUpOperations: number | null;
@@ -42,8 +54,13 @@ export interface Measurement {
   readonly startedAtMs: number | null;
   readonly elapsedMs: number | null;
   readonly opsPerSecond: number;
-  /** The median rate while no mark was under way. */
+  /** The rate in the quiet stretches between cycles. */
   readonly undisturbedOpsPerSecond: number | null;
+  /** Null on a schedule, without a cycle, and where cycles leave no quiet stretch. */
+  readonly lostMsPerCycle: number | null;
+  readonly underLoad: UnderLoad | null;
+  /** What the heap had to say of its collector on this machine. */
+  readonly collectorNote: string | null;
   readonly checksum: number | string;
   readonly cycles: readonly Cycle[];
   readonly longestPauseMs: number;
@@ -64,6 +81,18 @@ export interface Measurement {
   readonly memory: readonly MemorySample[];
   /** Around the last cycle. */
   readonly timeline: Timeline | null;
+}
+
+/** The run on a fixed schedule that follows the timed run. */
+export interface UnderLoad {
+  readonly rate: number;
+  readonly operations: number;
+  /** How many completed, and how many of those fell back. Null for `v8`. */
+  readonly cycles: number | null;
+  readonly fallbacks: number | null;
+  /** From when each operation was due. */
+  readonly latency: Latency;
+  readonly lateOperations: number;
 }
 
 export interface V8Collections {

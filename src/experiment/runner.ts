@@ -1,29 +1,51 @@
 import { MiB } from '../base/sizes.js';
-import { describeTrial } from './cell.js';
+import { BASELINE } from '../collect/collectors.js';
+import { largest, median } from '../measure/statistics.js';
+import { cellKey, describeCell, describeTrial, identityOf } from './cell.js';
+import { baselinesFor, type Contestant } from './contestants.js';
 import type { GridPoint } from './grid.js';
 import { type JobOptions, runJob } from './job.js';
 import { usableMemoryBytes } from './machine.js';
 import type { BenchOptions, Settings } from './options.js';
 import type { Plan } from './plan.js';
 import type { Jobs, Outcome, TrialRequest } from './protocol.js';
-import type { ContestantName, Trial, TrialFailure, TrialIdentity } from './result.js';
+import type { Trial, TrialFailure, TrialIdentity } from './result.js';
+import { isV8, neverCollects } from './roles.js';
 import type { Entry } from './schedule.js';
+import { LOAD_SHARE } from './under-load.js';
 
 /** Each heartbeat wakes the runner, which may take a core from the trial for a moment. */
 const HEARTBEAT_MS = 1000;
 
-function nodeFlagsFor(collector: ContestantName): string[] {
+function nodeFlagsFor(contestant: Contestant): string[] {
   // V8 collects when it chooses, not when a default limit forces it to.
-  if (collector === 'v8') return [`--max-old-space-size=${Math.floor(usableMemoryBytes() / MiB)}`];
+  if (isV8(contestant)) return [`--max-old-space-size=${Math.floor(usableMemoryBytes() / MiB)}`];
   // Room for what the harness allocates before V8 has optimised it.
   return ['--expose-gc', '--min-semi-space-size=16'];
 }
 
+/** In operations per second: of the timed run, and of the run under load. */
+interface Rates {
+  readonly rate: number | null;
+  readonly loadRate: number | null;
+}
+
+/** One pilot alone can be a third off on a shared machine. */
+const MOST_PILOTS = 3;
+
+const FLAT_OUT: Rates = { rate: null, loadRate: null };
+
+const shareOf = (opsPerSecond: number, share: number) =>
+  Number((opsPerSecond * share).toPrecision(3));
+
 /** Works through a schedule, one fresh process at a time. */
 export class Runner {
   readonly failures: TrialFailure[] = [];
+  readonly warnings = new Set<string>();
   private readonly finished = new Map<Entry, Trial>();
   private readonly plans = new Map<GridPoint, Plan>();
+  /** The baseline's, by workload and size. */
+  private readonly throughputs = new Map<string, Outcome<number>>();
   private readonly waiting: Entry[];
 
   constructor(
@@ -44,26 +66,69 @@ export class Runner {
 
   async runNext(): Promise<void> {
     const entry = this.waiting[0];
-    const outcome = await this.attempt(entry);
+    const rates = await this.ratesFor(entry);
+    this.report(entry, 0);
+    const outcome = 'failure' in rates ? rates : await this.attempt(entry, rates.answer);
+    const identity = {
+      ...this.identify(entry),
+      ...('answer' in rates && { rate: rates.answer.rate }),
+    };
     this.waiting.shift();
     this.finished.delete(entry);
     if ('failure' in outcome) {
-      this.failures.push({ ...this.identify(entry), ...outcome.failure });
+      this.failures.push({ ...identity, ...outcome.failure });
       return;
     }
     this.adopt(entry.point, outcome.answer.plan);
-    this.finished.set(entry, { ...this.identify(entry), ...outcome.answer.measurement });
+    this.finished.set(entry, { ...identity, ...outcome.answer.measurement });
   }
 
-  private async attempt(entry: Entry): Promise<Outcome<Jobs['trial']['answer']>> {
-    const { point, collector } = entry;
-    this.report(entry, 0);
-    if (collector === 'v8' && !this.plans.has(point)) {
-      const planned = await runJob('plan', this.request(entry, 'stw'), this.job(entry, 'stw'));
+  private async ratesFor(entry: Entry): Promise<Outcome<Rates>> {
+    const { rate, rateShare } = entry.point.cell;
+    const loaded = this.settings.underLoad && !neverCollects(entry.contestant);
+    if (rateShare === null && !loaded) return { answer: { rate, loadRate: null } };
+    const key = cellKey({ ...entry.point.cell, rateShare: null });
+    const throughput = this.throughputs.get(key) ?? (await this.runPilots(entry));
+    this.throughputs.set(key, throughput);
+    if ('answer' in throughput) {
+      const paced = shareOf(throughput.answer, rateShare ?? LOAD_SHARE);
+      return { answer: { ...FLAT_OUT, [rateShare === null ? 'loadRate' : 'rate']: paced } };
+    }
+    const { code, message: cause } = throughput.failure;
+    const message = `${BASELINE}, whose throughput sets the rate, failed. ${cause}`;
+    if (rateShare !== null) return { failure: { code, message } };
+    this.warnings.add(`Nothing ran under load on ${describeCell(entry.point.cell)}: ${message}`);
+    return { answer: FLAT_OUT };
+  }
+
+  /** Runs each baseline flat out, and gives the median throughput of the fastest. */
+  private async runPilots(entry: Entry): Promise<Outcome<number>> {
+    const baselines = baselinesFor(entry.point.contestants);
+    const samples = baselines.map((): number[] => []);
+    for (let round = 0; round < Math.min(MOST_PILOTS, this.settings.trials); round++) {
+      for (const [index, baseline] of baselines.entries()) {
+        const request = { ...this.request(entry, baseline, FLAT_OUT), trace: null };
+        const job = { ...this.job(entry, baseline), onHeartbeat: undefined };
+        this.report(entry, 0, true);
+        const outcome = await runJob('pilot', request, job);
+        if ('failure' in outcome) return outcome;
+        this.adopt(entry.point, outcome.answer.plan);
+        samples[index].push(outcome.answer.opsPerSecond);
+      }
+    }
+    return { answer: largest(samples.map(median)) };
+  }
+
+  private async attempt(entry: Entry, rates: Rates): Promise<Outcome<Jobs['trial']['answer']>> {
+    const { point, contestant } = entry;
+    if (isV8(contestant) && !this.plans.has(point)) {
+      const [planner] = baselinesFor(point.contestants);
+      const request = this.request(entry, planner, rates);
+      const planned = await runJob('plan', request, this.job(entry, planner));
       if ('failure' in planned) return planned;
       this.plans.set(point, planned.answer);
     }
-    return runJob('trial', this.request(entry, collector), this.job(entry, collector));
+    return runJob('trial', this.request(entry, contestant, rates), this.job(entry, contestant));
   }
 
   /** If a trial had to overrun the plan to complete its cycles, those before it must run again. */
@@ -76,42 +141,44 @@ export class Runner {
     this.waiting.unshift(...outdated);
   }
 
-  private identify({ point, collector, label, round }: Entry): TrialIdentity {
-    return { ...point.cell, collector, label, round, seed: this.settings.seed };
+  private identify({ point, contestant, round }: Entry): TrialIdentity {
+    return identityOf({ ...point.cell, ...contestant, round, seed: this.settings.seed });
   }
 
-  private request(entry: Entry, collector: ContestantName): TrialRequest {
+  private request(entry: Entry, contestant: Contestant, { rate, loadRate }: Rates): TrialRequest {
     const { source, cell, limitBytes, fewestOperations, timeoutMs } = entry.point;
     const { seed, cycles, operations } = this.settings;
     const { trace } = this.options;
     const processName = describeTrial(this.identify(entry));
     return {
       source,
-      cell,
-      collector,
+      cell: { ...cell, rate },
+      contestant,
       limitBytes,
       seed,
       cycles,
       fewestOperations,
       operations,
       plan: this.plans.get(entry.point) ?? null,
+      loadRate,
       heartbeatMs: Math.min(HEARTBEAT_MS, timeoutMs / 4),
-      trace: trace === undefined || entry.collector === 'v8' ? null : { path: trace, processName },
+      trace: trace === undefined || isV8(entry.contestant) ? null : { path: trace, processName },
     };
   }
 
-  private job(entry: Entry, collector: ContestantName): JobOptions {
+  private job(entry: Entry, contestant: Contestant): JobOptions {
     return {
-      nodeFlags: nodeFlagsFor(collector),
+      nodeFlags: nodeFlagsFor(contestant),
       timeoutMs: entry.point.timeoutMs,
       signal: this.options.signal,
       onHeartbeat: ({ fraction }) => this.report(entry, fraction),
     };
   }
 
-  private report(entry: Entry, fraction: number): void {
+  private report(entry: Entry, fraction: number, piloting = false): void {
     const trialsInAll = this.entries.length;
     const trialsDone = trialsInAll - this.waiting.length;
-    this.options.onProgress?.({ trial: this.identify(entry), trialsDone, trialsInAll, fraction });
+    const trial = this.identify(entry);
+    this.options.onProgress?.({ trial, trialsDone, trialsInAll, fraction, piloting });
   }
 }

@@ -1,17 +1,19 @@
 import type { Contestant } from './contestants.js';
 import type { GridPoint } from './grid.js';
 import type { Settings } from './options.js';
+import { isBaseline, runsCycles } from './roles.js';
 
 /** A trial that is still to run. */
-export interface Entry extends Contestant {
+export interface Entry {
+  readonly contestant: Contestant;
   readonly point: GridPoint;
   readonly round: number;
 }
 
-/** The first trial makes the plan. `stw` suits best, since it gets the fewest cycles from one. */
-function planningRank({ collector }: Contestant): number {
-  if (collector === 'stw') return 0;
-  return collector === 'v8' || collector === 'none' ? 2 : 1;
+/** The first trial makes the plan. The baseline suits best, since it gets the fewest cycles from one. */
+function planningRank(contestant: Contestant): number {
+  if (isBaseline(contestant)) return 0;
+  return runsCycles(contestant) ? 1 : 2;
 }
 
 /**
@@ -25,7 +27,7 @@ export function schedule(points: readonly GridPoint[], { trials, shard }: Settin
     return Array.from({ length: trials }, (_, earlier) => earlier + 1)
       .filter((round) => (place * trials + round - 1) % count === index - 1)
       .flatMap((round, turn) =>
-        order.map((_, i) => ({ ...order[(i + turn) % order.length], point, round })),
+        order.map((_, i) => ({ contestant: order[(i + turn) % order.length], point, round })),
       );
   });
 }

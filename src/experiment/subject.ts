@@ -5,6 +5,9 @@ import { createRandom } from '../workloads/random.js';
 import type { Checksum, WorkloadInput, WorkloadRun } from '../workloads/workload.js';
 import { loadWorkload } from './load-workload.js';
 import type { TrialRequest } from './protocol.js';
+import { V8 } from './roles.js';
+import { DEFAULT_LAYOUT, DEFAULT_POLICY, policyFor } from './tuning.js';
+import { loadVariant } from './variant.js';
 
 /** A workload that is set up and ready to run. */
 export interface Subject {
@@ -16,22 +19,25 @@ export interface Subject {
   checksum(operations: number): Promise<number | string>;
 }
 
-type SubjectRequest = Pick<TrialRequest, 'source' | 'cell' | 'collector' | 'limitBytes' | 'seed'>;
+type SubjectRequest = Pick<TrialRequest, 'source' | 'cell' | 'contestant' | 'limitBytes' | 'seed'>;
 
 function inputFor({ cell, seed }: SubjectRequest): WorkloadInput {
   return { liveBytes: cell.liveBytes, parameters: cell.parameters, random: createRandom(seed) };
 }
 
-function openHeap({ collector, limitBytes, cell }: SubjectRequest): Heap | null {
-  if (collector === 'v8') return null;
-  const { verify, markThreads } = cell;
+async function openHeap({ contestant, limitBytes, cell }: SubjectRequest): Promise<Heap | null> {
+  const { collector, layout, policy, module } = contestant;
+  if (collector === V8) return null;
+  const variant = module === null ? null : await loadVariant(module);
   return new Heap({
     collector,
+    ...(layout !== DEFAULT_LAYOUT && { layout }),
+    policy: variant?.policy ?? policyFor(policy ?? DEFAULT_POLICY),
+    markThreads: variant?.markThreads ?? cell.markThreads,
     limit: limitBytes,
-    checked: verify,
+    checked: cell.verify,
     auto: false,
-    verify,
-    markThreads,
+    verify: cell.verify,
   });
 }
 
@@ -56,7 +62,7 @@ function asJson(checksum: Checksum): number | string {
 
 export async function setUpSubject(request: SubjectRequest): Promise<Subject> {
   const workload = await loadWorkload(request.source);
-  const heap = openHeap(request);
+  const heap = await openHeap(request);
   const input = inputFor(request);
   const run = await (heap ? workload.setup({ ...input, heap }) : workload.setupV8?.(input));
   checkRun(run);

@@ -1,11 +1,21 @@
-// One trial, inside its own process: setup, warm-up, the timed run, the checksum, the noise floor.
+// One trial, inside its own process: setup, warm-up, the timed run, the run under load, the
+// checksum and the noise floor.
 import { measureNoiseFloorMs } from '../measure/recorder.js';
-import { Driver } from './driver.js';
 import { Meter } from './meter.js';
-import { type Plan, runForCycles, runWhileItFits, warmUpAndPlan } from './plan.js';
+import { OperationLoop } from './operation-loop.js';
+import {
+  checkLength,
+  operationsUnderLoad,
+  type Plan,
+  runForCycles,
+  runWhileItFits,
+  warmUpAndPlan,
+} from './plan.js';
 import { planPrefault } from './prefault.js';
 import type { Heartbeat, Jobs, TrialRequest } from './protocol.js';
+import { neverCollects } from './roles.js';
 import { type Subject, setUpSubject } from './subject.js';
+import { runUnderLoad } from './under-load.js';
 
 type Beat = (heartbeat: Heartbeat) => void;
 
@@ -13,31 +23,33 @@ const NOISE_SHARE_OF_RUN = 0.04;
 const SHORTEST_NOISE_MS = 50;
 const LONGEST_NOISE_MS = 1000;
 
-function startDriver(
+function startLoop(
   { heap, step }: Subject,
   { heartbeatMs }: TrialRequest,
   rate: number | null,
   onHeartbeat: (operations: number) => void,
-): Driver {
+): OperationLoop {
   const memoryBytes = heap ? () => heap.memoryBytes() : process.memoryUsage.rss;
-  return new Driver({ step, rate, memoryBytes, heartbeatMs, onHeartbeat });
+  return new OperationLoop({ step, rate, memoryBytes, heartbeatMs, onHeartbeat });
 }
 
 async function prepare(request: TrialRequest, beat: Beat): Promise<[Subject, Plan]> {
+  // A plan that was made flat out knows nothing of this trial's rate.
+  if (request.plan) checkLength(request.plan, request);
   beat({ stage: 'setup', fraction: 0 });
   const subject = await setUpSubject(request);
   const { heap } = subject;
   // Setup's scaffolding on V8's heap would otherwise count as this collector's memory.
   if (heap) globalThis.gc?.();
   beat({ stage: 'warm-up', fraction: 0 });
-  const driver = startDriver(subject, request, null, () => beat({ stage: 'warm-up', fraction: 0 }));
+  const loop = startLoop(subject, request, null, () => beat({ stage: 'warm-up', fraction: 0 }));
   const prefault = heap && planPrefault(heap);
-  const plan = request.plan ?? (heap && warmUpAndPlan(driver, heap, request));
+  const plan = request.plan ?? (heap && warmUpAndPlan(loop, heap, request));
   if (plan === null) throw new Error('A trial on v8 needs the plan of a trial on a heap.');
-  driver.runTo(plan.warmUpOperations / 2);
+  loop.runTo(plan.warmUpOperations / 2);
   // A heap's first cycle makes V8 drop the workload's compiled code, so the warm-up must span it.
   const firstCycle = heap?.collect();
-  driver.runTo(plan.warmUpOperations);
+  loop.runTo(plan.warmUpOperations);
   // Every collector starts level: no garbage, no cycle in flight, and a pacer that has seen a mark.
   heap?.collectSync();
   await firstCycle;
@@ -51,22 +63,52 @@ export async function planTrial(request: TrialRequest, beat: Beat): Promise<Plan
   return plan;
 }
 
+/** For the progress bar: the share of a trial's time that its timed run takes. */
+const timedShare = ({ loadRate }: TrialRequest) => (loadRate === null ? 1 : 1 / 3);
+
 async function timeRun(subject: Subject, plan: Plan, request: TrialRequest, beat: Beat) {
   const { heap } = subject;
   beat({ stage: 'run', fraction: 0 });
   const meter = new Meter(heap);
-  const driver = startDriver(subject, request, request.cell.rate, (operations) =>
-    beat({ stage: 'run', fraction: Math.min(1, operations / plan.operations) }),
+  const loop = startLoop(subject, request, request.cell.rate, (operations) =>
+    beat({
+      stage: 'run',
+      fraction: timedShare(request) * Math.min(1, operations / plan.operations),
+    }),
   );
   let revisedPlan = plan;
-  if (heap && request.collector === 'none') runWhileItFits(driver, plan, heap);
+  if (heap && neverCollects(request.contestant)) runWhileItFits(loop, plan, heap);
   else
     revisedPlan = runForCycles(
-      driver,
+      loop,
       plan,
       () => heap !== null && meter.cycles.length < request.cycles,
     );
-  return { run: await meter.stop(driver), recorder: driver.recorder, revisedPlan };
+  return { run: await meter.stop(loop), recorder: loop.recorder, revisedPlan };
+}
+
+/** A timed run and no more, to learn the baseline's throughput. */
+export async function runPilot(
+  request: TrialRequest,
+  beat: Beat,
+): Promise<Jobs['pilot']['answer']> {
+  const [subject, plan] = await prepare(request, beat);
+  const { run, revisedPlan } = await timeRun(subject, plan, request, beat);
+  subject.heap?.close();
+  return { opsPerSecond: run.opsPerSecond, plan: revisedPlan };
+}
+
+function goOnUnderLoad(subject: Subject, plan: Plan, request: TrialRequest, beat: Beat) {
+  const { loadRate } = request;
+  if (loadRate === null) return null;
+  const operations = operationsUnderLoad(plan, request);
+  const share = timedShare(request);
+  const report = (done: number) =>
+    beat({ stage: 'run under load', fraction: share + ((1 - share) * done) / operations });
+  report(0);
+  return runUnderLoad(subject, loadRate, operations, () =>
+    startLoop(subject, request, loadRate, report),
+  );
 }
 
 export async function runTrial(
@@ -75,9 +117,13 @@ export async function runTrial(
 ): Promise<Jobs['trial']['answer']> {
   const [subject, plan] = await prepare(request, beat);
   const { run, recorder, revisedPlan } = await timeRun(subject, plan, request, beat);
+  const underLoad = goOnUnderLoad(subject, revisedPlan, request, beat);
   beat({ stage: 'checksum', fraction: 1 });
   const { warmUpOperations } = plan;
-  const checksum = await subject.checksum(warmUpOperations + recorder.operations);
+  const checksum = await subject.checksum(
+    warmUpOperations + recorder.operations + (underLoad?.operations ?? 0),
+  );
+  const collectorNote = subject.heap?.stats().collectorNote ?? null;
   subject.heap?.close();
   beat({ stage: 'checksum', fraction: 1 });
   const noiseFloorMs = measureNoiseFloorMs(
@@ -85,7 +131,15 @@ export async function runTrial(
   );
   const limitBytes = subject.heap ? request.limitBytes : null;
   return {
-    measurement: { limitBytes, warmUpOperations, checksum, noiseFloorMs, ...run },
+    measurement: {
+      limitBytes,
+      warmUpOperations,
+      checksum,
+      noiseFloorMs,
+      collectorNote,
+      ...run,
+      underLoad,
+    },
     plan: revisedPlan,
   };
 }

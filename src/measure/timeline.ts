@@ -43,6 +43,22 @@ export class TimelineRecorder {
     };
   }
 
+  /** From when on `operationsAt` knows the answer. */
+  get keptFromMs(): number {
+    return this.count > CAPACITY ? this.atMs[this.count % CAPACITY] : 0;
+  }
+
+  /** The operations that had been done by an instant; between two samples, in proportion. */
+  operationsAt(atMs: number): number {
+    let [lastMs, done] = [0, 0];
+    for (let index = Math.max(0, this.count - CAPACITY); index < this.count; index++) {
+      const [nextMs, next] = [this.atMs[index % CAPACITY], this.operations[index % CAPACITY]];
+      if (nextMs > atMs) return done + ((next - done) * (atMs - lastMs)) / (nextMs - lastMs);
+      [lastMs, done] = [nextMs, next];
+    }
+    return done;
+  }
+
   /** The median operations per second outside the given spans; null if too little lies outside. */
   rateOutside(disturbed: readonly Span[]): number | null {
     const slots = this.slotsApart(RATE_SPAN_MS);

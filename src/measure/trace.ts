@@ -5,7 +5,7 @@ import { describe } from '../base/describe.js';
 import { InvalidArgumentError } from '../base/errors.js';
 import { checkOptionNames } from '../base/names.js';
 import { observers } from './observer.js';
-import { Tracer } from './tracer.js';
+import { TraceObserver } from './trace-observer.js';
 
 export interface TraceOptions {
   /** The name of this process in the trace. By default, its title and script. */
@@ -47,19 +47,19 @@ export function startTrace(file: string | URL, options: TraceOptions = {}): Trac
   if (tracedPaths.has(path)) {
     throw new InvalidArgumentError(`This thread is already tracing into ${path}.`);
   }
-  const tracer = new Tracer(path, options.processName ?? defaultProcessName());
-  const flush = () => tracer.file.flush();
+  const observer = new TraceObserver(path, options.processName ?? defaultProcessName());
+  const flush = () => observer.file.flush();
   tracedPaths.add(path);
-  observers.add(tracer);
+  observers.add(observer);
   setEnvironmentData(INHERITED_PATH, path);
   process.on('exit', flush);
 
   const close = () => {
-    if (!observers.delete(tracer)) return;
+    if (!observers.delete(observer)) return;
     tracedPaths.delete(path);
     setEnvironmentData(INHERITED_PATH, [...tracedPaths].at(-1) ?? '');
     process.off('exit', flush);
-    tracer.file.close();
+    observer.file.close();
   };
   return { path, close, [Symbol.dispose]: close };
 }

@@ -5,7 +5,7 @@ import { messageOf } from '../base/errors.js';
 export interface Probe {
   readonly name: string;
   readonly works: boolean;
-  /** The collectors that cannot run without it. */
+  /** The back ends that cannot run without it, by the names under which they register. */
   readonly neededBy: readonly string[];
 }
 

@@ -62,6 +62,7 @@ export function compareWithBaseline(results: Results, baseline: Results): Baseli
       const leastRatio = Math.max(LEAST_RATIO, METRICS[metric].leastRatio);
       const rule = { ...METRICS[metric], leastRatio };
       const [before, after] = [old[metric], now[metric]];
+      if (before === null || after === null) continue;
       const change = { cell, label: old.label, metric, before: before.median, after: after.median };
       if (isWorse(rule, after.samples, before.samples, noiseFloorMs)) regressions.push(change);
       if (isWorse(rule, before.samples, after.samples, noiseFloorMs)) improvements.push(change);

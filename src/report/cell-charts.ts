@@ -1,23 +1,30 @@
 import { formatSize } from '../base/sizes.js';
 import type { Trial } from '../experiment/result.js';
 import type { Cycle } from '../measure/cycle.js';
+import type { Latency } from '../measure/latency.js';
 import type { Timeline } from '../measure/timeline.js';
 import type { Chart, Point, Series } from './chart.js';
 import { type ContestantSummary, medianOf } from './contestant-summary.js';
+import { inkOf } from './ink.js';
 import { formatCount, formatMs, formatRate } from './numbers.js';
 import type { CellSummary } from './summary.js';
 
-/** A collector keeps its colour; a second entry of the same one is dashed. */
-export function lineFor({ label, collector }: ContestantSummary, points: readonly Point[]): Series {
-  return { label, colour: collector, dashed: label !== collector, points };
+export function lineFor(summary: CellSummary, label: string, points: readonly Point[]): Series {
+  return { label, ...inkOf(summary, label), points };
 }
 
 /** The trial of median throughput stands for its contestant where trials cannot be averaged. */
 const typicalTrial = ({ trials }: ContestantSummary): Trial =>
   trials.toSorted((a, b) => a.opsPerSecond - b.opsPerSecond)[trials.length >> 1];
 
+/** A timed run, or a run under load. */
+interface Run {
+  readonly latency: Latency;
+  readonly operations: number | null;
+}
+
 /** The three fixed percentiles are all that the oldest files hold. */
-function percentilesOf({ latency }: Trial) {
+function percentilesOf({ latency }: Run) {
   if (latency.percentiles.length > 0) return latency.percentiles;
   return [
     { percentile: 50, ms: latency.p50Ms },
@@ -26,27 +33,40 @@ function percentilesOf({ latency }: Trial) {
   ];
 }
 
-export function latencyChart({ contestants }: CellSummary): Chart {
-  const curve = ({ trials, worstOperationMs }: ContestantSummary): Point[] => {
-    const all = trials.flatMap(percentilesOf);
-    const points = [...new Set(all.map(({ percentile }) => percentile))].map((wanted): Point => {
-      const ms = medianOf(all, (each) => (each.percentile === wanted ? each.ms : null));
-      return [-Math.log10(1 - wanted / 100), ms ?? 0];
-    });
-    // The worst of n operations is the percentile that leaves out 1 in n.
-    const nines = Math.log10(medianOf(trials, ({ operations }) => operations) ?? 0);
-    return [...points.filter(([x]) => x < nines || nines < 0), [nines, worstOperationMs.median]];
-  };
-  return {
-    title: 'Latency by percentile',
-    note: 'What the workload sees, page faults included. Each line ends at the worst operation. Lower is better.',
-    x: { label: 'percentile of operations', unit: 'nines' },
-    y: { label: 'latency', unit: 'ms', log: true },
-    series: contestants.map((contestant) => lineFor(contestant, curve(contestant))),
-  };
+function latencyCurve(runs: readonly Run[]): Point[] {
+  const all = runs.flatMap(percentilesOf);
+  const points = [...new Set(all.map(({ percentile }) => percentile))].map((wanted): Point => {
+    const ms = medianOf(all, (each) => (each.percentile === wanted ? each.ms : null));
+    return [-Math.log10(1 - wanted / 100), ms ?? 0];
+  });
+  // The worst of n operations is the percentile that leaves out 1 in n.
+  const nines = Math.log10(medianOf(runs, ({ operations }) => operations) ?? 0);
+  const worstMs = medianOf(runs, ({ latency }) => latency.maxMs) ?? 0;
+  return [...points.filter(([x]) => x < nines || nines < 0), [nines, worstMs]];
 }
 
-export function utilisationChart({ contestants, undisturbedOpsPerSecond }: CellSummary): Chart {
+export function latencyCharts(summary: CellSummary): Chart[] {
+  const chart = (title: string, about: string, runOf: (trial: Trial) => Run | null): Chart => ({
+    title,
+    note: `${about} Each line ends at the worst operation. Lower is better.`,
+    x: { label: 'percentile of operations', unit: 'nines' },
+    y: { label: 'latency', unit: 'ms', log: true },
+    series: summary.contestants.map(({ label, trials }) =>
+      lineFor(summary, label, latencyCurve(trials.flatMap((trial) => runOf(trial) ?? []))),
+    ),
+  });
+  return [
+    chart(
+      'Latency under load',
+      'On a steady schedule, from when each operation was due, so a slow stretch builds a queue.',
+      (trial) => trial.underLoad,
+    ),
+    chart('Latency by percentile', 'What the workload sees, page faults included.', (t) => t),
+  ];
+}
+
+export function utilisationChart(summary: CellSummary): Chart {
+  const { contestants, undisturbedOpsPerSecond } = summary;
   const curve = (c: ContestantSummary) =>
     c.minimumUtilisation.map(({ windowMs, share }): Point => [windowMs, 100 * share]);
   return {
@@ -54,7 +74,7 @@ export function utilisationChart({ contestants, undisturbedOpsPerSecond }: CellS
     note: `The work done in the worst window of each length, against ${formatRate(undisturbedOpsPerSecond ?? 0)} undisturbed. Higher is better.`,
     x: { label: 'window', unit: 'ms', log: true },
     y: { label: 'utilisation', unit: 'percent', max: 100 },
-    series: contestants.map((contestant) => lineFor(contestant, curve(contestant))),
+    series: contestants.map((contestant) => lineFor(summary, contestant.label, curve(contestant))),
   };
 }
 
@@ -67,18 +87,21 @@ function memoryCurve({ memory, cycles, startedAtMs }: Trial): Point[] {
   ];
 }
 
-export function memoryChart({ contestants }: CellSummary): Chart {
+export function memoryChart(summary: CellSummary): Chart {
   return {
     title: 'Memory over time',
     note: "Resident memory in each collector's median trial, with the clone at each cycle's peak. All do the same work, so a shorter line is a faster run.",
     x: { label: 'time into the run', unit: 'ms' },
     y: { label: 'resident memory', unit: 'bytes' },
-    series: contestants.map((each) => lineFor(each, memoryCurve(typicalTrial(each)))),
+    series: summary.contestants.map((each) =>
+      lineFor(summary, each.label, memoryCurve(typicalTrial(each))),
+    ),
   };
 }
 
 function describeCycle(cycle: Cycle): string {
   const times = {
+    prepare: cycle.prepareMs,
     mark: cycle.markMs,
     sweep: cycle.sweepMs,
     merge: cycle.mergeMs,
@@ -100,15 +123,20 @@ function workCurve({ atMs, operations }: Timeline, undisturbedOpsPerSecond: numb
   });
 }
 
-function cycleChart(contestant: ContestantSummary, undisturbed: number | null): Chart | [] {
+function cycleChart(summary: CellSummary, contestant: ContestantSummary): Chart | [] {
+  const undisturbed = summary.undisturbedOpsPerSecond;
+  const { colour } = inkOf(summary, contestant.label);
   const { timeline, cycles, startedAtMs } = typicalTrial(contestant);
   const cycle = cycles.at(-1);
   if (!cycle || !timeline || startedAtMs === null || undisturbed === null) return [];
+  // An older file has no prepare step.
+  const prepareMs = cycle.prepareMs ?? 0;
+  const capturedAtMs = cycle.startedAtMs + prepareMs;
   const sinceCapture = (points: Point[]) =>
-    points.map(([atMs, y]): Point => [atMs + startedAtMs - cycle.startedAtMs, y]);
+    points.map(([atMs, y]): Point => [atMs + startedAtMs - capturedAtMs, y]);
   const work = sinceCapture(workCurve(timeline, undisturbed));
   const faults = sinceCapture(timeline.atMs.map((atMs, i) => [atMs, timeline.faults[i]]));
-  const markedMs = cycle.markedAtMs - cycle.startedAtMs;
+  const markedMs = cycle.markedAtMs - capturedAtMs;
   return {
     title: contestant.label,
     note: describeCycle(cycle),
@@ -116,20 +144,21 @@ function cycleChart(contestant: ContestantSummary, undisturbed: number | null): 
     y: { label: 'work done', unit: 'percent', max: 100 },
     rightY: { label: 'page faults so far' },
     series: [
-      { label: 'work done', colour: contestant.collector, points: work, stepped: true },
+      { label: 'work done', colour, points: work, stepped: true },
       { label: 'page faults', colour: 'faults', points: faults, dashed: true, onRightAxis: true },
     ],
     spans: [
+      ...(prepareMs ? [{ label: 'prepare', from: -prepareMs, to: 0 }] : []),
       { label: 'capture', from: 0, to: cycle.captureMs },
       { label: 'mark', from: cycle.captureMs, to: markedMs },
       {
         label: cycle.mergeMs ? 'sweep and merge' : 'sweep',
         from: markedMs,
-        to: cycle.endedAtMs - cycle.startedAtMs,
+        to: cycle.endedAtMs - capturedAtMs,
       },
     ],
   };
 }
 
-export const cycleCharts = ({ contestants, undisturbedOpsPerSecond }: CellSummary): Chart[] =>
-  contestants.flatMap((contestant) => cycleChart(contestant, undisturbedOpsPerSecond));
+export const cycleCharts = (summary: CellSummary): Chart[] =>
+  summary.contestants.flatMap((contestant) => cycleChart(summary, contestant));

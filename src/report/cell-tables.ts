@@ -1,17 +1,11 @@
-// What is said about a cell, as plain text. The terminal and the page lay it out.
+// A cell's tables, as plain text. The terminal and the page lay them out.
 import { formatSize } from '../base/sizes.js';
 import type { Trial } from '../experiment/result.js';
-import { type Estimate, largest, sum } from '../measure/statistics.js';
+import { isV8 } from '../experiment/roles.js';
+import type { Estimate } from '../measure/statistics.js';
 import { type ContestantSummary, medianOf } from './contestant-summary.js';
 import { METRIC_NAMES, METRICS, type Metric } from './metrics.js';
-import {
-  formatCount,
-  formatMs,
-  formatNumber,
-  formatPercent,
-  formatRate,
-  plural,
-} from './numbers.js';
+import { formatCount, formatMs, formatNumber, formatPercent, formatRate } from './numbers.js';
 import type { CellSummary } from './summary.js';
 
 export interface TextTable {
@@ -28,8 +22,10 @@ const shown = (value: number | null | undefined, format: (value: number) => stri
 const signedPercent = (fraction: number) =>
   (fraction > -0.005 ? '+' : '') + formatPercent(fraction);
 
+/** A column with nothing in it is left out. */
 function table(caption: string, { contestants }: CellSummary, columns: Column[]): TextTable {
-  const all: Column[] = [['collector', ({ label }) => label], ...columns];
+  const filled = columns.filter(([, text]) => contestants.some((c) => text(c) !== NOTHING));
+  const all: Column[] = [['collector', ({ label }) => label], ...filled];
   const rows = contestants.map((contestant) => all.map(([, text]) => text(contestant)));
   return { caption, rows: [all.map(([heading]) => heading), ...rows] };
 }
@@ -37,7 +33,10 @@ function table(caption: string, { contestants }: CellSummary, columns: Column[])
 const repeated = ({ contestants }: CellSummary) => contestants.some((c) => c.trials.length > 1);
 
 function metricColumns(text: (metric: Metric, estimate: Estimate) => string): Column[] {
-  return METRIC_NAMES.map((name) => [METRICS[name].title, (c) => text(METRICS[name], c[name])]);
+  return METRIC_NAMES.map((name) => [
+    METRICS[name].title,
+    (c) => (c[name] ? text(METRICS[name], c[name]) : NOTHING),
+  ]);
 }
 
 function headline(summary: CellSummary): TextTable {
@@ -46,6 +45,19 @@ function headline(summary: CellSummary): TextTable {
   const late = (c: ContestantSummary) => medianOf(c.trials, (trial) => trial.lateOperations);
   if (summary.cell.rate !== null) columns.push(['late', (c) => shown(late(c), formatCount)]);
   return table(caption, summary, columns);
+}
+
+function ratios(summary: CellSummary): TextTable[] {
+  const { baseline, contestants } = summary;
+  const reference = contestants.find(({ label }) => label === baseline);
+  if (reference === undefined || contestants.length < 2) return [];
+  const columns = METRIC_NAMES.map((name): Column => {
+    const other = reference[name]?.median;
+    const times = (value: number) => (other ? `${formatNumber(value / other)}×` : NOTHING);
+    return [METRICS[name].title, (c) => shown(c[name]?.median, times)];
+  });
+  const others = contestants.filter((contestant) => contestant !== reference);
+  return [table(`As multiples of ${baseline}`, { ...summary, contestants: others }, columns)];
 }
 
 /** `11–41 ms`, or `900 µs–2 ms` where the units differ. */
@@ -60,8 +72,9 @@ const intervals = (summary: CellSummary): TextTable =>
   table('95% confidence intervals', summary, metricColumns(formatInterval));
 
 function costs(summary: CellSummary): TextTable {
-  const cycles = (trial: Trial) => (trial.collector === 'v8' ? null : trial.cycles.length);
+  const cycles = (trial: Trial) => (isV8(trial) ? null : trial.cycles.length);
   return table('Per cycle, then per trial; CPU and memory include the clone', summary, [
+    ['prepare', (c) => shown(c.prepareMs || null, formatMs)],
     ['capture', (c) => shown(c.captureMs, formatMs)],
     ['mark', (c) => shown(c.markMs, formatMs)],
     ['faults', (c) => shown(c.faults, formatCount)],
@@ -73,78 +86,27 @@ function costs(summary: CellSummary): TextTable {
   ]);
 }
 
-function utilisations(summary: CellSummary): TextTable {
+function disturbance(summary: CellSummary): TextTable {
   const rate = shown(summary.undisturbedOpsPerSecond, formatRate);
   const columns = [1, 10, 100, 1000].map((ms): Column => {
     const share = (c: ContestantSummary) =>
       c.minimumUtilisation.find(({ windowMs }) => windowMs === ms)?.share;
-    return [ms === 1000 ? '1 s' : `${ms} ms`, (c) => shown(share(c), formatPercent)];
+    return [ms === 1000 ? 'worst second' : `worst ${ms} ms`, (c) => shown(share(c), formatPercent)];
   });
-  return table(`Minimum utilisation by window, against ${rate} undisturbed`, summary, columns);
+  const caption = `Time lost, and work done in the worst window as a share of ${rate} undisturbed`;
+  return table(caption, summary, [
+    ['lost per cycle', (c) => shown(c.lostMsPerCycle, formatMs)],
+    ...columns,
+  ]);
 }
 
 export function cellTables(summary: CellSummary): TextTable[] {
-  const measured = summary.contestants.some((c) => c.minimumUtilisation.length > 0);
-  return [
+  const tables = [
     headline(summary),
-    ...(repeated(summary) ? [intervals(summary)] : []),
+    ...ratios(summary),
+    disturbance(summary),
     costs(summary),
-    ...(measured ? [utilisations(summary)] : []),
+    intervals(summary),
   ];
-}
-
-function range(values: readonly number[], noun: string): string {
-  const [least, most] = [Math.min(...values), Math.max(...values)];
-  return (least === most ? '' : `${formatNumber(least)} to `) + plural(most, noun);
-}
-
-/** `3 trials of 330,000 operations` */
-export function describeEffort({ contestants }: CellSummary): string {
-  const trials = range(
-    contestants.map((c) => c.trials.length),
-    'trial',
-  );
-  const counts = contestants
-    .filter(({ collector }) => collector !== 'none' || contestants.length === 1)
-    .flatMap((c) => c.trials.flatMap(({ operations }) => operations ?? []));
-  return counts.length === 0 ? trials : `${trials} of ${range(counts, 'operation')}`;
-}
-
-function noiseNote({ noiseFloorMs }: CellSummary, trials: readonly Trial[]): string[] {
-  if (noiseFloorMs === null) return [];
-  const worstMs = largest(trials.map((trial) => trial.noiseFloorMs ?? 0));
-  return [
-    `Noise floor: ${formatMs(noiseFloorMs)} (the longest stall of an empty loop; ` +
-      `${formatMs(worstMs)} in the worst trial).`,
-  ];
-}
-
-function harnessNote(trials: readonly Trial[]): string[] {
-  const all = trials.flatMap((t) => (t.collector === 'v8' ? [] : (t.v8Collections ?? [])));
-  if (all.length === 0) return [];
-  const count = sum(all.map((each) => each.count));
-  const longest = `, the longest ${formatMs(largest(all.map(({ longestMs }) => longestMs)))}`;
-  return [`V8's collections in the harness: ${count === 0 ? 'none' : count + longest}.`];
-}
-
-function contestantNotes({ label, collector, trials }: ContestantSummary): string[] {
-  if (collector === 'none') {
-    const operations = medianOf(trials, (trial) => trial.operations);
-    const fitted = operations === null ? '' : ` the ${plural(operations, 'operation')} that fit`;
-    return [`${label} ran${fitted || ' as long as fits'}, and takes no part in the verdict.`];
-  }
-  const cycles = trials.flatMap((trial) => trial.cycles);
-  const reasons = cycles.flatMap(({ fallback }) => fallback?.message ?? []);
-  if (reasons.length === 0) return [];
-  const share = `${reasons.length} of ${plural(cycles.length, 'cycle')}`;
-  return [`${label} fell back to stop-the-world in ${share}: ${reasons[0]}`];
-}
-
-export function cellNotes(summary: CellSummary): string[] {
-  const trials = summary.contestants.flatMap((contestant) => contestant.trials);
-  return [
-    ...noiseNote(summary, trials),
-    ...harnessNote(trials),
-    ...summary.contestants.flatMap(contestantNotes),
-  ];
+  return tables.filter(({ rows: [headings] }) => headings.length > 1);
 }

@@ -16,7 +16,7 @@ export type Point = readonly [x: number, y: number];
 
 export interface Series {
   readonly label: string;
-  /** A collector's name, whose colour the style sheet holds. Anything else is grey. */
+  /** A collector's name or `spare-N`, whose colour the style sheet holds. Anything else is grey. */
   readonly colour: string;
   readonly points: readonly Point[];
   readonly dashed?: boolean;

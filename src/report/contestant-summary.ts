@@ -1,15 +1,22 @@
 import type { ContestantName, Trial } from '../experiment/result.js';
+import { isV8, marksInPlace } from '../experiment/roles.js';
 import type { Cycle } from '../measure/cycle.js';
 import { type Estimate, estimate, median, sum } from '../measure/statistics.js';
 import { utilisation } from '../measure/utilisation.js';
 import { METRIC_NAMES, METRICS, type MetricName } from './metrics.js';
 
+type Estimates = Record<Exclude<MetricName, 'worstUnderLoadMs'>, Estimate> & {
+  worstUnderLoadMs: Estimate | null;
+};
+
 /** One contestant's trials in one cell. Figures are medians; null where nothing was measured. */
-export interface ContestantSummary extends Readonly<Record<MetricName, Estimate>> {
+export interface ContestantSummary extends Readonly<Estimates> {
   readonly label: string;
   readonly collector: ContestantName;
   readonly trials: readonly Trial[];
   /** Per cycle. */
+  readonly lostMsPerCycle: number | null;
+  readonly prepareMs: number | null;
   readonly captureMs: number | null;
   readonly markMs: number | null;
   readonly faults: number | null;
@@ -29,8 +36,8 @@ export function medianOf<Item>(items: readonly Item[], read: Reading<Item>): num
 }
 
 /** A mark that ran beside the mutator took CPU outside any pause. */
-const concurrentMarkCpuMs = ({ cycles }: Trial) =>
-  sum(cycles.map((c) => (c.collector === 'stw' || c.fallback ? 0 : (c.markCpuMs ?? 0))));
+const concurrentMarkCpuMs = (trial: Trial) =>
+  sum(trial.cycles.map((c) => (marksInPlace(trial) || c.fallback ? 0 : (c.markCpuMs ?? 0))));
 
 function perOperation({ operations }: Trial, totalMs: number | null, lessMs = 0): number | null {
   return operations && totalMs !== null && totalMs > lessMs
@@ -47,7 +54,7 @@ export interface Yardstick {
 
 export function yardstickFor(groups: readonly (readonly Trial[])[]): Yardstick {
   // Plain objects are another program, and say nothing of what this one could do undisturbed.
-  const onHeap = groups.filter(([trial]) => trial.collector !== 'v8');
+  const onHeap = groups.filter(([trial]) => !isV8(trial));
   const best = (pick: (...values: number[]) => number, read: Reading<Trial>) => {
     const medians = (onHeap.length > 0 ? onHeap : groups).flatMap((g) => medianOf(g, read) ?? []);
     return medians.length === 0 ? null : pick(...medians);
@@ -83,14 +90,19 @@ export function summariseContestant(
 ): ContestantSummary {
   const cycles = trials.flatMap((trial) => trial.cycles);
   const perCycle = (read: Reading<Cycle>) => medianOf(cycles, read);
-  const estimates = METRIC_NAMES.map((name) => [name, estimate(trials.map(METRICS[name].read))]);
+  const estimates = METRIC_NAMES.map((name) => {
+    const samples = trials.flatMap((trial) => METRICS[name].read(trial) ?? []);
+    return [name, samples.length === 0 ? null : estimate(samples)];
+  });
   const msPerOperation = medianOf(trials, (trial) => perOperation(trial, trial.elapsedMs));
   const cpuMsPerOperation = medianOf(trials, (trial) => perOperation(trial, trial.cpuMs));
   return {
     label: trials[0].label,
     collector: trials[0].collector,
     trials,
-    ...(Object.fromEntries(estimates) as Record<MetricName, Estimate>),
+    ...(Object.fromEntries(estimates) as Estimates),
+    lostMsPerCycle: medianOf(trials, (trial) => trial.lostMsPerCycle),
+    prepareMs: perCycle((cycle) => cycle.prepareMs),
     captureMs: perCycle((cycle) => cycle.captureMs),
     markMs: perCycle((cycle) => cycle.markMs),
     faults: perCycle((cycle) => cycle.faults),

@@ -12,7 +12,8 @@ function columnsFor(trials: readonly Trial[]): Column[] {
   const parameters = [...new Set(trials.flatMap((trial) => Object.keys(trial.parameters)))];
   return [
     ...fields('workload', 'collector', 'label', 'liveBytes', 'heapFactor', 'rate'),
-    ...fields('markThreads', 'verify', 'round', 'seed', 'operations', 'elapsedMs', 'opsPerSecond'),
+    ['markThreads', ({ variant, markThreads }) => variant?.markThreads ?? markThreads],
+    ...fields('verify', 'round', 'seed', 'operations', 'elapsedMs', 'opsPerSecond'),
     ...fields('longestPauseMs', 'totalPauseMs'),
     ...(['p50Ms', 'p99Ms', 'p999Ms', 'maxMs'] as const).map(
       (name): Column => [name, (trial) => trial.latency[name]],
@@ -23,7 +24,13 @@ function columnsFor(trials: readonly Trial[]): Column[] {
     ...(['captureMs', 'markMs', 'copiedBytes'] as const).map(
       (name): Column => [name, ({ cycles }) => medianOf(cycles, (cycle) => cycle[name])],
     ),
-    ...fields('noiseFloorMs', 'checksum'),
+    ...fields('noiseFloorMs', 'checksum', 'layout', 'policy'),
+    ['variant', ({ variant }) => variant?.name],
+    ...fields('rateShare', 'undisturbedOpsPerSecond', 'lostMsPerCycle'),
+    ['prepareMs', ({ cycles }) => medianOf(cycles, (cycle) => cycle.prepareMs)],
+    ['underLoad.rate', ({ underLoad }) => underLoad?.rate],
+    ['underLoad.p999Ms', ({ underLoad }) => underLoad?.latency.p999Ms],
+    ['underLoad.maxMs', ({ underLoad }) => underLoad?.latency.maxMs],
     ...parameters.map((name): Column => [`param.${name}`, (trial) => trial.parameters[name]]),
   ];
 }

@@ -4,12 +4,18 @@ import { liesAbove, type Margins } from '../measure/statistics.js';
 import { formatMs, formatRate } from './numbers.js';
 
 export type MetricName =
-  'longestPauseMs' | 'p999Ms' | 'worstOperationMs' | 'opsPerSecond' | 'peakMemoryBytes';
+  | 'longestPauseMs'
+  | 'worstUnderLoadMs'
+  | 'p999Ms'
+  | 'worstOperationMs'
+  | 'opsPerSecond'
+  | 'peakMemoryBytes';
 
 /** A figure that contestants are judged on. */
 export interface Metric extends Margins {
   readonly title: string;
-  readonly read: (trial: Trial) => number;
+  /** Null where the trial did not measure it. */
+  readonly read: (trial: Trial) => number | null;
   readonly format: (value: number) => string;
   readonly higherIsBetter?: true;
   /** One stall of the machine can set it, so a difference below the noise floor means nothing. */
@@ -24,6 +30,12 @@ export const METRICS: Readonly<Record<MetricName, Metric>> = {
     ...TAIL,
     title: 'longest pause',
     read: (trial) => trial.longestPauseMs,
+    setByOneStall: true,
+  },
+  worstUnderLoadMs: {
+    ...TAIL,
+    title: 'worst under load',
+    read: (trial) => trial.underLoad?.latency.maxMs ?? null,
     setByOneStall: true,
   },
   p999Ms: { ...TAIL, title: 'p99.9', read: (trial) => trial.latency.p999Ms },

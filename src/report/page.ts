@@ -1,7 +1,9 @@
 import type { Results } from '../experiment/result.js';
-import { cycleCharts, latencyChart, memoryChart, utilisationChart } from './cell-charts.js';
-import { cellNotes, cellTables, describeEffort, type TextTable } from './cell-tables.js';
+import { cycleCharts, latencyCharts, memoryChart, utilisationChart } from './cell-charts.js';
+import { cellNotes, describeEffort } from './cell-notes.js';
+import { cellTables, type TextTable } from './cell-tables.js';
 import { type Chart, chartFigure } from './chart.js';
+import { inkOf } from './ink.js';
 import { type Content, html, type Markup } from './markup.js';
 import { listed } from './numbers.js';
 import { renderPage } from './page-shell.js';
@@ -12,8 +14,8 @@ import { crossovers, findSweeps, LIVE_SIZE, type Sweep, sweepsAlong } from './sw
 import { findings } from './verdict.js';
 
 const swatch = (summary: CellSummary, label: string) => {
-  const collector = summary.contestants.find((each) => each.label === label)?.collector;
-  return html`<i class="swatch" data-colour="${collector}"></i>`;
+  const { colour, dashed } = inkOf(summary, label);
+  return html`<i class="swatch${dashed && ' hollow'}" data-colour="${colour}"></i>`;
 };
 
 function figures(charts: readonly Chart[]): Markup {
@@ -46,8 +48,13 @@ function verdictOf(summary: CellSummary): Markup {
 function overviewOf(summaries: readonly CellSummary[]): Content {
   const contested = summaries.filter((summary) => findings(summary).length > 0);
   if (contested.length < 2) return null;
-  const headings = ['experiment', ...findings(contested[0]).map(({ topic }) => topic)];
-  const rows = contested.map((each) => [each.title, ...findings(each).map((f) => f.outcome)]);
+  const all = contested.map(findings);
+  const topics = all.reduce((a, b) => (b.length > a.length ? b : a)).map(({ topic }) => topic);
+  const headings = ['experiment', ...topics];
+  const rows = contested.map(({ title }, index) => [
+    title,
+    ...topics.map((topic) => all[index].find((each) => each.topic === topic)?.outcome ?? '-'),
+  ]);
   const table = { caption: 'The whole grid', rows: [headings, ...rows] };
   return html`<div class="words">${tableOf(table, () => null)}</div>`;
 }
@@ -84,7 +91,7 @@ function sectionsOf(summaries: readonly CellSummary[], sweeps: readonly Sweep[])
   const unswept = summaries.filter((summary) => !swept.has(summary));
 
   return html`<section id="verdict"><h2>Verdict</h2>${perCell(verdictOf)}${overviewOf(summaries)}</section>
-<section id="latency"><h2>Latency and utilisation</h2>${perCell((s) => figures([latencyChart(s), utilisationChart(s)]))}</section>
+<section id="latency"><h2>Latency and utilisation</h2>${perCell((s) => figures([...latencyCharts(s), utilisationChart(s)]))}</section>
 <section id="scaling"><h2>Scaling</h2>${perSweep(sweepsAlong(LIVE_SIZE, summaries), (s) => figures([pauseChart(s)]))}</section>
 <section id="crossover"><h2>The crossover</h2>${perSweep(sweeps, crossoverOf)}${unswept.length > 0 && about(unswept, NO_SWEEP)}</section>
 <section id="cycle"><h2>Timeline of a cycle</h2>

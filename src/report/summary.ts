@@ -1,5 +1,6 @@
 import { cellKey, cellOf, describeCell } from '../experiment/cell.js';
 import type { Cell, Results, Trial } from '../experiment/result.js';
+import { isBaseline, neverCollects } from '../experiment/roles.js';
 import {
   type ContestantSummary,
   medianOf,
@@ -16,7 +17,9 @@ export interface CellSummary {
   /** The longest stall of an empty loop: the median over the cell's trials. */
   readonly noiseFloorMs: number | null;
   readonly undisturbedOpsPerSecond: number | null;
-  /** By label, the best first. More than one is a tie. `none` does not compete. */
+  /** The label of the fastest `stw`, against which ratios are taken; null if none ran. */
+  readonly baseline: string | null;
+  /** By label, the best first. More than one is a tie, and none means that it was not measured. */
   readonly winners: Readonly<Record<MetricName, readonly string[]>>;
   readonly verdict: string;
 }
@@ -34,12 +37,23 @@ export function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => str
 function winnersOn(name: MetricName, all: readonly ContestantSummary[], noiseMs: number | null) {
   const metric = METRICS[name];
   const sign = metric.higherIsBetter ? -1 : 1;
-  const ranked = all
-    .filter(({ collector }) => collector !== 'none')
-    .sort((a, b) => sign * (a[name].median - b[name].median));
+  const rivals = all.filter((contestant) => !neverCollects(contestant));
+  const ranked = rivals
+    .flatMap(({ label, [name]: figure }) => (figure ? { label, ...figure } : []))
+    .sort((a, b) => sign * (a.median - b.median));
+  // Nobody wins against a rival that was not measured.
+  if (ranked.length < rivals.length) return [];
   return ranked
-    .filter((a) => !ranked.some((b) => isWorse(metric, a[name].samples, b[name].samples, noiseMs)))
+    .filter((a) => !ranked.some((b) => isWorse(metric, a.samples, b.samples, noiseMs)))
     .map(({ label }) => label);
+}
+
+function baselineAmong(all: readonly ContestantSummary[]): string | null {
+  // On a schedule all have the same throughput, and the faster is the one that falls behind less.
+  const slowness = (each: ContestantSummary) =>
+    each.trials[0].rate === null ? -each.opsPerSecond.median : each.worstOperationMs.median;
+  const baselines = all.filter(({ trials }) => isBaseline(trials[0]));
+  return baselines.sort((a, b) => slowness(a) - slowness(b))[0]?.label ?? null;
 }
 
 function summariseCell(trials: readonly Trial[]): CellSummary {
@@ -50,14 +64,16 @@ function summariseCell(trials: readonly Trial[]): CellSummary {
   const winners = Object.fromEntries(
     METRIC_NAMES.map((name) => [name, winnersOn(name, contestants, noiseFloorMs)]),
   ) as Record<MetricName, string[]>;
+  const baseline = baselineAmong(contestants);
   return {
     cell: cellOf(trials[0]),
     title: describeCell(trials[0]),
     contestants,
     noiseFloorMs,
     undisturbedOpsPerSecond: yardstick.undisturbedOpsPerSecond,
+    baseline,
     winners,
-    verdict: verdictLine({ contestants, winners }),
+    verdict: verdictLine({ contestants, baseline, winners }),
   };
 }
 

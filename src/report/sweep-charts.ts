@@ -19,10 +19,11 @@ function linesOf(
   return lineUp(sweep).labels.map((label) => {
     const found = sweep.steps.flatMap(({ value, summary }) => {
       const contestant = contestantIn(summary, label);
-      return contestant ? { contestant, point: [value, read(contestant, summary)] as Point } : [];
+      return contestant ? { summary, point: [value, read(contestant, summary)] as Point } : [];
     });
     return lineFor(
-      found[0].contestant,
+      found[0].summary,
+      label,
       found.map(({ point }) => point),
     );
   });
@@ -41,17 +42,19 @@ export function pauseChart(sweep: Sweep): Chart {
 
 /** Each contestant as a multiple of the reference: a line that passes 1× is a crossover. */
 export function crossoverCharts(sweep: Sweep): Chart[] {
-  const { reference } = lineUp(sweep);
+  const { reference, referenceIn } = lineUp(sweep);
   return CROSSOVER_METRICS.map((name) => {
     const { title, higherIsBetter } = METRICS[name];
     return {
       title: `By ${sweep.dimension.name}: ${title}`,
       note: `${higherIsBetter ? 'Above' : 'Below'} 1× is better than ${reference}.`,
       x: axisOf(sweep),
-      y: { label: `${title} over ${reference}'s`, unit: 'factor', log: !higherIsBetter },
+      y: { label: `${title} against ${reference}`, unit: 'factor', log: !higherIsBetter },
       series: linesOf(
         sweep,
-        (own, summary) => own[name].median / (contestantIn(summary, reference)?.[name].median ?? 0),
+        (own, summary) =>
+          (own[name]?.median ?? Number.NaN) /
+          (contestantIn(summary, referenceIn(summary))?.[name]?.median ?? 0),
       ),
     };
   });

@@ -1,6 +1,7 @@
 import { formatSize } from '../base/sizes.js';
-import { cellKey, describeCell } from '../experiment/cell.js';
+import { cellKey, describeCell, formatShare } from '../experiment/cell.js';
 import type { Cell, Results } from '../experiment/result.js';
+import { neverCollects } from '../experiment/roles.js';
 import type { Axis } from './chart.js';
 import { isWorse, METRICS, type MetricName } from './metrics.js';
 import { formatRate, listed } from './numbers.js';
@@ -38,6 +39,22 @@ export const LIVE_SIZE: Dimension = {
   ...field('liveBytes'),
 };
 
+const RATE: Dimension = {
+  name: 'rate',
+  unitName: 'operations per second',
+  format: formatRate,
+  ...field('rate'),
+  read: ({ rate, rateShare }) => (rateShare ? null : rate),
+};
+
+const RATE_SHARE: Dimension = {
+  name: 'load',
+  unit: 'percent',
+  format: (percent) => formatShare(percent / 100),
+  read: ({ rateShare }) => rateShare && 100 * rateShare,
+  erase: (cell) => ({ ...cell, rate: undefined, rateShare: undefined }),
+};
+
 function parameter(name: string, unitName?: string): Dimension {
   const others = ({ parameters }: Cell) => Object.entries(parameters).filter(([k]) => k !== name);
   return {
@@ -72,7 +89,8 @@ export function findSweeps(
       parameter(name, Object.hasOwn(units, name) ? units[name] : undefined),
     ),
     { name: 'heap factor', unit: 'factor', format: (x) => `${x}×`, ...field('heapFactor') },
-    { name: 'rate', unitName: 'operations per second', format: formatRate, ...field('rate') },
+    RATE,
+    RATE_SHARE,
     { name: 'mark threads', format: String, ...field('markThreads') },
     LIVE_SIZE,
   ];
@@ -81,18 +99,22 @@ export function findSweeps(
     .filter(({ steps }) => steps.length > 1);
 }
 
-/** The labels in a sweep, and the one that the others are held against: `stw` if it ran. */
-export function lineUp({ steps }: Sweep): { reference: string; labels: string[] } {
+/** The labels in a sweep, and what they are held against: each cell's baseline, or the first. */
+export function lineUp({ steps }: Sweep) {
   const all = steps.flatMap(({ summary }) => summary.contestants);
-  const labels = [...new Set(all.filter((c) => c.collector !== 'none').map((c) => c.label))];
-  return { reference: labels.includes('stw') ? 'stw' : labels[0], labels };
+  const labels = [...new Set(all.filter((c) => !neverCollects(c)).map((c) => c.label))];
+  const baselines = [...new Set(steps.flatMap(({ summary }) => summary.baseline ?? []))];
+  const referenceIn = ({ baseline }: CellSummary) => baseline ?? baselines[0] ?? labels[0];
+  const reference =
+    baselines.length > 1 ? `the faster of ${listed(baselines)}` : (baselines[0] ?? labels[0]);
+  return { labels, reference, referenceIn };
 }
 
 export const contestantIn = ({ contestants }: CellSummary, label: string) =>
   contestants.find((contestant) => contestant.label === label);
 
 function standing(summary: CellSummary, name: MetricName, label: string, reference: string) {
-  const [own, other] = [label, reference].map((l) => contestantIn(summary, l)?.[name].samples);
+  const [own, other] = [label, reference].map((l) => contestantIn(summary, l)?.[name]?.samples);
   if (own === undefined || other === undefined) return null;
   if (isWorse(METRICS[name], own, other, summary.noiseFloorMs)) return 'loses';
   return isWorse(METRICS[name], other, own, summary.noiseFloorMs) ? 'wins' : 'ties';
@@ -100,18 +122,19 @@ function standing(summary: CellSummary, name: MetricName, label: string, referen
 
 export const CROSSOVER_METRICS: readonly MetricName[] = [
   'opsPerSecond',
+  'worstUnderLoadMs',
   'worstOperationMs',
   'p999Ms',
 ];
 
 /** A sentence for each contestant whose standing against the reference changes along a sweep. */
 export function crossovers(sweep: Sweep): string[] {
-  const { reference, labels } = lineUp(sweep);
+  const { reference, referenceIn, labels } = lineUp(sweep);
   const { dimension, steps } = sweep;
   return CROSSOVER_METRICS.flatMap((name) =>
     labels.flatMap((label) => {
       const standings = steps.flatMap(({ value, summary }) => {
-        const word = standing(summary, name, label, reference);
+        const word = standing(summary, name, label, referenceIn(summary));
         return word === null ? [] : { word, at: dimension.format(value) };
       });
       const groups = groupBy(standings, ({ word }) => word);

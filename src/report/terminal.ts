@@ -1,6 +1,7 @@
 import { alignColumns, escapeControls } from '../base/terminal-text.js';
 import type { Results } from '../experiment/result.js';
-import { cellNotes, cellTables, describeEffort } from './cell-tables.js';
+import { cellNotes, describeEffort } from './cell-notes.js';
+import { cellTables } from './cell-tables.js';
 import { describeMachineBriefly, runProblems } from './run-notes.js';
 import { type CellSummary, summariseResults } from './summary.js';
 import { crossovers, findSweeps, type Sweep } from './sweeps.js';

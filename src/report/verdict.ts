@@ -1,14 +1,17 @@
+import { neverCollects } from '../experiment/roles.js';
 import type { ContestantSummary } from './contestant-summary.js';
 import { METRICS, type Metric, type MetricName } from './metrics.js';
 import { formatNumber, listed } from './numbers.js';
 
 interface Standings {
   readonly contestants: readonly ContestantSummary[];
+  readonly baseline: string | null;
   readonly winners: Readonly<Record<MetricName, readonly string[]>>;
 }
 
 const TOPICS: readonly (readonly [MetricName, string])[] = [
   ['longestPauseMs', 'pause'],
+  ['worstUnderLoadMs', 'latency under load'],
   ['p999Ms', 'tail latency'],
   ['worstOperationMs', 'worst operation'],
   ['opsPerSecond', 'throughput'],
@@ -24,7 +27,7 @@ export interface Finding {
   readonly detail: string;
 }
 
-const rivalsIn = ({ contestants }: Standings) => contestants.filter((c) => c.collector !== 'none');
+const rivalsIn = ({ contestants }: Standings) => contestants.filter((c) => !neverCollects(c));
 
 /** Names keep the table's order, so that equal outcomes read alike. */
 function outcomeOf(labels: readonly string[], winners: readonly string[]): string {
@@ -45,7 +48,7 @@ function findingOn(name: MetricName, topic: string, standings: Standings): Findi
   const metric = METRICS[name];
   const winners = standings.winners[name];
   const rivals = rivalsIn(standings);
-  const figureOf = (label: string) => rivals.find((c) => c.label === label)?.[name].median ?? 0;
+  const figureOf = (label: string) => rivals.find((c) => c.label === label)?.[name]?.median ?? 0;
   const [best, last] = [winners[0], winners[winners.length - 1]].map(figureOf);
   const ends = new Set([Math.min(best, last), Math.max(best, last)].map(metric.format));
   const own = `${metric.title} ${[...ends].join(' to ')}`;
@@ -53,11 +56,11 @@ function findingOn(name: MetricName, topic: string, standings: Standings): Findi
   if (losers.length === 0) return { topic, winners, outcome: 'all tie', detail: own };
 
   // Stop-the-world is what the others are meant to improve on; failing that, the runner-up.
-  const distance = (c: ContestantSummary) => Math.abs(c[name].median - best);
+  const distance = (c: ContestantSummary) => Math.abs(figureOf(c.label) - best);
   const other =
-    losers.find(({ collector }) => collector === 'stw') ??
+    losers.find(({ label }) => label === standings.baseline) ??
     losers.reduce((a, b) => (distance(b) < distance(a) ? b : a));
-  const theirs = other[name].median;
+  const theirs = figureOf(other.label);
   const labels = rivals.map(({ label }) => label);
   const against = `against ${metric.format(theirs)} for ${other.label}`;
   const detail = `${own}, ${against}${marginText(metric, last, theirs)}`;
@@ -67,7 +70,8 @@ function findingOn(name: MetricName, topic: string, standings: Standings): Findi
 /** Empty unless at least two contestants compete. */
 export function findings(standings: Standings): Finding[] {
   if (rivalsIn(standings).length < 2) return [];
-  return TOPICS.map(([name, topic]) => findingOn(name, topic, standings));
+  const measured = TOPICS.filter(([name]) => standings.winners[name].length > 0);
+  return measured.map(([name, topic]) => findingOn(name, topic, standings));
 }
 
 /** One sentence: `fork wins on pause; stw wins on throughput and memory; all tie on tail latency.` */

@@ -4,13 +4,14 @@ import { graph } from './graph.js';
 import { queue } from './queue.js';
 import { replayWorkload } from './replay.js';
 import { splay } from './splay.js';
-import { shuffledTree, tree } from './tree.js';
+import { refTree, shuffledTree, tree } from './tree.js';
 import type { Workload } from './workload.js';
 
 /** The workloads that `--workload` knows by name. */
 export const NAMED_WORKLOADS: Readonly<Record<string, Workload>> = {
   tree,
   'tree-shuffled': shuffledTree,
+  'tree-refs': refTree,
   gcbench,
   splay,
   queue,
@@ -19,7 +20,13 @@ export const NAMED_WORKLOADS: Readonly<Record<string, Workload>> = {
 };
 
 /** Those whose whole live size is objects with refs, which a heap holds less of than bytes. */
-export const ALL_REF_WORKLOADS: readonly string[] = ['tree', 'tree-shuffled', 'gcbench', 'graph'];
+export const ALL_REF_WORKLOADS: readonly string[] = [
+  'tree',
+  'tree-shuffled',
+  'tree-refs',
+  'gcbench',
+  'graph',
+];
 
 /** How a data file becomes a workload, by its extension in lower case. Other files are modules. */
 export const FILE_WORKLOADS: Readonly<Record<string, (path: string) => Promise<Workload>>> = {

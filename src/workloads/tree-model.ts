@@ -25,13 +25,13 @@ export const nextStamp = (stamp: number): number => (stamp + 1) & 0x1ffffff;
 export const mix = (hash: number, value: number): number =>
   Math.imul((hash << 5) | (hash >>> 27), 0x2c1b3c6d) ^ value;
 
-function mixSubtree(hash: number, levels: number, value: number): number {
-  const own = mix(hash, value);
-  if (levels === 1) return own;
-  return mixSubtree(mixSubtree(own, levels - 1, 2 * value), levels - 1, 2 * value + 1);
-}
-
-export function expectedChecksum(input: WorkloadInput & { operations: number }): number {
+/** `mask` has the bits of a value that a node keeps. */
+export function expectedChecksum(input: WorkloadInput & { operations: number }, mask = -1): number {
+  function mixSubtree(hash: number, levels: number, value: number): number {
+    const own = mix(hash, value & mask);
+    if (levels === 1) return own;
+    return mixSubtree(mixSubtree(own, levels - 1, 2 * value), levels - 1, 2 * value + 1);
+  }
   const slots = slotCount(input.liveBytes);
   const stamps = new Int32Array(slots).map((_, index) => slots + index);
   for (let done = 0, stamp = 0; done < input.operations; done++) {
@@ -41,6 +41,6 @@ export function expectedChecksum(input: WorkloadInput & { operations: number }):
   const visit = (hash: number, position: number): number =>
     position >= slots
       ? mixSubtree(hash, SUBTREE_LEVELS, stamps[position - slots])
-      : visit(visit(mix(hash, position), 2 * position), 2 * position + 1);
+      : visit(visit(mix(hash, position & mask), 2 * position), 2 * position + 1);
   return visit(0, 1) >>> 0;
 }

@@ -12,21 +12,18 @@ import {
   SUBTREE_LEVELS,
   slotCount,
 } from './tree-model.js';
+import { ATOM_MASK, mixedNodes, refNodes, type TreeNodes } from './tree-nodes.js';
 import { defineWorkload, type WorkloadInput, type WorkloadRun } from './workload.js';
 
-function onHeap(heap: Heap, input: WorkloadInput, layout: TreeLayout): WorkloadRun {
+function onHeap(
+  heap: Heap,
+  input: WorkloadInput,
+  layout: TreeLayout,
+  nodes: TreeNodes,
+): WorkloadRun {
   const { random } = input;
   const slots = slotCount(input.liveBytes);
-  const Node = heap.shape('Node', {
-    left: 'ref',
-    right: 'ref',
-    value: 'i32',
-    // Unused data, which brings a node to 32 bytes.
-    tag: 'i32',
-    x: 'f64',
-    y: 'f64',
-  });
-  const { left, right, value } = Node.fields;
+  const { Node, left, right, value } = nodes;
   const top = layout<Ref>(
     {
       create(position) {
@@ -127,10 +124,16 @@ function onV8(input: WorkloadInput, layout: TreeLayout): WorkloadRun {
 const laidOut = (name: string, layout: TreeLayout) =>
   defineWorkload({
     name,
-    setup: (input) => onHeap(input.heap, input, layout),
+    setup: (input) => onHeap(input.heap, input, layout, mixedNodes(input.heap)),
     setupV8: (input) => onV8(input, layout),
     expectedChecksum,
   });
 
 export const tree = laidOut('tree', inOrder);
 export const shuffledTree = laidOut('tree-shuffled', shuffled);
+
+export const refTree = defineWorkload({
+  name: 'tree-refs',
+  setup: (input) => onHeap(input.heap, input, inOrder, refNodes(input.heap)),
+  expectedChecksum: (input) => expectedChecksum(input, ATOM_MASK),
+});

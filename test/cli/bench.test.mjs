@@ -24,8 +24,14 @@ describe('forkmark bench and report', () => {
         `bench --live 1m --collectors stw,v8 --trials 2 --shard ${i}/2 --json out/${i}.json`,
       );
       assert.equal(run.status, 0, run.stderr);
-      assert.match(run.stderr, new RegExp(`^1/2 stw, trial ${i}: tree, 1 MiB live, 2.5× heap\n`));
-      assert.match(run.stdout, /longest pause +p99\.9 +worst operation +throughput +peak memory/);
+      assert.match(
+        run.stderr,
+        new RegExp(`^Timing stw .*\n1/2 stw, trial ${i}: tree, 1 MiB live, 2.5× heap\n`),
+      );
+      assert.match(
+        run.stdout,
+        /longest pause +worst under load +p99\.9 +worst operation +throughput +peak memory/,
+      );
       assert.match(run.stdout, /^Noise floor: [\s\S]*^Verdict: /m);
     }
     const merged = forkmark('report out/1.json out/2.json --csv - --html r.html --json all.json');
@@ -100,6 +106,9 @@ describe('forkmark bench and report', () => {
     ['bench --param writes', 2, /takes NAME=VALUES/],
     ['bench --json a.json --baseline a.json', 2, /--json would overwrite a\.json/],
     ['bench --json - --csv -', 2, /--csv would share standard output/],
+    ['bench --collectors stw,./v.mjs:split --json v.mjs', 2, /--json would overwrite v\.mjs/],
+    ['bench --layout spilt', 2, /Did you mean 'split'/],
+    ['bench --policy proportional', 2, /such as proportional:2/],
     ['bench --trace -', 2, /--trace needs a file/],
     ['bench --live 1m,4g --heap-factor 1.5', 2, /tree, 4 GiB live.* at most 4 GiB of objects/],
     ['bench --baseline absent.json', 1, /Cannot read results from absent\.json/],

@@ -12,6 +12,7 @@ const benchTroubled = (trouble, options) =>
     workloads: troubled,
     parameters: { trouble },
     collectors: 'stw,barrier',
+    rates: 'max',
     trials: 1,
     ...options,
   });
@@ -41,6 +42,11 @@ describe('runBench', () => {
       assert.equal(trial.limitBytes, 5 * MiB);
     }
 
+    assert.equal(new Set(others.map(({ underLoad }) => underLoad.rate)).size, 1);
+    for (const { collector, lostMsPerCycle } of results.trials) {
+      if (['v8', 'none'].includes(collector)) assert.equal(lostMsPerCycle, null);
+    }
+
     assert.deepEqual(readResults(path('a.json')), results);
     assert.match(readFileSync(path('t.json'), 'utf8'), /barrier, trial 1: tree, 2 MiB live/);
     assert.deepEqual(readdirSync(path()), ['a.json', 't.json']);
@@ -64,6 +70,12 @@ describe('runBench', () => {
     assert.ok(
       cycles.length >= 3 && cycles.every(({ liveBytes }) => Math.abs(liveBytes / MiB - 1) < 0.05),
     );
+  });
+
+  it("gives the time lost in a cycle, which is a part of the run's", async () => {
+    const options = { collectors: 'stw', live: '8m', rates: 'max', trials: 1 };
+    const [{ lostMsPerCycle, cycles, elapsedMs }] = (await runBench(options)).trials;
+    assert.ok(lostMsPerCycle !== null && lostMsPerCycle * cycles.length < elapsedMs);
   });
 
   it('runs a collector against itself', async () => {
@@ -124,6 +136,40 @@ describe('runBench', () => {
     assert.ok(trial.latency.p99Ms >= 190);
   });
 
+  it('goes on under one load, in which a stall makes a queue', async () => {
+    const options = { collectors: 'stw,barrier,none', rates: undefined, operations: 2000 };
+    const { trials, failures } = await benchTroubled(TROUBLE.stallsLater, options);
+    const [stw, barrier, none] = trials;
+    assert.deepEqual([failures, none.underLoad], [[], null]);
+    assert.equal(stw.underLoad.rate, barrier.underLoad.rate);
+    assert.ok(stw.underLoad.latency.p99Ms >= 190 && stw.underLoad.lateOperations > 20);
+    for (const { checksum, warmUpOperations, underLoad } of [stw, barrier]) {
+      assert.equal(checksum, warmUpOperations + 2000 + 2000);
+      assert.ok(underLoad.cycles >= 1);
+    }
+  });
+
+  it("runs at shares of one measure of the baseline's throughput, though it is not entered", async () => {
+    const options = { collectors: 'barrier', rates: '20%,40 %' };
+    const { trials, command } = await benchTroubled(TROUBLE.none, options);
+    assert.deepEqual(distinct(trials, 'rateShare'), [0.2, 0.4]);
+    assert.ok(Math.abs(trials[1].rate / trials[0].rate - 2) < 0.03);
+    for (const { rate, operations, elapsedMs, underLoad, lostMsPerCycle } of trials) {
+      assert.ok(elapsedMs >= (1000 * (operations - 1)) / rate);
+      assert.deepEqual([underLoad, lostMsPerCycle], [null, null]);
+    }
+    assert.match(command, /--rate 20%,40% /);
+  });
+
+  it('says so when the baseline fails, and so sets no rate', async () => {
+    const options = { collectors: 'barrier', rates: undefined };
+    const { trials, warnings } = await benchTroubled(TROUBLE.throws, options);
+    assert.deepEqual(distinct(trials, 'underLoad'), [null]);
+    assert.match(warnings.join(), /^Nothing ran under load .*no more cheese/);
+    const { failures } = await benchTroubled(TROUBLE.throws, { ...options, rates: '33%' });
+    assert.match(failures[0].message, /^stw, whose throughput sets the rate, failed.*cheese/);
+  });
+
   it('lengthens every trial when the warm-up overrates the allocation', async () => {
     const [plain] = (await benchTroubled(TROUBLE.none, { collectors: 'stw' })).trials;
     const { trials } = await benchTroubled(TROUBLE.fades);
@@ -179,7 +225,7 @@ describe('runBench', () => {
     [{ workloads: troubled, parameters: { truble: 1 } }, /Did you mean 'trouble'/],
     [
       { workloads: troubled, parameters: { trouble: '1,1.5' } },
-      /whole number from 0 up to 10, not 1.5/,
+      /whole number from 0 up to 11, not 1.5/,
     ],
     [{ parameters: { writes: 1 } }, /tree has none/],
     [{ collectors: 'stw,barier' }, /Did you mean 'barrier'/],
@@ -189,6 +235,12 @@ describe('runBench', () => {
     [{ live: 64 }, /Cannot run tree, 64 B live.* limit must be from/],
     [{ heapFactors: 1 }, /heap factor must be a number above 1/],
     [{ rates: 0 }, /rate must be/],
+    [{ rates: '0%' }, /a share such as 33%, or 'max', not '0%'/],
+    [{ collectors: 'stw:spilt' }, /Did you mean 'split'/],
+    [{ collectors: 'stw:split:inline' }, /more than one layout/],
+    [{ collectors: 'v8:split' }, /takes no layout or policy/],
+    [{ policies: 'latest:2' }, /latest or proportional:N/],
+    [{ policies: 'proportional:0' }, /proportional.* not 0/],
     [{ trials: '2.5' }, /trials must be a whole number/],
     [{ cycles: 1, operations: 1 }, /not both/],
     [{ shard: '0/4' }, /I from 1 to N/],

@@ -9,7 +9,9 @@ import { schedule } from '../../dist/experiment/schedule.js';
 async function trialsFor(options) {
   const settings = readOptions(options);
   const entries = schedule((await layOutGrid(settings)).points, settings);
-  return entries.map(({ point, label, round }) => `${describeCell(point.cell)}/${round}/${label}`);
+  return entries.map(
+    ({ point, contestant: { label }, round }) => `${describeCell(point.cell)}/${round}/${label}`,
+  );
 }
 
 describe('the grid', () => {
@@ -30,6 +32,24 @@ describe('the grid', () => {
     const trials = await trialsFor({ collectors: 'v8,barrier,stw' });
     const order = trials.map((trial) => trial.split('/').at(-1)).join(' ');
     assert.equal(order, 'stw barrier v8 barrier v8 stw v8 stw barrier');
+  });
+
+  it('tells layouts and policies apart inside one cell', async () => {
+    const labelsFor = async (options) =>
+      (await trialsFor({ ...options, trials: 1 }))
+        .map((trial) => trial.split('/').at(-1))
+        .join(' ');
+    assert.equal(
+      await labelsFor({ collectors: 'stw,copy:Split,barrier:inline,v8', layouts: 'inline,split' }),
+      'stw stw:split copy:split barrier v8',
+    );
+    assert.equal(
+      await labelsFor({
+        collectors: 'stw,copy:proportional:1.50:split,stw:latest',
+        policies: 'latest,proportional:2x',
+      }),
+      'stw stw:proportional:2 stw#2 copy:split:proportional:1.5',
+    );
   });
 
   it('splits into even shards that make up the whole', async () => {

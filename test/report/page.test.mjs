@@ -111,6 +111,16 @@ describe('the report page in Chromium', () => {
     assert.deepEqual(await chartsWith(page, 'fork'), TITLES);
   });
 
+  it('gives a variant a colour of its own, and draws latency under load', async () => {
+    const [stw, fork] = sample.trials;
+    const underLoad = { ...fork, rate: 1000, cycles: 1 };
+    const mine = { ...fork, label: 'mine', variant: { name: 'mine' }, underLoad };
+    const page = await open(resultsOf([stw, fork, mine]), { deviceScaleFactor: 2 });
+    const [own, forks] = [await chartsWith(page, 'spare-0'), await chartsWith(page, 'fork')];
+    assert.ok(own.includes('Latency under load') && own.includes('mine'), own.join());
+    assert.ok(!forks.includes('Latency under load') && forks.includes('fork'), forks.join());
+  });
+
   it('wraps a legend that is wider than its chart', async () => {
     const trials = ['stw', 'fork', 'remap', 'barrier', 'copy', 'v8'].map((collector) => ({
       ...sample.trials[0],

@@ -67,7 +67,74 @@ describe('the verdict', () => {
   });
 });
 
+describe('latency under load', () => {
+  const loaded = (maxMs, changes) => ({
+    underLoad: {
+      rate: 33_000,
+      operations: 10,
+      cycles: 2,
+      lateOperations: 0,
+      latency: { p50Ms: 1, p99Ms: 1, p999Ms: 1, maxMs },
+      ...changes,
+    },
+  });
+  const stw = trial('stw', { longestPauseMs: 400, lostMsPerCycle: 370, ...loaded(400) });
+  const fork = trial('fork', { longestPauseMs: 4, ...loaded(300, { cycles: 0, fallbacks: 1 }) });
+
+  it('keeps a storm of faults from passing for a win', () => {
+    assert.match(
+      summarise(stw, fork).verdict,
+      /^fork wins on pause; all tie on latency under load/,
+    );
+    const text = formatResults(resultsOf([stw, fork]));
+    assert.match(text, /fork +4 ms +300 ms[\s\S]*fork +0\.01× +0\.75×[\s\S]*stw +370 ms/);
+    assert.match(text, /a steady 33k ops\/s \(33% of stw's throughput\)/);
+    assert.match(text, /fork completed no cycle under load in 1 trial.*\n.*in 1 cycle under load/);
+  });
+
+  it('has no winner where a rival was not measured', () => {
+    const { winners, verdict } = summarise(trial('stw'), fork);
+    assert.deepEqual(winners.worstUnderLoadMs, []);
+    assert.doesNotMatch(verdict, /load/);
+  });
+
+  it('counts as a regression only against a baseline that has it', () => {
+    const worse = resultsOf([{ ...stw, ...loaded(4000) }]);
+    const metrics = (before) =>
+      compareWithBaseline(worse, resultsOf([before])).regressions.map(({ metric }) => metric);
+    assert.deepEqual(metrics(stw), ['worstUnderLoadMs']);
+    assert.deepEqual(metrics({ ...stw, underLoad: null }), []);
+  });
+
+  it('is in the CSV, with the time lost', () => {
+    const [headings, row] = formatCsv(resultsOf([stw]))
+      .split('\r\n')
+      .map((line) => line.split(','));
+    const read = (name) => row[headings.indexOf(name)];
+    assert.deepEqual(['underLoad.maxMs', 'lostMsPerCycle'].map(read), ['400', '370']);
+  });
+});
+
 describe('summariseResults', () => {
+  it('takes the faster layout of stw as the baseline, and never a variant', () => {
+    const { baseline } = summarise(
+      trial('stw', { opsPerSecond: 1 }),
+      trial('stw', { opsPerSecond: 2, label: 'stw:split', layout: 'split' }),
+      trial('stw', { opsPerSecond: 3, label: 'mine', variant: { name: 'mine' } }),
+    );
+    assert.equal(baseline, 'stw:split');
+  });
+
+  it('pools a share of the baseline over runs in which it came to different rates', () => {
+    const at = (rateShare, rate) => trial('fork', { rateShare, rate });
+    const results = resultsOf([at(0.33, 100), at(0.33, 110), at(0.5, 150)]);
+    assert.deepEqual(
+      summariseResults(results).map(({ contestants }) => contestants[0].trials.length),
+      [2, 1],
+    );
+    assert.match(formatResults(results), /33% of stw's throughput[\s\S]*100 ops\/s to 110 ops\/s/);
+  });
+
   it('takes overhead over the cheapest run with its pauses taken out', () => {
     const run = { operations: 1000 };
     const cycles = [
@@ -120,6 +187,13 @@ describe('formatResults', () => {
     assert.match(text, /fork +7\.7\d–12\.8 ms/);
     assert.match(text, /fork fell back to stop-the-world in 3 of 3 cycles: It died\./);
     assert.match(text, /Noise floor: 250 µs/);
+  });
+
+  it("passes on the heap's note about a collector, once", () => {
+    const trials = trialsWith('copy', 'maxMs', [1, 2], { collectorNote: 'No write watch.' });
+    assert.deepEqual(formatResults(resultsOf(trials)).match(/.*watch.*/g), [
+      'Note on copy: No write watch.',
+    ]);
   });
 
   it('lets no name act on the terminal', () => {

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { gcbenchSizes } from '../../dist/workloads/gcbench.js';
+import { createRandom } from '../../dist/workloads/random.js';
 import { NAMED_WORKLOADS } from '../../dist/workloads/table.js';
 import { collecting } from '../support/heaps.mjs';
 import { checksumOnV8, drive } from './drive.mjs';
@@ -13,6 +14,7 @@ const CASES = {
   queue: { operations: 8000, stressed: 150, onV8: true },
   cache: { operations: 40_000, stressed: 300, onV8: true },
   graph: { operations: 16_000, stressed: 150, onV8: false },
+  'tree-refs': { operations: 8000, stressed: 150, onV8: false },
 };
 
 for (const [name, { operations, stressed, onV8 }] of Object.entries(CASES)) {
@@ -83,6 +85,15 @@ describe('published defaults', () => {
     const { liveObjects, liveBytes } = await atDefault(NAMED_WORKLOADS.queue);
     assert.equal(liveObjects, 200_000 + 1);
     assert.equal(Math.floor(liveBytes / 200_000), 1024 + 4);
+  });
+});
+
+describe('the tree-refs workload', () => {
+  it('agrees with its model', async () => {
+    const trial = { liveBytes: 64 * KiB, operations: 500 };
+    const workload = NAMED_WORKLOADS['tree-refs'];
+    const expected = workload.expectedChecksum({ ...trial, random: createRandom(1) });
+    assert.equal((await drive(workload, trial)).checksum, expected);
   });
 });
 

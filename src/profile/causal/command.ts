@@ -79,16 +79,16 @@ async function workloadSubject(workload: BenchOptions, flags: CausalFlags): Prom
     );
   }
   checkFit(points, usableMemoryBytes());
-  const [{ collector }] = contestants;
+  const [contestant] = contestants;
   const job: WorkloadJob = {
     source,
     cell,
-    collector,
+    contestant,
     limitBytes,
     seed: settings.seed,
     durationMs: 1000 * seconds,
   };
-  const title = `${describeCell(cell)}, under ${collector}`;
+  const title = `${describeCell(cell)}, under ${contestant.label}`;
   say(`Running ${title}, for ${seconds} s.`);
   return {
     title,

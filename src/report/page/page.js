@@ -129,15 +129,18 @@ function drawSpans(plot, spans) {
   ctx.font = FONT.replace('12px', `${11 * ratio}px`);
   ctx.textAlign = 'left';
   ctx.textBaseline = 'bottom';
-  for (const [index, span] of spans.entries()) {
+  for (const span of spans) {
     const [left, right] = [span.from, span.to].map((x) =>
       plot.valToPos(Math.min(Math.max(x, plot.scales.x.min), plot.scales.x.max), 'x', true),
     );
     ctx.fillStyle = themed(span.label.split(' ')[0]);
     ctx.fillRect(left, bbox.top, Math.max(right - left, 1.5 * ratio), bbox.height);
-    // The first span is a sliver, so its name ends at it. The others are named over their middles.
+    // The capture is a sliver, so its name ends at it. The others are named over their middles.
     const width = ctx.measureText(span.label).width;
-    const x = Math.max(freeFromPx, index === 0 ? right - width : (left + right - width) / 2);
+    const x = Math.max(
+      freeFromPx,
+      span.label === 'capture' ? right - width : (left + right - width) / 2,
+    );
     ctx.fillStyle = themed('quiet');
     ctx.fillText(span.label, x, bbox.top - 2 * ratio);
     freeFromPx = x + width + 8 * ratio;
@@ -170,7 +173,11 @@ function plotInto(element, chart) {
     ],
     cursor: { y: false, drag: { x: false }, dataIdx: nearestPoint },
     legend: {
-      markers: { width: 0, fill: (plot, index) => plot.series[index].stroke(plot, index) },
+      // A dashed line's marker is hollow.
+      markers: {
+        width: 2,
+        fill: ({ series }, index) => (series[index].dash ? null : series[index].stroke()),
+      },
     },
     hooks: { drawClear: [(plot) => drawSpans(plot, chart.spans ?? [])] },
   };
@@ -199,7 +206,7 @@ function refresh() {
 
 function repaint() {
   for (const swatch of document.querySelectorAll('[data-colour]')) {
-    swatch.style.background = colourOf(swatch.dataset.colour);
+    swatch.style.color = colourOf(swatch.dataset.colour);
   }
   for (const plot of plots.values()) plot.destroy();
   plots.clear();

@@ -22,7 +22,7 @@ function naming(what: 'process' | 'thread', track: Track, name: string): TraceRe
 }
 
 /** Turns what this thread's heaps do into trace events. */
-export class Tracer implements CollectorObserver {
+export class TraceObserver implements CollectorObserver {
   readonly file: TraceFile;
   private readonly system = nativeSystem();
   private readonly mutator: Track = { pid: process.pid, tid: this.system.threadId() };

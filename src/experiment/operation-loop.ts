@@ -3,7 +3,7 @@ import { Recorder } from '../measure/recorder.js';
 import { TimelineRecorder } from '../measure/timeline.js';
 import { nativeSystem } from '../native/system.js';
 
-export interface DriverOptions {
+export interface LoopOptions {
   /** One operation and the safepoint after it. */
   readonly step: () => void;
   readonly rate: number | null;
@@ -13,7 +13,7 @@ export interface DriverOptions {
 }
 
 /** Runs operations against the clock, which starts when it is made, and samples between slices. */
-export class Driver {
+export class OperationLoop {
   readonly timeline = new TimelineRecorder();
   readonly memory: MemorySeries;
   readonly recorder: Recorder;
@@ -21,7 +21,7 @@ export class Driver {
   private readonly system = nativeSystem();
   private heartbeats = 0;
 
-  constructor(private readonly options: DriverOptions) {
+  constructor(readonly options: LoopOptions) {
     this.memory = new MemorySeries(options.memoryBytes);
     this.memory.sample(0);
     this.recorder = new Recorder(options.rate);

@@ -1,0 +1,118 @@
+// The sentences around a cell's tables.
+import type { Trial } from '../experiment/result.js';
+import { isV8, neverCollects } from '../experiment/roles.js';
+import { largest, sum } from '../measure/statistics.js';
+import { type ContestantSummary, medianOf } from './contestant-summary.js';
+import { formatMs, formatNumber, formatPercent, formatRate, listed, plural } from './numbers.js';
+import type { CellSummary } from './summary.js';
+
+function range(values: readonly number[], noun: string): string {
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  return (least === most ? '' : `${formatNumber(least)} to `) + plural(most, noun);
+}
+
+/** `3 trials of 330,000 operations` */
+export function describeEffort({ contestants }: CellSummary): string {
+  const trials = range(
+    contestants.map((c) => c.trials.length),
+    'trial',
+  );
+  const counts = contestants
+    .filter((each) => !neverCollects(each) || contestants.length === 1)
+    .flatMap((c) => c.trials.flatMap(({ operations }) => operations ?? []));
+  return counts.length === 0 ? trials : `${trials} of ${range(counts, 'operation')}`;
+}
+
+/** Runs that were merged each had their own rate. */
+function describeRates(rates: readonly number[]): string {
+  return [...new Set([Math.min(...rates), Math.max(...rates)].map(formatRate))].join(' to ');
+}
+
+function loadNote(
+  { cell, baseline, contestants }: CellSummary,
+  trials: readonly Trial[],
+): string[] {
+  const scheduled = trials.flatMap(({ rate }) => rate ?? []);
+  if (cell.rateShare && scheduled.length > 0) return [`The rate: ${describeRates(scheduled)}.`];
+  const rates = trials.flatMap(({ underLoad }) => underLoad?.rate ?? []);
+  if (rates.length === 0) return [];
+  const full = contestants.find(({ label }) => label === baseline)?.opsPerSecond.median;
+  const share = full
+    ? ` (${formatPercent(largest(rates) / full)} of ${baseline}'s throughput)`
+    : '';
+  return [
+    `Under load: a steady ${describeRates(rates)}${share}, timed from when each operation was due.`,
+  ];
+}
+
+function noiseNote({ noiseFloorMs }: CellSummary, trials: readonly Trial[]): string[] {
+  if (noiseFloorMs === null) return [];
+  const worstMs = largest(trials.map((trial) => trial.noiseFloorMs ?? 0));
+  return [
+    `Noise floor: ${formatMs(noiseFloorMs)} (the longest stall of an empty loop; ` +
+      `${formatMs(worstMs)} in the worst trial).`,
+  ];
+}
+
+function harnessNote(trials: readonly Trial[]): string[] {
+  const all = trials.flatMap((t) => (isV8(t) ? [] : (t.v8Collections ?? [])));
+  if (all.length === 0) return [];
+  const count = sum(all.map((each) => each.count));
+  const longest = `, the longest ${formatMs(largest(all.map(({ longestMs }) => longestMs)))}`;
+  return [`V8's collections in the harness: ${count === 0 ? 'none' : count + longest}.`];
+}
+
+function variantNote({ label, trials: [trial] }: ContestantSummary): string[] {
+  const { collector, layout, policy, variant } = trial;
+  if (!variant) return [];
+  const parts = [
+    layout && `the ${layout} layout`,
+    policy && `the ${policy} policy`,
+    variant.markThreads && plural(variant.markThreads, 'mark thread'),
+  ];
+  return [`${label} is ${collector} with ${listed(parts.flatMap((part) => part || []))}.`];
+}
+
+function troubleUnderLoad({ label, trials }: ContestantSummary): string[] {
+  const runs = trials.flatMap(({ underLoad }) => underLoad ?? []);
+  const idle = runs.filter(({ cycles }) => cycles === 0).length;
+  const fallbacks = sum(runs.map((run) => run.fallbacks ?? 0));
+  return [
+    idle > 0 &&
+      `${label} completed no cycle under load in ${plural(idle, 'trial')}, which flatters it.`,
+    fallbacks > 0 &&
+      `${label} fell back to stop-the-world in ${plural(fallbacks, 'cycle')} under load.`,
+  ].flatMap((note) => note || []);
+}
+
+function collectorNotes({ label, trials }: ContestantSummary): string[] {
+  const notes = new Set(trials.flatMap(({ collectorNote }) => collectorNote ?? []));
+  return Array.from(notes, (note) => `Note on ${label}: ${note}`);
+}
+
+function cycleNotes({ label, collector, trials }: ContestantSummary): string[] {
+  if (neverCollects({ collector })) {
+    const operations = medianOf(trials, (trial) => trial.operations);
+    const fitted = operations === null ? '' : ` the ${plural(operations, 'operation')} that fit`;
+    return [`${label} ran${fitted || ' as long as fits'}, and takes no part in the verdict.`];
+  }
+  const cycles = trials.flatMap((trial) => trial.cycles);
+  const reasons = cycles.flatMap(({ fallback }) => fallback?.message ?? []);
+  if (reasons.length === 0) return [];
+  const share = `${reasons.length} of ${plural(cycles.length, 'cycle')}`;
+  return [`${label} fell back to stop-the-world in ${share}: ${reasons[0]}`];
+}
+
+export function cellNotes(summary: CellSummary): string[] {
+  const trials = summary.contestants.flatMap((contestant) => contestant.trials);
+  return [
+    ...loadNote(summary, trials),
+    ...noiseNote(summary, trials),
+    ...harnessNote(trials),
+    ...summary.contestants.flatMap((contestant) =>
+      [variantNote, collectorNotes, cycleNotes, troubleUnderLoad].flatMap((note) =>
+        note(contestant),
+      ),
+    ),
+  ];
+}
