@@ -195,11 +195,13 @@ Napi::Value markReport(Call call) {
   Napi::Object result = Napi::Object::New(env);
   result["pid"] = report.pid;
   result["threads"] = threads;
-  result["markMs"] = msOf(report.endNs - report.startNs);
+  // A marker that never completed has no end.
+  const uint64_t endNs = report.endNs;
+  result["markMs"] = endNs == 0 ? 0 : msOf(endNs - report.startNs);
   result["copiedBytes"] = static_cast<double>(cost.copiedBytes);
   result["cloneBytes"] = static_cast<double>(cost.cloneBytes);
   result["cloneCpuMs"] = msOf(cost.cloneCpuNs);
-  result["ageMs"] = msOf(os::monotonicNs() - report.endNs);
+  result["ageMs"] = endNs == 0 ? 0 : msOf(os::monotonicNs() - endNs);
   return result;
 }
 

@@ -10,7 +10,9 @@ Backend::Backend(const Geometry& geometry)
     : Backend(geometry, HeapMemory::plainArena(geometry), os::Sharing::kPrivate) {}
 
 Backend::Backend(const Geometry& geometry, os::Mapping arena, os::Sharing marksSharing)
-    : memory_(geometry, std::move(arena), marksSharing) {}
+    : memory_(geometry, std::move(arena), marksSharing) {
+  os::residency();  // Opens its file now: there may be no free descriptor later.
+}
 
 void Backend::capture(const mark::Job& /*job*/, const FrozenRanges& /*ranges*/) {
   throw std::logic_error("this collector marks only on the mutator's thread");
@@ -47,7 +49,7 @@ void Backend::prepare(uint32_t chunk) {
     os::populate(memory_.chunk(chunk));
     memory_.populateBitmapsOf(chunk);
   };
-  pager_.post(task, chunk);
+  pager_.offer(task, chunk);
 }
 
 void Backend::discard(uint32_t chunk) {

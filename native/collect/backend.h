@@ -2,6 +2,7 @@
 //
 // The mutator calls, in order: capture; failure, until it accepts the completion record; stop, or
 // abandon after a failure; release, until it is done. All calls come from the mutator's thread.
+// stop, abandon and release never throw, and may come again, or without a capture.
 #pragma once
 
 #include <memory>

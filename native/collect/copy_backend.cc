@@ -45,7 +45,7 @@ class CopyBackend final : public ThreadBackend {
   void prepare(uint32_t chunk) override {
     ThreadBackend::prepare(chunk);
     if (!isMirrored(chunk)) return;
-    pager().post(
+    pager().offer(
         [range = mirror_.chunk(chunk)] {
           if (os::commit(range)) os::populate(range);
         },

@@ -1,9 +1,12 @@
 // Marks in a forked clone, into mark bits that it shares with this process.
 #include <algorithm>
+#include <vector>
 
+#include "collect/huge_pages.h"
 #include "collect/registry.h"
 #include "mark/marker.h"
 #include "os/child.h"
+#include "os/inheritance.h"
 
 namespace forkmark::collect {
 namespace {
@@ -30,27 +33,9 @@ class Watchdog {
   uint64_t silentNs_ = 0;
 };
 
-// Lets forks copy the frozen ranges for as long as it lives.
-class Inheritance {
- public:
-  Inheritance(os::Bytes arena, const FrozenRanges& ranges) : arena_(arena), ranges_(ranges) {
-    set(true);
-  }
-  ~Inheritance() { set(false); }
-
- private:
-  void set(bool inherited) const {
-    for (const Range& range : ranges_) {
-      if (range.size > 0) os::setInherited(range.in(arena_), inherited);
-    }
-  }
-
-  std::lock_guard<std::mutex> guard_{os::forkLock()};
-  os::Bytes arena_;
-  FrozenRanges ranges_;
-};
-
-int runClone(const mark::Job& job, const void* arena) {
+int runClone(const mark::Job& job, const void* arena, int mutatorCore) {
+  // The parent does this too, to get it off that core, but perhaps only after the helpers start.
+  os::keepOffCore(mutatorCore, 0, job.threadCount);
   os::becomeBackground("forkmark-clone");
   const auto trouble = mark::markMapped(job, arena, mark::Place::kClone, os::Child::parentGone);
   if (trouble != mark::Trouble::kNone) return 1;
@@ -66,6 +51,7 @@ class ForkBackend final : public Backend {
       : Backend(geometry, HeapMemory::plainArena(geometry), os::Sharing::kWithClones) {}
 
   ~ForkBackend() override {
+    abandon();
     skipRestoring_ = true;
     pager().close();
   }
@@ -74,10 +60,15 @@ class ForkBackend final : public Backend {
     cost_ = {};
     watchdog_ = {};
     frozenObjects_ = ranges[0];
-    const void* arena = memory().arena().data();
-    const Inheritance inheritance(memory().arena(), ranges);
-    clone_.emplace(os::ForkOptions{}, [&job, arena] { return runClone(job, arena); });
-    os::keepOffThisCore(static_cast<uint64_t>(clone_->pid()));
+    const os::Bytes arena = memory().arena();
+    std::vector<os::Bytes> lent;
+    for (const Range& range : ranges) lent.push_back(range.in(arena));
+    const std::lock_guard guard(os::forkLock());
+    const os::ForkLoan loan(lent);
+    loan.require();
+    const int core = os::currentCore();
+    clone_.emplace(os::ForkOptions{}, [&] { return runClone(job, arena.data(), core); });
+    os::keepOffCore(core, static_cast<uint64_t>(clone_->pid()), job.threadCount);
   }
 
   std::optional<Failure> failure() override {
@@ -87,8 +78,10 @@ class ForkBackend final : public Backend {
     return Failure{"ERR_MARKER_STALLED", cloneName() + "made no progress for 3 s and was killed."};
   }
 
+  // A clone that cannot be killed ends because it was asked to. Until then it may write marks.
   void abandon() override {
     if (!clone_) return;
+    stop();
     clone_->kill();
     clone_->wait();
   }
@@ -102,9 +95,12 @@ class ForkBackend final : public Backend {
                clone_->cpuNs()};
       clone_.reset();
       skipRestoring_ = hurry;
-      pager().post([this] { restoreHugePages(); });
+      pager().offer([this] {
+        rejoinHugePages(memory().arena(), {&frozenObjects_, 1}, skipRestoring_);
+      });
     }
     if (hurry) skipRestoring_ = true;
+    pager().resume();  // A capture that threw may have left it held.
     return pager().idle() ? Release::kDone : Release::kWaiting;
   }
 
@@ -114,31 +110,6 @@ class ForkBackend final : public Backend {
  private:
   std::string cloneName() { return "The marker (process " + std::to_string(clone_->pid()) + ") "; }
   bool stalled() { return watchdog_.expired(memory().channel().control[Control::Heartbeat]); }
-
-  // A write during the mark splits a huge page for good, and fork is many times slower on small
-  // ones. Until then nearly every write faults, so the chunks in hand are set apart: several at a
-  // time, since doing so can stall the mutator behind the kernel's own page scanners.
-  void restoreHugePages() {
-    constexpr size_t kGroupBytes = 8 * size_t{Layout::ChunkBytes};
-    const os::Bytes objects = frozenObjects_.in(memory().arena());
-    for (size_t at = 0; at < objects.size() && !skipRestoring_; at += kGroupBytes) {
-      const os::Bytes group = objects.subspan(at, std::min(kGroupBytes, objects.size() - at));
-      os::setApart(group, true);
-      collapseChunks(group);
-      os::setApart(group, false);
-    }
-  }
-
-  // The kernel passes over a chunk that is still whole or was given back. A copy blocks mmap, and
-  // on older kernels every page fault, so each is followed by a rest of equal length.
-  void collapseChunks(os::Bytes chunks) {
-    for (size_t at = 0; at < chunks.size() && !skipRestoring_; at += Layout::ChunkBytes) {
-      const uint64_t startNs = os::monotonicNs();
-      os::collapse(chunks.subspan(at, Layout::ChunkBytes));
-      const uint64_t tookNs = os::monotonicNs() - startNs;
-      if (tookNs > 50'000) os::sleepNs(std::min<uint64_t>(tookNs, 500'000));
-    }
-  }
 
   std::optional<os::Child> clone_;
   Watchdog watchdog_;

@@ -68,7 +68,7 @@ void HeapMemory::discardBitmapsOf(uint32_t chunk) {
 }
 
 void HeapMemory::abandonData() {
-  os::discard(data());
+  os::giveBack(data());
   data_.leak();
 }
 

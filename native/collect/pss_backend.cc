@@ -49,11 +49,13 @@ class PssBackend final : public ThreadBackend {
 
   Release release(uint64_t budgetNs, bool hurry) override {
     const Release state = ThreadBackend::release(budgetNs, hurry);
-    if (state == Release::kDone) clonePid_ = 0;
+    if (state != Release::kDone) return state;
+    clone_.reset();  // Still here if the marker could not be started.
+    clonePid_ = 0;
     return state;
   }
 
-  ImageCost imageCost() override { return cost_; }
+  ImageCost imageCost() override { return clonePid_ == 0 ? cost_ : ImageCost{}; }
   int clonePid() override { return clonePid_; }
 
  private:

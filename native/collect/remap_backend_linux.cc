@@ -54,8 +54,9 @@ class RemapBackend final : public ThreadBackend {
   // The OS counts a page of the file once for each view of it.
   std::optional<uint64_t> residentBytes() override {
     const auto residency = os::residency();
-    if (!residency) return std::nullopt;
-    return residency->privateAndFileBytes + file_.residentBytes();
+    const auto fileBytes = file_.residentBytes();
+    if (!residency || !fileBytes) return std::nullopt;
+    return residency->privateAndFileBytes + *fileBytes;
   }
 
   void prepare(uint32_t chunk) override {
@@ -64,7 +65,7 @@ class RemapBackend final : public ThreadBackend {
       file_.prepare(size_t{chunk} * Layout::ChunkBytes);
       memory().populateBitmapsOf(chunk);
     };
-    pager().post(task, chunk);
+    pager().offer(task, chunk);
   }
 
   void discard(uint32_t chunk) override {
@@ -77,8 +78,8 @@ class RemapBackend final : public ThreadBackend {
   bool inFile(uint32_t chunk) { return chunk < memory().geometry().objectChunks; }
 
   void retryCollapse(size_t offset) {
-    pager().post([this, offset] { file_.collapse(offset); },
-                 static_cast<int64_t>(offset / Layout::ChunkBytes));
+    pager().offer([this, offset] { file_.collapse(offset); },
+                  static_cast<int64_t>(offset / Layout::ChunkBytes));
   }
 
   RemapFile file_;

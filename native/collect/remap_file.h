@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "collect/heap_memory.h"
+#include "os/descriptor.h"
 
 namespace forkmark::collect {
 
@@ -28,6 +29,7 @@ class RemapFile {
   void movePageTables();
   void freeze(const Range& range);
   // Thaws one chunk and returns the bytes that had been copied. No other thread may write to it.
+  // If the kernel refuses, the chunk stays private and usable, and `movePageTables` tries again.
   size_t thaw(size_t chunkOffset);
 
   // Allocates a chunk of the file, as a huge page if possible. Any thread, any time.
@@ -39,35 +41,25 @@ class RemapFile {
   }
   // Not while anything is frozen: the hole would show through the private mapping.
   void discard(size_t chunkOffset);
-  uint64_t residentBytes() const;
+  std::optional<uint64_t> residentBytes() const;
 
   // Proves the mechanism on a few pages, once in a process. Throws with the reason if it fails.
   static void selfTest();
 
  private:
-  class Descriptor {
-   public:
-    Descriptor(int fd, const char* call);
-    ~Descriptor();
-    Descriptor(const Descriptor&) = delete;
-    Descriptor& operator=(const Descriptor&) = delete;
-    int get() const { return fd_; }
-
-   private:
-    int fd_;
-  };
-
-  void mapFile(os::Bytes view, size_t offset, int flags);
+  [[nodiscard]] bool mapFile(os::Bytes view, size_t offset, int flags);
   size_t writeCopiesBack(size_t chunkOffset);
 
-  Descriptor file_;
+  os::Descriptor file_;
   // Opened early: it cannot be opened after setuid.
-  Descriptor pagemap_;
+  os::Descriptor pagemap_;
   os::Bytes live_;
   os::Mapping frozen_;
   // The pager's own view, so that it leaves no page tables in the way of a move.
   os::Mapping spare_;
   std::vector<std::atomic<bool>> collapseFailed_;
+  // By chunk: its thaw was refused.
+  std::vector<bool> stuck_;
 };
 
 }  // namespace forkmark::collect

@@ -23,7 +23,7 @@ bool moveTables(os::Bytes from, os::Bytes to) {
                  MREMAP_MAYMOVE | MREMAP_FIXED | kDontUnmap, to.data()) != -1;
 }
 
-// On a shared view this drops the page tables alone.
+// Hint. On a shared view this drops the page tables alone.
 void unmap(os::Bytes view) { madvise(view.data(), view.size(), MADV_DONTNEED); }
 
 // A private copy is present or swapped out, and is not a page of the file.
@@ -33,42 +33,52 @@ bool isCopy(uint64_t pagemapEntry) {
   return exists && !ofFile;
 }
 
-}  // namespace
-
-RemapFile::Descriptor::Descriptor(int fd, const char* call) : fd_(fd) {
+os::Descriptor opened(int fd, const char* call) {
   if (fd < 0) os::throwErrno(call);
+  return os::Descriptor(fd);
 }
 
-RemapFile::Descriptor::~Descriptor() { close(fd_); }
+}  // namespace
 
 RemapFile::RemapFile(os::Bytes live)
-    : file_(memfd_create("forkmark", MFD_CLOEXEC), "memfd_create"),
-      pagemap_(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC), "opening /proc/self/pagemap"),
+    : file_(opened(memfd_create("forkmark", MFD_CLOEXEC), "memfd_create")),
+      pagemap_(
+          opened(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC), "opening /proc/self/pagemap")),
       live_(live),
       frozen_(live.size(), kUnitBytes),
       spare_(live.size(), Layout::ChunkBytes),
-      collapseFailed_(live.size() / Layout::ChunkBytes) {
+      collapseFailed_(live.size() / Layout::ChunkBytes),
+      stuck_(collapseFailed_.size()) {
   if (ftruncate(file_.get(), static_cast<off_t>(live.size())) != 0) os::throwErrno("ftruncate");
-  for (const os::Bytes view : {live_, frozen(), spare_.bytes()}) mapFile(view, 0, MAP_SHARED);
+  for (const os::Bytes view : {live_, frozen(), spare_.bytes()}) {
+    if (!mapFile(view, 0, MAP_SHARED)) os::throwErrno("mmap");
+  }
 }
 
-void RemapFile::mapFile(os::Bytes view, size_t offset, int flags) {
-  if (mmap(view.data(), view.size(), PROT_READ | PROT_WRITE, flags | MAP_FIXED, file_.get(),
+// At its limit of mappings the kernel refuses this, and a move, before it has changed anything.
+bool RemapFile::mapFile(os::Bytes view, size_t offset, int flags) {
+  if (os::failsByInjection("mapFile") ||
+      mmap(view.data(), view.size(), PROT_READ | PROT_WRITE, flags | MAP_FIXED, file_.get(),
            static_cast<off_t>(offset)) == MAP_FAILED) {
-    os::throwErrno("mmap");
+    return false;
   }
-  // A new mapping forgets its advice, and a child could write through a shared one.
+  // A new mapping forgets its advice. A hint still: no clone writes to a heap, nor does a spawn.
   os::setInherited(view, false);
+  return true;
 }
 
 void RemapFile::movePageTables() {
+  for (size_t chunk = 0; chunk < stuck_.size(); chunk++) {
+    if (stuck_[chunk]) thaw(chunk * Layout::ChunkBytes);
+    if (stuck_[chunk]) os::throwErrno("mmap");
+  }
   os::throwIfInjected("mremap");
   if (!moveTables(live_, frozen())) os::throwErrno("mremap");
 }
 
 void RemapFile::freeze(const Range& range) {
   os::throwIfInjected("freeze");
-  mapFile(range.in(live_), range.offset, MAP_PRIVATE | MAP_NORESERVE);
+  if (!mapFile(range.in(live_), range.offset, MAP_PRIVATE | MAP_NORESERVE)) os::throwErrno("mmap");
 }
 
 size_t RemapFile::writeCopiesBack(size_t chunkOffset) {
@@ -96,9 +106,10 @@ size_t RemapFile::writeCopiesBack(size_t chunkOffset) {
 size_t RemapFile::thaw(size_t chunkOffset) {
   const size_t copiedBytes = writeCopiesBack(chunkOffset);
   const Range chunk{chunkOffset, Layout::ChunkBytes};
-  if (os::injectedFault("thaw") != 0 || !moveTables(chunk.in(frozen()), chunk.in(live_))) {
-    mapFile(chunk.in(live_), chunkOffset, MAP_SHARED);
-  }
+  const bool moved =
+      os::injectedFault("thaw") == 0 && moveTables(chunk.in(frozen()), chunk.in(live_));
+  stuck_[chunkOffset / Layout::ChunkBytes] =
+      !moved && !mapFile(chunk.in(live_), chunkOffset, MAP_SHARED);
   return copiedBytes;
 }
 
@@ -110,7 +121,7 @@ void RemapFile::prepare(size_t chunkOffset) {
     os::populate(view);
     unmap(view);
   }
-  madvise(chunk.in(live_).data(), chunk.size, kPopulateRead);
+  madvise(chunk.in(live_).data(), chunk.size, kPopulateRead);  // Hint.
 }
 
 bool RemapFile::collapse(size_t chunkOffset) {
@@ -123,15 +134,18 @@ bool RemapFile::collapse(size_t chunkOffset) {
 
 void RemapFile::discard(size_t chunkOffset) {
   collapseFailed_[chunkOffset / Layout::ChunkBytes] = false;
-  if (fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                static_cast<off_t>(chunkOffset), Layout::ChunkBytes) != 0) {
+  const bool isHole = os::injectedFault("giveBack") == 0 &&
+                      fallocate(file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                                static_cast<off_t>(chunkOffset), Layout::ChunkBytes) == 0;
+  // A hole leaves private copies as they are.
+  if (!isHole || stuck_[chunkOffset / Layout::ChunkBytes]) {
     std::memset(live_.data() + chunkOffset, 0, Layout::ChunkBytes);
   }
 }
 
-uint64_t RemapFile::residentBytes() const {
+std::optional<uint64_t> RemapFile::residentBytes() const {
   struct stat status {};
-  fstat(file_.get(), &status);
+  if (fstat(file_.get(), &status) != 0) return std::nullopt;
   return static_cast<uint64_t>(status.st_blocks) * 512;
 }
 

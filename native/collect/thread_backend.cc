@@ -2,13 +2,15 @@
 
 namespace forkmark::collect {
 
-void ThreadBackend::startMarker(std::function<mark::Trouble()> marker) {
+void ThreadBackend::startMarker(std::function<mark::Trouble()> marker, uint32_t threads) {
   trouble_ = mark::Trouble::kNone;
-  thread_.post([this, marker = std::move(marker)] { trouble_ = marker(); });
+  thread_.post([this, marker = std::move(marker)] { trouble_ = marker(); },
+               os::BackgroundThread::kNoTag, threads);
 }
 
 void ThreadBackend::startMarker(const mark::Job& job, const void* image) {
-  startMarker([job, image] { return mark::markMapped(job, image, mark::Place::kThread); });
+  startMarker([job, image] { return mark::markMapped(job, image, mark::Place::kThread); },
+              job.threadCount);
 }
 
 std::optional<Failure> ThreadBackend::failure() {

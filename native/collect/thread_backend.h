@@ -21,7 +21,7 @@ class ThreadBackend : public Backend {
   Release release(uint64_t budgetNs, bool hurry) override;
 
  protected:
-  void startMarker(std::function<mark::Trouble()> marker);
+  void startMarker(std::function<mark::Trouble()> marker, uint32_t threads = 1);
   void startMarker(const mark::Job& job, const void* image);
 
  private:

@@ -3,8 +3,8 @@
 // since only the mutator knows that nothing more will be logged.
 #pragma once
 
+#include <exception>
 #include <optional>
-#include <system_error>
 #include <thread>
 
 #include "mark/direct_image.h"
@@ -71,7 +71,7 @@ class Marker {
     Worker tracer(job_, image, stack);
     work(tracer);
     if (tracer.deepestBytes() > kKeptStackBytes) {
-      os::discard({reinterpret_cast<std::byte*>(stack), tracer.deepestBytes()});
+      os::giveBack(os::wholePages({reinterpret_cast<std::byte*>(stack), tracer.deepestBytes()}));
     }
     job_.channel->report.threads[index] = {os::threadId(), os::threadCpuNs() - startCpuNs,
                                            tracer.deepestBytes()};
@@ -198,7 +198,7 @@ class Marker {
     try {
       helpers_[index] = std::thread(help, this);
       return true;
-    } catch (const std::system_error&) {
+    } catch (const std::exception&) {
       return false;
     }
   }

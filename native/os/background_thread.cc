@@ -1,6 +1,9 @@
 #include "os/background_thread.h"
 
+#include <new>
+
 #include "os/clock.h"
+#include "os/faults.h"
 #include "os/threads.h"
 
 namespace forkmark::os {
@@ -17,11 +20,12 @@ void BackgroundThread::close() {
   thread_.join();
 }
 
-void BackgroundThread::post(std::function<void()> task, int64_t tag) {
+void BackgroundThread::post(std::function<void()> task, int64_t tag, uint32_t threads) {
+  if (injectedFault("post") != 0) throw std::bad_alloc();
   {
     const std::lock_guard guard(lock_);
     tasks_.push_back({std::move(task), tag});
-    if (threadId_ != 0) keepOffThisCore(threadId_);
+    if (threadId_ != 0) keepOffCore(currentCore(), threadId_, threads);
   }
   changed_.notify_all();
 }

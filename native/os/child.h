@@ -1,6 +1,7 @@
 // A forked copy of this process. POSIX only.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <mutex>
@@ -19,7 +20,8 @@ struct ForkOptions {
   int keepFd = -1;
 };
 
-// Owns a child: destroying it kills and reaps.
+// Owns a child: destroying it kills and reaps. So does exit(), which destroys nothing: process 1 of
+// many containers would leave the orphan a zombie.
 //
 // The child starts with every signal blocked, so none of the parent's handlers ever runs in it. It
 // then restores the default actions, leaves the terminal's process group, and lets go of inherited
@@ -38,7 +40,10 @@ class Child {
   // Reaps without blocking. True once the child is gone, whoever reaped it.
   bool ended() { return reap(false); }
   void wait() { reap(true); }
-  void kill();
+  // False if the OS refuses, as it does once this process has changed its user.
+  bool kill();
+  // Kills and reaps. A child that cannot be killed gets a second to end by itself.
+  void end();
 
   // After the end: "was killed by signal 9", and so on.
   std::string fate() const;
@@ -48,10 +53,13 @@ class Child {
   static bool parentGone();
 
  private:
+  class Roster;
+
   bool reap(bool block);
 
-  int pid_ = 0;
-  bool ended_ = false;
+  // Atomic for the thread that exits.
+  std::atomic<int> pid_{0};
+  std::atomic<bool> ended_{false};
   int status_ = -1;
   uint64_t cpuNs_ = 0;
 };

@@ -6,8 +6,11 @@
 
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
+#include <set>
 
 #include "os/child.h"
+#include "os/clock.h"
 #include "os/posix_error.h"
 
 namespace forkmark::os {
@@ -50,6 +53,16 @@ void restoreDefaultSignals() {
   _exit(body());
 }
 
+bool sendKill(pid_t pid) { return !failsByInjection("kill") && kill(pid, SIGKILL) == 0; }
+
+// 0 while the child runs. The one error that can remain is ECHILD: other code has reaped it.
+pid_t waitFor(pid_t pid, bool block, int* status = nullptr, rusage* usage = nullptr) {
+  while (true) {
+    const pid_t got = wait4(pid, status, child_detail::waitFlags() | (block ? 0 : WNOHANG), usage);
+    if (got >= 0 || errno != EINTR) return got;
+  }
+}
+
 uint64_t nsOf(const timeval& time) {
   return static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 +
          static_cast<uint64_t>(time.tv_usec) * 1000;
@@ -62,8 +75,50 @@ std::mutex& forkLock() {
   return lock;
 }
 
+// Every Child of this process, on any thread.
+class Child::Roster {
+ public:
+  // Never destroyed: other threads run on during exit().
+  static Roster& instance() {
+    static auto* const roster = new Roster;
+    return *roster;
+  }
+
+  void add(const Child* child) {
+    const std::lock_guard guard(lock_);
+    children_.insert(child);
+  }
+
+  void remove(const Child* child) {
+    const std::lock_guard guard(lock_);
+    children_.erase(child);
+  }
+
+ private:
+  Roster() {
+    if (std::atexit([] { instance().endAll(); }) != 0) throwErrno("atexit", ENOMEM);
+  }
+
+  // By id, since another thread may be using the objects. It will find them reaped by other code.
+  void endAll() {
+    if (getpid() != owner_) return;
+    const std::lock_guard guard(lock_);
+    for (const Child* child : children_) {
+      const int pid = child->pid_;
+      if (pid <= 0 || child->ended_ || waitFor(pid, false) != 0) continue;
+      if (sendKill(pid)) waitFor(pid, true);
+    }
+  }
+
+  const pid_t owner_ = getpid();
+  std::mutex lock_;
+  std::set<const Child*> children_;
+};
+
 Child::Child(const ForkOptions& options, const std::function<int()>& body) {
   throwIfInjected("fork");
+  // First, since nothing may throw once there is a child.
+  Roster::instance().add(this);
   const pid_t parent = getpid();
   sigset_t all;
   sigset_t before;
@@ -73,38 +128,40 @@ Child::Child(const ForkOptions& options, const std::function<int()>& body) {
   if (pid_ == 0) runChild(parent, options, body);
   const int code = errno;
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (pid_ < 0) throwErrno("fork", code);
+  if (pid_ > 0) return;
+  Roster::instance().remove(this);
+  throwErrno("fork", code);
 }
 
 Child::~Child() {
-  kill();
-  wait();
+  end();
+  Roster::instance().remove(this);
 }
 
-void Child::kill() {
-  // Once other code has reaped the child, its id may belong to a stranger.
-  if (!ended()) ::kill(pid_, SIGKILL);
+// Once other code has reaped the child, its id may belong to a stranger.
+bool Child::kill() { return ended() || sendKill(pid_); }
+
+void Child::end() {
+  if (kill()) return wait();
+  for (int ms = 0; ms < 1000 && !ended(); ms++) sleepNs(1'000'000);
 }
 
 bool Child::reap(bool block) {
-  while (!ended_) {
-    int status = 0;
-    rusage usage{};
-    const pid_t got =
-        wait4(pid_, &status, child_detail::waitFlags() | (block ? 0 : WNOHANG), &usage);
-    if (got == 0) break;
-    if (got < 0 && errno == EINTR) continue;
-    ended_ = true;
-    if (got == pid_) {
-      status_ = status;
-      cpuNs_ = nsOf(usage.ru_utime) + nsOf(usage.ru_stime);
-    }
+  if (ended_) return true;
+  int status = 0;
+  rusage usage{};
+  const pid_t got = waitFor(pid_, block, &status, &usage);
+  if (got == pid_) {
+    status_ = status;
+    cpuNs_ = nsOf(usage.ru_utime) + nsOf(usage.ru_stime);
   }
+  ended_ = got != 0;
   return ended_;
 }
 
 std::string Child::fate() const {
   int status = status_;
+  if (!ended_) return "could not be killed";
   if (status == -1) return "ended and was reaped by other code";
   if (WIFSIGNALED(status)) return "was killed by signal " + std::to_string(WTERMSIG(status));
   return "exited with status " + std::to_string(WEXITSTATUS(status));

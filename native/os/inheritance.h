@@ -4,6 +4,7 @@
 #include <span>
 
 #include "os/memory.h"
+#include "os/posix_error.h"
 
 namespace forkmark::os {
 
@@ -28,17 +29,27 @@ inline Bytes coveringPages(Bytes range) {
 // While it lives, forks inherit ranges that are otherwise kept from them. Hold forkLock().
 class ForkLoan {
  public:
-  explicit ForkLoan(std::span<const Bytes> ranges) : ranges_(ranges) { advise(true); }
-  ~ForkLoan() { advise(false); }
+  explicit ForkLoan(std::span<const Bytes> ranges) : ranges_(ranges) {
+    for (const Bytes range : ranges_) {
+      if (!range.empty() && !setInherited(coveringPages(range), true)) refusal_ = errno;
+    }
+  }
+  ~ForkLoan() {
+    for (const Bytes range : ranges_) {
+      if (!range.empty()) setInherited(coveringPages(range), false);
+    }
+  }
   ForkLoan(const ForkLoan&) = delete;
   ForkLoan& operator=(const ForkLoan&) = delete;
 
- private:
-  void advise(bool inherited) const {
-    for (const Bytes range : ranges_) setInherited(coveringPages(range), inherited);
+  // For a clone that needs every range. Throws std::system_error if the OS refused one.
+  void require() const {
+    if (refusal_ != 0) throwErrno("madvise(MADV_DOFORK)", refusal_);
   }
 
+ private:
   std::span<const Bytes> ranges_;
+  int refusal_ = 0;
 };
 
 }  // namespace forkmark::os

@@ -1,6 +1,7 @@
-// Virtual memory. A hint that the platform lacks does nothing.
+// Virtual memory. Only speed or memory use depends on a hint, so the OS may lack or refuse it.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -51,17 +52,19 @@ class Mapping {
 size_t pageBytes();
 
 // Makes sure that touching the range cannot fail, where the OS accounts for that (Windows).
-bool commit(Bytes range);
-// Gives back the whole pages inside the range. Private pages read as zeros afterwards.
-void discard(Bytes range, Sharing sharing = Sharing::kPrivate);
+[[nodiscard]] bool commit(Bytes range);
+// Hint: gives back whole pages. If true, they read as zeros; Linux refuses locked ones, for one.
+bool giveBack(Bytes pages, Sharing sharing = Sharing::kPrivate);
 
-// Hint: whether a fork copies the range. A clone must not touch what it did not inherit.
-void setInherited(Bytes range, bool inherited);
+// Whether a fork copies the range; false, with errno set, if refused. A clone must not touch what
+// it did not inherit. Keeping a range from forks is a hint: it makes them faster.
+bool setInherited(Bytes range, bool inherited);
+// Hint.
 void preferHugePages(Bytes range);
 // Hint: joins small pages into huge ones. False if the range still has small pages.
 bool collapse(Bytes range);
-// A collapse blocks page faults in its whole mapping. From Linux 6.4, one in a range that is set
-// apart blocks only those in that range.
+// Hint. A collapse blocks page faults in its whole mapping. From Linux 6.4, one in a range that is
+// set apart blocks only those in that range.
 void setApart(Bytes range, bool apart);
 
 struct Residency {
@@ -69,6 +72,7 @@ struct Residency {
   // Counts a page once for each mapping of it.
   uint64_t sharedBytes;
 };
+// Once it has answered, it needs no free descriptor.
 std::optional<Residency> residency();
 
 // The resident memory that no other process shares. Async-signal-safe; walks the page tables.
@@ -92,6 +96,15 @@ inline Bytes wholePages(Bytes range) {
   const size_t skipped = roundUp(address, pageBytes()) - address;
   if (skipped >= range.size()) return {};
   return range.subspan(skipped, (range.size() - skipped) / pageBytes() * pageBytes());
+}
+
+// Makes the range read as zeros, whatever the OS says, and gives back what memory it can.
+inline void discard(Bytes range, Sharing sharing = Sharing::kPrivate) {
+  const Bytes pages = wholePages(range);
+  const bool isGone = !pages.empty() && giveBack(pages, sharing);
+  if (!isGone) return std::fill(range.begin(), range.end(), std::byte{0});
+  std::fill(range.data(), pages.data(), std::byte{0});
+  std::fill(pages.data() + pages.size(), range.data() + range.size(), std::byte{0});
 }
 
 }  // namespace forkmark::os

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "os/child.h"
+#include "os/descriptor.h"
 #include "os/inheritance.h"
 
 namespace forkmark::os {
@@ -26,21 +27,12 @@ class MemoryClone {
   int pid() const { return child_->pid(); }
 
  private:
-  class Socket {
-   public:
-    Socket() = default;
-    ~Socket();
-    Socket(const Socket&) = delete;
-    Socket& operator=(const Socket&) = delete;
-    int fd = -1;
-  };
-
   void receive(Bytes into);
   [[noreturn]] void fail(bool isSilent);
 
   std::vector<Inherited> report_;
-  Socket socket_;
   std::unique_ptr<Child> child_;
+  Descriptor socket_;  // After child_: closing it ends a clone that cannot be killed.
   std::string failure_;
 };
 

@@ -59,20 +59,15 @@ int serve(int fd, std::span<const Bytes> ranges, std::span<Inherited> report) {
 
 }  // namespace
 
-MemoryClone::Socket::~Socket() {
-  if (fd >= 0) close(fd);
-}
-
 MemoryClone::MemoryClone(std::span<const Bytes> ranges)
     : report_(ranges.size(), Inherited::kFrozen) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, kSocketType, 0, ends.data()) != 0) throwErrno("socketpair");
   for (const int end : ends) fcntl(end, F_SETFD, FD_CLOEXEC);
-  Socket theirs;
-  socket_.fd = ends[0];
-  theirs.fd = ends[1];
-  child_ = std::make_unique<Child>(ForkOptions{.keepFd = theirs.fd},
-                                   [&] { return serve(theirs.fd, ranges, report_); });
+  socket_ = Descriptor(ends[0]);
+  const Descriptor theirs(ends[1]);
+  child_ = std::make_unique<Child>(ForkOptions{.keepFd = theirs.get()},
+                                   [&] { return serve(theirs.get(), ranges, report_); });
 }
 
 std::vector<Inherited> MemoryClone::awaitReport() {
@@ -83,7 +78,7 @@ std::vector<Inherited> MemoryClone::awaitReport() {
 void MemoryClone::read(const std::byte* address, Bytes into) {
   if (!failure_.empty()) throw std::runtime_error(failure_);
   const Request request{address, into.size()};
-  if (!sendAll(socket_.fd, std::as_bytes(std::span(&request, 1)))) fail(false);
+  if (!sendAll(socket_.get(), std::as_bytes(std::span(&request, 1)))) fail(false);
   receive(into);
 }
 
@@ -91,14 +86,14 @@ void MemoryClone::receive(Bytes into) {
   int silentMs = 0;
   while (!into.empty()) {
     const ssize_t got =
-        recv(socket_.fd, into.data(), std::min(into.size(), kMostAtOnce), MSG_DONTWAIT);
+        recv(socket_.get(), into.data(), std::min(into.size(), kMostAtOnce), MSG_DONTWAIT);
     if (got > 0) {
       into = into.subspan(static_cast<size_t>(got));
       silentMs = 0;
       continue;
     }
     if (got == 0 || (errno != EAGAIN && errno != EINTR)) fail(false);
-    pollfd wanted{.fd = socket_.fd, .events = POLLIN, .revents = 0};
+    pollfd wanted{.fd = socket_.get(), .events = POLLIN, .revents = 0};
     // Under a profiler, signals cut every poll short; each counts for about a millisecond.
     const int ready = poll(&wanted, 1, kPollMs);
     if (ready <= 0) silentMs += ready == 0 ? kPollMs : 1;
@@ -107,8 +102,7 @@ void MemoryClone::receive(Bytes into) {
 }
 
 void MemoryClone::fail(bool isSilent) {
-  child_->kill();
-  child_->wait();
+  child_->end();
   failure_ = "the clone (process " + std::to_string(pid()) + ") " +
              (isSilent ? "stopped answering" : child_->fate());
   throw std::runtime_error(failure_);

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <mutex>
 #include <string_view>
 
-#include "os/faults.h"
+#include "os/descriptor.h"
 #include "os/memory.h"
+#include "os/posix_error.h"
 
 namespace forkmark::os {
 namespace {
@@ -20,11 +22,9 @@ bool advise(Bytes range, int advice) { return madvise(range.data(), range.size()
 // A /proc file of "Name:   123 kB" lines, read without allocating.
 class SizeTable {
  public:
-  explicit SizeTable(const char* path) {
-    const int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) return;
-    length_ = static_cast<size_t>(std::max<ssize_t>(0, read(fd, text_.data(), text_.size())));
-    close(fd);
+  explicit SizeTable(const Descriptor& file) {
+    const ssize_t got = pread(file.get(), text_.data(), text_.size(), 0);
+    length_ = static_cast<size_t>(std::max<ssize_t>(0, got));
   }
 
   std::optional<uint64_t> bytes(std::string_view name) const {
@@ -43,12 +43,14 @@ class SizeTable {
 
 }  // namespace
 
-void discard(Bytes range, Sharing sharing) {
-  advise(wholePages(range), sharing == Sharing::kPrivate ? MADV_DONTNEED : MADV_REMOVE);
+bool giveBack(Bytes pages, Sharing sharing) {
+  return injectedFault("giveBack") == 0 &&
+         advise(pages, sharing == Sharing::kPrivate ? MADV_DONTNEED : MADV_REMOVE);
 }
 
-void setInherited(Bytes range, bool inherited) {
-  advise(range, inherited ? MADV_DOFORK : MADV_DONTFORK);
+bool setInherited(Bytes range, bool inherited) {
+  return !failsByInjection(inherited ? "inherit" : "withhold") &&
+         advise(range, inherited ? MADV_DOFORK : MADV_DONTFORK);
 }
 
 void preferHugePages(Bytes range) {
@@ -61,7 +63,11 @@ bool collapse(Bytes range) { return injectedFault("hugePages") == 0 && advise(ra
 void setApart(Bytes range, bool apart) { advise(range, apart ? MADV_RANDOM : MADV_NORMAL); }
 
 std::optional<Residency> residency() {
-  const SizeTable status("/proc/self/status");
+  static std::mutex lock;
+  static Descriptor kept;
+  const std::lock_guard guard(lock);
+  if (!kept) kept = Descriptor(open("/proc/self/status", O_RDONLY | O_CLOEXEC));
+  const SizeTable status(kept);
   const auto anonymous = status.bytes("RssAnon:");
   const auto file = status.bytes("RssFile:");
   const auto shared = status.bytes("RssShmem:");
@@ -70,7 +76,7 @@ std::optional<Residency> residency() {
 }
 
 std::optional<uint64_t> unsharedBytes() {
-  const SizeTable rollup("/proc/self/smaps_rollup");
+  const SizeTable rollup(Descriptor(open("/proc/self/smaps_rollup", O_RDONLY | O_CLOEXEC)));
   const auto clean = rollup.bytes("Private_Clean:");
   const auto dirty = rollup.bytes("Private_Dirty:");
   if (!clean || !dirty) return std::nullopt;

@@ -1,22 +1,19 @@
 #include <sys/mman.h>
 
-#include <cstring>
-
+#include "os/faults.h"
 #include "os/memory.h"
 
 namespace forkmark::os {
 
-void discard(Bytes range, Sharing sharing) {
-  const Bytes pages = wholePages(range);
-  if (pages.empty() || sharing != Sharing::kPrivate) return;
+bool giveBack(Bytes pages, Sharing sharing) {
+  if (sharing != Sharing::kPrivate || injectedFault("giveBack") != 0) return false;
   // No portable advice promises zeros; a new mapping does.
   const int flags = MAP_ANON | MAP_NORESERVE | MAP_PRIVATE | MAP_FIXED;
-  if (mmap(pages.data(), pages.size(), PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED) {
-    std::memset(pages.data(), 0, pages.size());
-  }
+  return mmap(pages.data(), pages.size(), PROT_READ | PROT_WRITE, flags, -1, 0) != MAP_FAILED;
 }
 
-void setInherited(Bytes /*range*/, bool /*inherited*/) {}
+// Nothing is kept from forks here.
+bool setInherited(Bytes /*range*/, bool inherited) { return inherited; }
 
 void preferHugePages(Bytes /*range*/) {}
 

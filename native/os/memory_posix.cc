@@ -15,6 +15,7 @@ Mapping::Mapping(size_t size, size_t alignment, Sharing sharing) {
   const auto address = reinterpret_cast<uintptr_t>(start);
   const size_t skipped = alignment == 0 ? 0 : roundUp(address, alignment) - address;
   bytes_ = {static_cast<std::byte*>(start) + skipped, size};
+  // A refused munmap, here or below, only leaks the range.
   if (skipped > 0) munmap(start, skipped);
   if (alignment > skipped) munmap(bytes_.data() + size, alignment - skipped);
 }

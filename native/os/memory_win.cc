@@ -23,6 +23,7 @@ Mapping::Mapping(size_t size, size_t alignment, Sharing /*sharing*/)
 Mapping::~Mapping() {
   if (bytes_.empty()) return;
   stopCommittingOnDemand(bytes_);
+  // A refusal of either call only leaks the range.
   MEMORY_BASIC_INFORMATION region{};
   VirtualQuery(bytes_.data(), &region, sizeof region);
   VirtualFree(region.AllocationBase, 0, MEM_RELEASE);
@@ -36,13 +37,14 @@ bool commit(Bytes range) {
          VirtualAlloc(range.data(), range.size(), MEM_COMMIT, PAGE_READWRITE) != nullptr;
 }
 
-void discard(Bytes range, Sharing /*sharing*/) {
+bool giveBack(Bytes pages, Sharing /*sharing*/) {
+  if (injectedFault("giveBack") != 0) return false;
   // A size of zero would mean the whole reservation.
-  const Bytes pages = wholePages(range);
-  if (!pages.empty()) VirtualFree(pages.data(), pages.size(), MEM_DECOMMIT);
+  return pages.empty() || VirtualFree(pages.data(), pages.size(), MEM_DECOMMIT) != 0;
 }
 
-void setInherited(Bytes /*range*/, bool /*inherited*/) {}
+// A clone gets all private memory.
+bool setInherited(Bytes /*range*/, bool inherited) { return inherited; }
 
 void preferHugePages(Bytes /*range*/) {}
 

@@ -39,6 +39,7 @@ void requirePassiveClones() {}
 std::unique_ptr<PassiveClone> capturePassiveClone(std::span<const Bytes> ranges) {
   const std::lock_guard guard(forkLock());
   const ForkLoan loan(ranges);
+  loan.require();
   return std::make_unique<ForkedClone>();
 }
 

@@ -76,10 +76,12 @@ class PssClone final : public PassiveClone {
     if (const DWORD code = api().query(snapshot, kQueryVaClone, &process_, sizeof process_)) {
       throwWindowsError("PssQuerySnapshot", code);
     }
+    // If this is refused, the destructor still ends the clone: only an abrupt exit leaves it
+    // behind.
     AssignProcessToJobObject(cloneJob(), process_);
   }
 
-  // PssFreeSnapshot alone leaves the clone behind.
+  // PssFreeSnapshot alone leaves the clone behind. If this is refused, the job ends it at exit.
   ~PssClone() override {
     if (injectedFault("TerminateProcess") == 0) TerminateProcess(process_, 0);
   }

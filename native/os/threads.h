@@ -11,13 +11,17 @@ namespace forkmark::os {
 void waitOnWord(const std::atomic<uint32_t>& word, uint32_t seen, uint64_t timeoutNs);
 void wakeWord(const std::atomic<uint32_t>& word);
 
-// Names the calling thread (15 characters at most), and keeps it from preempting the mutator when
-// it wakes.
+// Hint: names the calling thread (15 characters at most), and keeps it from preempting the mutator
+// when it wakes.
 void becomeBackground(const char* name);
 
-// Hint: runs another thread, or a clone, anywhere but on the caller's present core. A scheduler
-// that leaves the two on one core stalls the mutator for whole time slices.
-void keepOffThisCore(uint64_t threadId);
+// The core that the caller is on, or -1 where the OS does not tell.
+int currentCore();
+
+// Hint: gives a thread or a clone (0 for the caller) the caller's cores, less `core` if that leaves
+// one for each of `threads`. Threads that it starts later inherit them. A scheduler that leaves it
+// on the mutator's core stalls the mutator for whole time slices.
+void keepOffCore(int core, uint64_t threadId, uint32_t threads);
 
 // Starts a thread inside a forked clone, where the C library's threads are off limits. It shares
 // the caller's thread-local storage and cannot be joined. False where the OS has no such call.

@@ -28,11 +28,12 @@ void becomeBackground(const char* name) {
   sched_setscheduler(0, SCHED_BATCH, &noPriority);
 }
 
-void keepOffThisCore(uint64_t threadId) {
+int currentCore() { return sched_getcpu(); }
+
+void keepOffCore(int core, uint64_t threadId, uint32_t threads) {
   cpu_set_t cores;
-  const int core = sched_getcpu();
   if (core < 0 || sched_getaffinity(0, sizeof cores, &cores) != 0) return;
-  if (CPU_COUNT(&cores) > 1) CPU_CLR(core, &cores);
+  if (static_cast<uint32_t>(CPU_COUNT(&cores)) > threads) CPU_CLR(core, &cores);
   sched_setaffinity(static_cast<pid_t>(threadId), sizeof cores, &cores);
 }
 

@@ -18,7 +18,9 @@ void wakeWord(const std::atomic<uint32_t>& /*word*/) {}
 
 void becomeBackground(const char* /*name*/) {}
 
-void keepOffThisCore(uint64_t /*threadId*/) {}
+int currentCore() { return -1; }
+
+void keepOffCore(int /*core*/, uint64_t /*threadId*/, uint32_t /*threads*/) {}
 
 bool startCloneThread(int (* /*body*/)(void*), void* /*argument*/) { return false; }
 

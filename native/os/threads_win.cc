@@ -40,8 +40,10 @@ void becomeBackground(const char* name) {
   }
 }
 
+int currentCore() { return -1; }
+
 // Windows moves a thread that wakes to an idle core by itself.
-void keepOffThisCore(uint64_t /*threadId*/) {}
+void keepOffCore(int /*core*/, uint64_t /*threadId*/, uint32_t /*threads*/) {}
 
 bool startCloneThread(int (* /*body*/)(void*), void* /*argument*/) { return false; }
 

@@ -23,7 +23,6 @@ int64_t nowNs() { return static_cast<int64_t>(os::monotonicNs()); }
 DelayLedger* mapLedger() {
   os::Mapping page(os::roundUp(sizeof(DelayLedger), os::pageBytes()), 0, os::Sharing::kWithClones);
   if (!os::commit(page.bytes())) throw std::bad_alloc();
-  os::setInherited(page.bytes(), true);
   processLedger = new (page.as<void>()) DelayLedger;
   page.leak();
   return processLedger;

@@ -48,7 +48,7 @@ class ForkFrozen final : public Frozen {
     clone_.reset();
     {
       const std::lock_guard lock(os::forkLock());
-      const os::ForkLoan loan(lent);
+      const os::ForkLoan loan(lent);  // The clone reports what was refused.
       clone_ = std::make_unique<os::MemoryClone>(forked_);
     }
     return clone_->awaitReport();

@@ -63,8 +63,8 @@ class ForkedRuntime final : public RuntimeClone {
   }
 
   void kill(bool wait) override {
+    if (wait) return child_.end();
     child_.kill();
-    if (wait) child_.wait();
   }
 
   std::optional<std::string> reply() const override {
@@ -95,6 +95,8 @@ std::unique_ptr<RuntimeClone> tryCloneRuntime(const CloneRequest& request) {
   std::unique_ptr<RuntimeClone> clone;
   const std::lock_guard lock(os::forkLock());
   const std::vector<os::Bytes> withheld = os::rangesKeptFromForks();
+  // Not required: a driver's range is refused, and a Worker's may be gone by now. A clone that
+  // lacks one of V8's dies, and has no completion record.
   const os::ForkLoan loan(withheld);
   const auto idle = os::awaitIdleV8Threads(request.impatient);
   if (!idle) return nullptr;

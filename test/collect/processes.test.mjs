@@ -22,8 +22,8 @@ import {
 const MiB = 2 ** 20;
 const SCENES = fileURLToPath(new URL('programs/scenes.cjs', import.meta.url));
 
-async function play(scene, collector) {
-  const child = spawn(process.execPath, [SCENES, scene, collector], {
+async function play(...words) {
+  const child = spawn(process.execPath, [SCENES, ...words], {
     detached: true,
     timeout: 25_000,
   });
@@ -88,6 +88,22 @@ for (const collector of process.platform === 'win32' ? [] : concurrent) {
     });
   });
 }
+
+(onLinux ? describe : describe.skip)('a process on Linux', () => {
+  for (const scene of ['exit', 'crash', 'forgotten', 'worker', 'exitBesideWorker']) {
+    it(`reaps its own clone, and leaves no zombie: ${scene}`, async () => {
+      const { said } = await play('adopting', 'fork', scene);
+      assert.deepEqual(said, { adopts: true, hadClone: true, isLeft: false });
+    });
+  }
+
+  for (const collector of ['stw', ...concurrent]) {
+    it(`measures a ${collector} heap with no free descriptor`, async () => {
+      const { said } = await play('noDescriptors', collector);
+      assert.deepEqual(said, { code: 'EMFILE', threads: 1, isMeasured: true });
+    });
+  }
+});
 
 (has('fork') ? describe : describe.skip)('a clone', () => {
   cleanUpAfterEach();

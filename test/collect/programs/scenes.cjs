@@ -1,15 +1,16 @@
-// Scenes that need a process of their own. Usage: node scenes.cjs SCENE COLLECTOR
+// Scenes that need a process of their own. Usage: node scenes.cjs SCENE COLLECTOR [INNER_SCENE]
 // Each prints one line of JSON: its clone's process id, or its result.
-const { execFile } = require('node:child_process');
+const { execFile, spawnSync } = require('node:child_process');
 const { pbkdf2 } = require('node:crypto');
 const { once } = require('node:events');
-const { writeSync } = require('node:fs');
+const { closeSync, existsSync, openSync, writeSync } = require('node:fs');
 const { promisify } = require('node:util');
 const { isMainThread, parentPort, Worker, workerData } = require('node:worker_threads');
 const { Heap } = require('forkmark');
+const { nativeHeap } = require('../../../dist/native/heap.js');
 const { nativeSystem } = require('../../../dist/native/system.js');
 
-const [scene, collector] = workerData ?? process.argv.slice(2);
+const [scene, collector, innerScene] = workerData ?? process.argv.slice(2);
 const say = (value) => writeSync(1, `${JSON.stringify(value)}\n`);
 const delayMarks = (ms, count = 1) => nativeSystem().armFault('markDelayMs', ms, count);
 const stayAlive = () => setTimeout(() => {}, 30_000);
@@ -29,7 +30,9 @@ function midCycle(delayMs) {
 function libc(funcName, ...paramsValue) {
   const { open, load, DataType } = require('ffi-rs');
   open({ library: 'libc', path: '' });
-  const paramsType = paramsValue.map(() => DataType.I64);
+  const paramsType = paramsValue.map((value) =>
+    Buffer.isBuffer(value) ? DataType.U8Array : DataType.I64,
+  );
   return load({ library: 'libc', funcName, retType: DataType.I32, paramsType, paramsValue });
 }
 
@@ -91,6 +94,41 @@ const scenes = {
     say(clonePid);
     // The process lives on, so the clone must have ended with the Worker, and have been reaped.
     if (clonePid !== null) require('node:assert').throws(() => process.kill(clonePid, 0));
+  },
+
+  async exitBesideWorker() {
+    if (!isMainThread) return parentPort.postMessage(midCycle(30_000).clonePid);
+    const worker = new Worker(__filename, { workerData: [scene, collector] });
+    say((await once(worker, 'message'))[0]);
+    process.exit(0);
+  },
+  // Adopts the inner scene's orphans and never reaps them, like process 1 of many containers.
+  adopting() {
+    const PR_SET_CHILD_SUBREAPER = 36;
+    const adopts = libc('prctl', PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) === 0;
+    const { stdout } = spawnSync(process.execPath, [__filename, innerScene, collector]);
+    const pid = JSON.parse(stdout);
+    say({ adopts, hadClone: pid > 0, isLeft: existsSync(`/proc/${pid}`) });
+  },
+
+  noDescriptors() {
+    const RLIMIT_NOFILE = 7;
+    const limits = Buffer.from(new BigUint64Array([64n, 64n]).buffer);
+    libc('setrlimit', RLIMIT_NOFILE, limits);
+    const native = nativeHeap();
+    const { handle } = native.openHeap(collector, 1, 1, 1);
+    const files = [];
+    let code;
+    try {
+      for (;;) files.push(openSync('/dev/null'));
+    } catch (error) {
+      code = error.code;
+    }
+    native.markInPlace(handle, 1, 1, 1, 1, 0);
+    const { threads } = native.markReport(handle);
+    const isMeasured = native.residentBytes(handle) > 2 ** 20;
+    for (const file of files) closeSync(file);
+    say({ code, threads: threads.length, isMeasured });
   },
 
   sigchldIgnored() {
