@@ -9,6 +9,8 @@ export type LayoutName = (typeof LAYOUTS)[number];
 
 export const DEFAULT_LAYOUT: LayoutName = 'inline';
 export const DEFAULT_POLICY = 'latest';
+/** What results call a variant's own. */
+export const CUSTOM_POLICY = 'custom';
 const POLICY_NAMES = [DEFAULT_POLICY, 'proportional'];
 
 /** What is left out is up to `--layout` and `--policy`. */

@@ -6,7 +6,7 @@ import { MiB } from '../base/sizes.js';
 import { Heap } from '../collect/heap.js';
 import type { HeapOptions } from '../collect/options.js';
 import type { VariantFacts } from './protocol.js';
-import { type LayoutName, readLayout } from './tuning.js';
+import { CUSTOM_POLICY, type LayoutName, readLayout } from './tuning.js';
 import { importUserModule } from './user-module.js';
 
 /** The default export of a module that `--collectors` names. */
@@ -52,7 +52,7 @@ export async function describeVariant(path: string): Promise<VariantFacts> {
     name,
     collector,
     layout: options.layout === undefined ? undefined : readLayout(options.layout),
-    policy: options.policy === undefined ? undefined : 'custom',
+    policy: options.policy === undefined ? undefined : CUSTOM_POLICY,
     markThreads: options.markThreads ?? null,
   };
 }

@@ -4,7 +4,7 @@ import type { Cycle } from '../measure/cycle.js';
 import type { Latency } from '../measure/latency.js';
 import type { Timeline } from '../measure/timeline.js';
 import type { Chart, Point, Series } from './chart.js';
-import { type ContestantSummary, medianOf } from './contestant-summary.js';
+import { type ContestantSummary, ifNotable, medianOf } from './contestant-summary.js';
 import { inkOf } from './ink.js';
 import { formatCount, formatMs, formatRate } from './numbers.js';
 import type { CellSummary } from './summary.js';
@@ -101,7 +101,7 @@ export function memoryChart(summary: CellSummary): Chart {
 
 function describeCycle(cycle: Cycle): string {
   const times = {
-    prepare: cycle.prepareMs,
+    prepare: ifNotable(cycle.prepareMs),
     mark: cycle.markMs,
     sweep: cycle.sweepMs,
     merge: cycle.mergeMs,
@@ -148,7 +148,7 @@ function cycleChart(summary: CellSummary, contestant: ContestantSummary): Chart 
       { label: 'page faults', colour: 'faults', points: faults, dashed: true, onRightAxis: true },
     ],
     spans: [
-      ...(prepareMs ? [{ label: 'prepare', from: -prepareMs, to: 0 }] : []),
+      ...(ifNotable(prepareMs) ? [{ label: 'prepare', from: -prepareMs, to: 0 }] : []),
       { label: 'capture', from: 0, to: cycle.captureMs },
       { label: 'mark', from: cycle.captureMs, to: markedMs },
       {

@@ -1,6 +1,7 @@
 // The sentences around a cell's tables.
 import type { Trial } from '../experiment/result.js';
 import { isV8, neverCollects } from '../experiment/roles.js';
+import { CUSTOM_POLICY } from '../experiment/tuning.js';
 import { largest, sum } from '../measure/statistics.js';
 import { type ContestantSummary, medianOf } from './contestant-summary.js';
 import { formatMs, formatNumber, formatPercent, formatRate, listed, plural } from './numbers.js';
@@ -45,6 +46,19 @@ function loadNote(
   ];
 }
 
+function lossNote({ contestants }: CellSummary): string[] {
+  // A file without layouts is older than this figure.
+  const unknown = contestants.filter(
+    ({ trials: [{ rate, layout, cycles }], lostMsPerCycle }) =>
+      lostMsPerCycle === null && rate === null && layout && cycles.length > 0,
+  );
+  if (unknown.length === 0) return [];
+  const labels = listed(unknown.map(({ label }) => label));
+  return [
+    `Time lost is unknown for ${labels}, whose cycles left too little quiet to compare with.`,
+  ];
+}
+
 function noiseNote({ noiseFloorMs }: CellSummary, trials: readonly Trial[]): string[] {
   if (noiseFloorMs === null) return [];
   const worstMs = largest(trials.map((trial) => trial.noiseFloorMs ?? 0));
@@ -67,7 +81,7 @@ function variantNote({ label, trials: [trial] }: ContestantSummary): string[] {
   if (!variant) return [];
   const parts = [
     layout && `the ${layout} layout`,
-    policy && `the ${policy} policy`,
+    policy && (policy === CUSTOM_POLICY ? 'its own policy' : `the policy ${policy}`),
     variant.markThreads && plural(variant.markThreads, 'mark thread'),
   ];
   return [`${label} is ${collector} with ${listed(parts.flatMap((part) => part || []))}.`];
@@ -107,6 +121,7 @@ export function cellNotes(summary: CellSummary): string[] {
   const trials = summary.contestants.flatMap((contestant) => contestant.trials);
   return [
     ...loadNote(summary, trials),
+    ...lossNote(summary),
     ...noiseNote(summary, trials),
     ...harnessNote(trials),
     ...summary.contestants.flatMap((contestant) =>

@@ -3,7 +3,7 @@ import { formatSize } from '../base/sizes.js';
 import type { Trial } from '../experiment/result.js';
 import { isV8 } from '../experiment/roles.js';
 import type { Estimate } from '../measure/statistics.js';
-import { type ContestantSummary, medianOf } from './contestant-summary.js';
+import { type ContestantSummary, ifNotable, medianOf } from './contestant-summary.js';
 import { METRIC_NAMES, METRICS, type Metric } from './metrics.js';
 import { formatCount, formatMs, formatNumber, formatPercent, formatRate } from './numbers.js';
 import type { CellSummary } from './summary.js';
@@ -72,14 +72,12 @@ const intervals = (summary: CellSummary): TextTable =>
   table('95% confidence intervals', summary, metricColumns(formatInterval));
 
 function costs(summary: CellSummary): TextTable {
-  const cycles = (trial: Trial) => (isV8(trial) ? null : trial.cycles.length);
   return table('Per cycle, then per trial; CPU and memory include the clone', summary, [
-    ['prepare', (c) => shown(c.prepareMs || null, formatMs)],
+    ['prepare', (c) => shown(ifNotable(c.prepareMs), formatMs)],
     ['capture', (c) => shown(c.captureMs, formatMs)],
     ['mark', (c) => shown(c.markMs, formatMs)],
     ['faults', (c) => shown(c.faults, formatCount)],
     ['copied', (c) => shown(c.copiedBytes, formatSize)],
-    ['cycles', (c) => shown(medianOf(c.trials, cycles), formatNumber)],
     ['CPU', (c) => shown(c.cpuMs, (ms) => `${formatNumber(ms / 1000)} s`)],
     ['overhead', (c) => shown(c.overhead, signedPercent)],
     ['CPU overhead', (c) => shown(c.cpuOverhead, signedPercent)],
@@ -87,14 +85,17 @@ function costs(summary: CellSummary): TextTable {
 }
 
 function disturbance(summary: CellSummary): TextTable {
-  const rate = shown(summary.undisturbedOpsPerSecond, formatRate);
+  const cycles = (trial: Trial) => (isV8(trial) ? null : trial.cycles.length);
+  const rate = summary.undisturbedOpsPerSecond;
   const columns = [1, 10, 100, 1000].map((ms): Column => {
     const share = (c: ContestantSummary) =>
       c.minimumUtilisation.find(({ windowMs }) => windowMs === ms)?.share;
     return [ms === 1000 ? 'worst second' : `worst ${ms} ms`, (c) => shown(share(c), formatPercent)];
   });
-  const caption = `Time lost, and work done in the worst window as a share of ${rate} undisturbed`;
+  const share = rate ? `, and the worst window's work over ${formatRate(rate)} undisturbed` : '';
+  const caption = `Time lost to cycles${share}`;
   return table(caption, summary, [
+    ['cycles', (c) => shown(medianOf(c.trials, cycles), formatNumber)],
     ['lost per cycle', (c) => shown(c.lostMsPerCycle, formatMs)],
     ...columns,
   ]);

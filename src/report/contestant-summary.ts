@@ -35,6 +35,9 @@ export function medianOf<Item>(items: readonly Item[], read: Reading<Item>): num
   return values.length === 0 ? null : median(values);
 }
 
+/** A collector with nothing to prepare still spends a moment in that step. */
+export const ifNotable = (prepareMs: number | null) => ((prepareMs ?? 0) >= 1 ? prepareMs : null);
+
 /** A mark that ran beside the mutator took CPU outside any pause. */
 const concurrentMarkCpuMs = (trial: Trial) =>
   sum(trial.cycles.map((c) => (marksInPlace(trial) || c.fallback ? 0 : (c.markCpuMs ?? 0))));

@@ -196,6 +196,13 @@ describe('formatResults', () => {
     ]);
   });
 
+  it('says why the time lost is missing, unless the file is older than that figure', () => {
+    const cycles = [{ captureMs: 1, markMs: 1, longestPauseMs: 1 }];
+    const textFor = (changes) => formatResults(resultsOf([trial('copy', { cycles, ...changes })]));
+    assert.match(textFor({ layout: 'inline' }), /Time lost is unknown for copy/);
+    assert.doesNotMatch(textFor({}), /unknown/);
+  });
+
   it('lets no name act on the terminal', () => {
     const name = 'a\u001b[2J\nb';
     const text = formatResults(resultsOf([trial(name, { workload: name })], { warnings: [name] }));

@@ -42,7 +42,7 @@ function logTicks(min, max) {
 function ticksFor(axis, xs) {
   if (axis.ticksAtPoints) return { splits: () => xs };
   if (axis.log) return { splits: (_plot, _index, min, max) => logTicks(min, max) };
-  if (axis.unit === 'nines') return { incrs: [1, 2] };
+  if (axis.unit === 'nines') return { incrs: [1, 2], space: 60 };
   if (axis.unit === 'bytes') return { incrs: Array.from({ length: 44 }, (_, i) => 2 ** i) };
   return {};
 }
