@@ -87,7 +87,7 @@ describe('latency under load', () => {
       /^fork wins on pause; all tie on latency under load/,
     );
     const text = formatResults(resultsOf([stw, fork]));
-    assert.match(text, /fork +4 ms +300 ms[\s\S]*fork +0\.01× +0\.75×[\s\S]*stw +370 ms/);
+    assert.match(text, /fork +4 ms +300 ms[\s\S]*fork +0\.01× +0\.75×[\s\S]*stw +0 +370 ms/);
     assert.match(text, /a steady 33k ops\/s \(33% of stw's throughput\)/);
     assert.match(text, /fork completed no cycle under load in 1 trial.*\n.*in 1 cycle under load/);
   });
