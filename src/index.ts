@@ -24,6 +24,7 @@ export type { RefArrays } from './heap/arrays.js';
 export type { ByteSource, ByteStrings, Pin } from './heap/bytes.js';
 export type { Field, FieldType } from './heap/fields.js';
 export { HeapMap } from './heap/map.js';
+export type { HeapLayout } from './heap/memory.js';
 export type { Root } from './heap/roots.js';
 export type { FieldSpec, Fields, Shape } from './heap/shape.js';
 export type { RootStack } from './heap/stack.js';

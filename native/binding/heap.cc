@@ -28,9 +28,9 @@ Backend& backendOf(Call call) {
   return *heapOf(call).backend;
 }
 
-uint32_t integer(Call call, size_t index, uint32_t most = UINT32_MAX) {
-  const uint32_t value = call[index].As<Napi::Number>();
-  if (value > most) throw Napi::RangeError::New(call.Env(), "an argument is out of range");
+uint32_t integer(Napi::Value given, uint32_t most = UINT32_MAX) {
+  const uint32_t value = given.As<Napi::Number>();
+  if (value > most) throw Napi::RangeError::New(given.Env(), "an argument is out of range");
   return value;
 }
 
@@ -41,13 +41,21 @@ uint64_t nanoseconds(Call call, size_t index) {
 
 uint32_t chunkOf(Call call) {
   const collect::Geometry& geometry = backendOf(call).memory().geometry();
-  return integer(call, 1, geometry.objectChunks + geometry.dataChunks - 1);
+  return integer(call[1], geometry.objectChunks + geometry.dataChunks - 1);
 }
 
+// From an array of the root count, the stack's height, and the chunks of each space.
 collect::Extent extentOf(Call call) {
   const collect::Geometry& geometry = backendOf(call).memory().geometry();
-  return {integer(call, 2, geometry.objectChunks), integer(call, 3, geometry.dataChunks),
-          integer(call, 4, Layout::RootSlots), integer(call, 5, Layout::RootSlots)};
+  const auto numbers = call[1].As<Napi::Array>();
+  collect::Extent extent{};
+  extent.rootCount = integer(numbers.Get(0U), Layout::RootSlots);
+  extent.stackHeight = integer(numbers.Get(1), Layout::RootSlots);
+  for (uint32_t space = 0; space < geometry.spaceCount(); space++) {
+    extent.objectChunks[space] = integer(numbers.Get(2 + space), geometry.spaceChunks());
+  }
+  extent.dataChunks = integer(numbers.Get(2 + geometry.spaceCount()), geometry.dataChunks);
+  return extent;
 }
 
 Napi::ArrayBuffer bufferOver(Napi::Env env, const Share& heap, os::Bytes bytes) {
@@ -79,9 +87,10 @@ Napi::Value probeBackend(Call call) {
 
 Napi::Value openHeap(Call call) {
   const Napi::Env env = call.Env();
-  const collect::Geometry geometry{integer(call, 1, kChunksPerBuffer),
-                                   integer(call, 2, 4 * kChunksPerBuffer),
-                                   integer(call, 3, Layout::MaxMarkThreads)};
+  const bool split = call[4].As<Napi::Boolean>();
+  const collect::Geometry geometry{
+      integer(call[1], kChunksPerBuffer) * (split ? Layout::SplitSpaces : 1),
+      integer(call[2], 4 * kChunksPerBuffer), integer(call[3], Layout::MaxMarkThreads), split};
   const Share heap = std::make_shared<OpenHeap>();
   heap->backend = collect::createBackend(call[0].As<Napi::String>(), geometry);
   const collect::HeapMemory& memory = heap->backend->memory();
@@ -89,7 +98,7 @@ Napi::Value openHeap(Call call) {
   Napi::Object result = Napi::Object::New(env);
   result["handle"] = Napi::External<Share>::New(env, new Share(heap),
                                                 [](Napi::Env, Share* share) { delete share; });
-  result["objects"] = bufferOver(env, heap, memory.arena().first(geometry.objectBytes()));
+  result["objects"] = bufferOver(env, heap, memory.arena().first(geometry.spaceBytes()));
   result["roots"] = bufferOver(
       env, heap, memory.arena().subspan(geometry.objectBytes(), 2 * collect::kRootBytes));
   result["data"] = buffersOverData(env, heap);
@@ -101,11 +110,21 @@ Napi::Value openHeap(Call call) {
   return result;
 }
 
+Napi::Value spaceBuffer(Call call) {
+  const collect::HeapMemory& memory = backendOf(call).memory();
+  const collect::Geometry& geometry = memory.geometry();
+  if (!geometry.split) throw Napi::Error::New(call.Env(), "the heap is not split");
+  const size_t space = integer(call[1], geometry.spaceCount() - 1);
+  const os::Bytes whole = call[2].As<Napi::Boolean>() ? memory.numbers() : memory.arena();
+  return bufferOver(call.Env(), *call[0].As<Napi::External<Share>>().Data(),
+                    whole.subspan(space * geometry.spaceBytes(), geometry.spaceBytes()));
+}
+
 Napi::Value dataWindow(Call call) {
   const collect::HeapMemory& memory = backendOf(call).memory();
   const uint32_t chunks = memory.geometry().dataChunks;
-  const size_t first = integer(call, 1, chunks - 1);
-  const size_t count = integer(call, 2, std::min<uint32_t>(chunks - first, kChunksPerBuffer));
+  const size_t first = integer(call[1], chunks - 1);
+  const size_t count = integer(call[2], std::min<uint32_t>(chunks - first, kChunksPerBuffer));
   return bufferOver(call.Env(), *call[0].As<Napi::External<Share>>().Data(),
                     memory.data().subspan(first * Layout::ChunkBytes, count * Layout::ChunkBytes));
 }
@@ -119,14 +138,22 @@ void closeHeap(Call call) {
 
 void markInPlace(Call call) {
   collect::HeapMemory& memory = backendOf(call).memory();
-  const mark::Job job = memory.beginJob(integer(call, 1), extentOf(call));
+  const mark::Job job = memory.beginJob(integer(call[2]), extentOf(call));
   mark::markMapped(job, memory.arena().data(), mark::Place::kMutator);
 }
+
+Napi::Value prepareCapture(Call call) {
+  Backend& backend = backendOf(call);
+  return Napi::Boolean::New(call.Env(),
+                            backend.prepare(backend.memory().frozenRanges(extentOf(call))));
+}
+
+void stopPreparing(Call call) { backendOf(call).stopPreparing(); }
 
 void captureHeap(Call call) {
   Backend& backend = backendOf(call);
   const collect::Extent extent = extentOf(call);
-  backend.capture(backend.memory().beginJob(integer(call, 1), extent),
+  backend.capture(backend.memory().beginJob(integer(call[2]), extent),
                   backend.memory().frozenRanges(extent));
 }
 
@@ -140,10 +167,7 @@ Napi::Value markerFailure(Call call) {
 }
 
 void awaitMarker(Call call) {
-  backendOf(call).awaitCompletion(integer(call, 1), nanoseconds(call, 2));
-}
-Napi::Value holdPager(Call call) {
-  return Napi::Boolean::New(call.Env(), backendOf(call).pager().hold());
+  backendOf(call).awaitCompletion(integer(call[1]), nanoseconds(call, 2));
 }
 
 void resumePager(Call call) { backendOf(call).pager().resume(); }
@@ -151,22 +175,21 @@ void awaitPager(Call call) { backendOf(call).pager().waitUntilIdle(); }
 void ringMarker(Call call) { backendOf(call).ring(); }
 void stopMarker(Call call) { backendOf(call).stop(); }
 void abandonMarker(Call call) { backendOf(call).abandon(); }
-void prepareChunk(Call call) { backendOf(call).prepare(chunkOf(call)); }
-
-void discardChunk(Call call) {
-  backendOf(call).pager().cancel(chunkOf(call));
-  backendOf(call).discard(chunkOf(call));
-}
-
+void faultInChunk(Call call) { backendOf(call).faultIn(chunkOf(call)); }
+void discardChunk(Call call) { backendOf(call).discard(chunkOf(call)); }
 void sleepMs(Call call) { os::sleepNs(nanoseconds(call, 0)); }
 
 Napi::Value commitChunk(Call call) {
-  return Napi::Boolean::New(call.Env(), backendOf(call).memory().commit(chunkOf(call)));
+  return Napi::Boolean::New(call.Env(), backendOf(call).commit(chunkOf(call)));
 }
 
 Napi::Value releaseImage(Call call) {
   const auto state = backendOf(call).release(nanoseconds(call, 1), call[2].As<Napi::Boolean>());
   return Napi::Number::New(call.Env(), static_cast<int>(state));
+}
+
+Napi::Value handicap(Call call) {
+  return Napi::String::New(call.Env(), backendOf(call).handicap());
 }
 
 Napi::Value clonePid(Call call) {
@@ -211,9 +234,12 @@ void exportHeap(Napi::Object exports) {
   add<backendNames>(exports, "backendNames");
   add<probeBackend>(exports, "probeBackend");
   add<openHeap>(exports, "openHeap");
+  add<spaceBuffer>(exports, "spaceBuffer");
   add<dataWindow>(exports, "dataWindow");
   add<closeHeap>(exports, "closeHeap");
   add<markInPlace>(exports, "markInPlace");
+  add<prepareCapture>(exports, "prepareCapture");
+  add<stopPreparing>(exports, "stopPreparing");
   add<captureHeap>(exports, "captureHeap");
   add<markerFailure>(exports, "markerFailure");
   add<awaitMarker>(exports, "awaitMarker");
@@ -223,11 +249,11 @@ void exportHeap(Napi::Object exports) {
   add<releaseImage>(exports, "releaseImage");
   add<markReport>(exports, "markReport");
   add<commitChunk>(exports, "commitChunk");
-  add<prepareChunk>(exports, "prepareChunk");
+  add<faultInChunk>(exports, "faultInChunk");
   add<discardChunk>(exports, "discardChunk");
-  add<holdPager>(exports, "holdPager");
   add<resumePager>(exports, "resumePager");
   add<awaitPager>(exports, "awaitPager");
+  add<handicap>(exports, "handicap");
   add<clonePid>(exports, "clonePid");
   add<residentBytes>(exports, "residentBytes");
   add<sleepMs>(exports, "sleepMs");

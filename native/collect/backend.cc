@@ -44,17 +44,50 @@ std::optional<uint64_t> Backend::residentBytes() {
   return residency->privateAndFileBytes + residency->sharedBytes;
 }
 
-void Backend::prepare(uint32_t chunk) {
-  const auto task = [this, chunk] {
-    os::populate(memory_.chunk(chunk));
-    memory_.populateBitmapsOf(chunk);
-  };
-  pager_.offer(task, chunk);
+bool Backend::commit(uint32_t chunk) {
+  const ChunkParts parts = memory_.partsOf(chunk);
+  bool committed = true;
+  forEachPiece(parts.refs, [&](const Range& piece) { committed &= commitArena(piece); });
+  for (const os::Bytes part :
+       {parts.unscanned, parts.spill, parts.allocated, parts.spared, parts.marks}) {
+    committed &= part.empty() || os::commit(part);
+  }
+  return committed;
+}
+
+// A task for each huge page, since a capture waits for the one in hand.
+void Backend::faultIn(uint32_t chunk) {
+  const ChunkParts parts = memory_.partsOf(chunk);
+  // A page that is read before it is written faults twice, and the second fault stalls other cores.
+  offerFor(parts.allocated, [parts] {
+    for (const os::Bytes bits : {parts.allocated, parts.spared, parts.marks}) os::populate(bits);
+  });
+  forEachPiece(parts.refs, [this](const Range& piece) { faultInArena(piece); });
+  forEachPiece({0, parts.unscanned.size()}, [&](const Range& piece) {
+    offerFor(parts.allocated, [bytes = piece.in(parts.unscanned)] { os::populate(bytes); });
+  });
 }
 
 void Backend::discard(uint32_t chunk) {
-  os::discard(memory_.chunk(chunk));
-  memory_.discardBitmapsOf(chunk);
+  const ChunkParts parts = memory_.partsOf(chunk);
+  pager_.cancel(tagOf(parts.allocated));
+  forEachPiece(parts.refs, [this](const Range& piece) {
+    pager_.cancel(tagOf(piece.in(memory_.arena())));
+    discardArena(piece);
+  });
+  for (const os::Bytes part : {parts.unscanned, parts.spill, parts.allocated, parts.spared}) {
+    os::discard(part);
+  }
+  os::discard(parts.marks, memory_.marksSharing());
 }
+
+bool Backend::commitArena(const Range& piece) { return os::commit(piece.in(memory_.arena())); }
+
+void Backend::faultInArena(const Range& piece) {
+  const os::Bytes bytes = piece.in(memory_.arena());
+  offerFor(bytes, [bytes] { os::populate(bytes); });
+}
+
+void Backend::discardArena(const Range& piece) { os::discard(piece.in(memory_.arena())); }
 
 }  // namespace forkmark::collect

@@ -1,8 +1,9 @@
 // How one collector freezes the heap, runs the marker and lets the image go.
 //
-// The mutator calls, in order: capture; failure, until it accepts the completion record; stop, or
-// abandon after a failure; release, until it is done. All calls come from the mutator's thread.
-// stop, abandon and release never throw, and may come again, or without a capture.
+// The mutator calls, in order: prepare, until it is true or the mutator cannot wait; stopPreparing;
+// capture; failure, until it accepts the completion record; stop, or abandon after a failure;
+// release, until it is done. All calls come from the mutator's thread. stopPreparing, stop, abandon
+// and release never throw, and may come again, or without a capture.
 #pragma once
 
 #include <memory>
@@ -41,6 +42,11 @@ class Backend {
 
   HeapMemory& memory() { return memory_; }
 
+  // Gets ready to capture about these ranges, while the mutator runs. True once a capture would be
+  // as quick as it gets. Never blocks.
+  virtual bool prepare(const FrozenRanges& /*ranges*/) { return pager_.hold(); }
+  // The capture comes next, ready or not.
+  virtual void stopPreparing() { pager_.hold(); }
   // Freezes the ranges and starts the marker. If it throws, no marker runs; release follows anyway.
   virtual void capture(const mark::Job& job, const FrozenRanges& ranges);
   // Why the marker will never complete, if so. Never blocks.
@@ -53,15 +59,18 @@ class Backend {
   virtual Release release(uint64_t /*budgetNs*/, bool /*hurry*/) { return Release::kDone; }
 
   virtual ImageCost imageCost() { return {}; }
+  // Why it is slower here than it could be, or nothing.
+  virtual std::string handicap() { return {}; }
   virtual int clonePid() { return 0; }
   // Of this process, with shared pages counted once, where the OS tells.
   virtual std::optional<uint64_t> residentBytes();
 
-  // Takes a chunk's first page faults on the pager thread, ahead of the allocator. The task is
-  // tagged with the chunk, so that it can be dropped if the chunk is given back first.
-  virtual void prepare(uint32_t chunk);
-  // Only between a release and the next capture. The chunk reads as zeros afterwards.
-  virtual void discard(uint32_t chunk);
+  // Before a chunk is used. False if the OS has no memory to promise.
+  bool commit(uint32_t chunk);
+  // Takes its first page faults on the pager thread, ahead of the allocator.
+  void faultIn(uint32_t chunk);
+  // Only between a release and the next preparation. It reads as zeros afterwards.
+  void discard(uint32_t chunk);
 
   // Wakes an idle marker to look at the log.
   void ring();
@@ -71,7 +80,21 @@ class Backend {
   // Held around a capture: while it clears a page, the kernel makes a fork or a remap wait.
   os::BackgroundThread& pager() { return pager_; }
 
+ protected:
+  // What those three do to each 2 MiB of the arena, for a back end that maps it in its own way.
+  virtual bool commitArena(const Range& piece);
+  virtual void faultInArena(const Range& piece);
+  virtual void discardArena(const Range& piece);
+
+  // Queues a hint on the pager, which is dropped if these bytes are given back first.
+  template <class Hint>
+  void offerFor(os::Bytes bytes, const Hint& hint) {
+    pager_.offer(hint, tagOf(bytes));
+  }
+
  private:
+  static int64_t tagOf(os::Bytes bytes) { return reinterpret_cast<intptr_t>(bytes.data()); }
+
   HeapMemory memory_;
   os::BackgroundThread pager_{"forkmark-pager"};  // After memory_, so that it ends first.
 };

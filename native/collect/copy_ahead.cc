@@ -6,89 +6,119 @@
 #include "collect/counters.h"
 #include "os/clock.h"
 #include "os/faults.h"
-#include "os/write_watch.h"
 
 namespace forkmark::collect {
 namespace {
 
-constexpr uint64_t kShortestRestNs = 1'000'000;
-constexpr uint64_t kLongestRestNs = 500'000'000;
+// Copied in about a tenth of a millisecond.
+constexpr size_t kLittleBytes = size_t{256} << 10;
+// Rounds that fail to shrink by a quarter. The first may be chance, as when the thread lost its
+// core.
+constexpr int kMostSetbacks = 3;
+constexpr size_t kMostChunksPerPiece = 32;
+constexpr uint64_t kShortestIdleNs = 1'000'000;
+constexpr uint64_t kLongestIdleNs = 500'000'000;
 // While no capture is near, the thread takes an eighth of a core at most.
-constexpr uint64_t kRestsPerPass = 7;
+constexpr uint64_t kRestsPerRound = 7;
 
 }  // namespace
 
-CopyAhead::CopyAhead(Mirror& mirror) : mirror_(mirror), resumedAtNs_(os::monotonicNs()) {
-  if (os::watchesWrites()) thread_.emplace("forkmark-copy").post([this] { run(); });
+bool CopyAhead::converge(const FrozenRanges& ranges) {
+  const std::lock_guard guard(planLock_);
+  ranges_ = ranges;
+  if (state_ >= State::kConverging) return state_ == State::kConverged;
+  fewestBytes_ = SIZE_MAX;
+  setbacks_ = 0;
+  return !enter(State::kConverging);
 }
 
-CopyAhead::~CopyAhead() {
-  {
-    const auto guard = hold();
-    closing_ = true;
-  }
+void CopyAhead::idle(const Range& range) {
+  const std::lock_guard guard(planLock_);
+  ranges_ = {range};
+  enter(State::kIdling);
+}
+
+bool CopyAhead::enter(State state) {
+  if (state_ == State::kStopped && !thread_.offer([this] { run(); })) return false;
+  state_ = state;
+  enteredAtNs_ = os::monotonicNs();
   changed_.notify_all();
+  return true;
+}
+
+void CopyAhead::stop() {
+  const std::lock_guard guard(planLock_);
+  state_ = State::kStopped;
+  changed_.notify_all();
+}
+
+uint64_t CopyAhead::takeCopiedBytes() {
+  stop();
+  const auto guard = hold();
+  return std::exchange(copiedBytes_, 0);
 }
 
 std::unique_lock<std::mutex> CopyAhead::hold() {
   wanted_ = true;
-  std::unique_lock guard(lock_);
+  std::unique_lock guard(mirrorLock_);
   wanted_ = false;
   return guard;
 }
 
-uint64_t CopyAhead::suspend() {
-  const auto guard = hold();
-  suspended_ = true;
-  lastGapNs_ = os::monotonicNs() - resumedAtNs_;
-  return std::exchange(copiedBytes_, 0);
-}
-
-void CopyAhead::resume() {
-  {
-    const auto guard = hold();
-    suspended_ = false;
-    resumedAtNs_ = os::monotonicNs();
-  }
-  changed_.notify_all();
-}
-
 void CopyAhead::run() {
-  for (uint64_t rest = kShortestRestNs;;) {
+  std::unique_lock guard(planLock_);
+  size_t bytes = SIZE_MAX;
+  for (uint64_t restNs = 0; state_ != State::kStopped;) {
+    const FrozenRanges ranges = ranges_;
+    const State state = state_;
+    guard.unlock();
     const uint64_t startNs = os::monotonicNs();
-    const size_t copiedBytes = os::injectedFault("copyAhead") == 0 ? copyPass() : 0;
-    std::unique_lock guard(lock_);
-    rest = restNs(os::monotonicNs() - startNs, copiedBytes, rest);
-    if (!closing_ && !suspended_) changed_.wait_for(guard, std::chrono::nanoseconds(rest));
-    changed_.wait(guard, [this] { return closing_ || !suspended_; });
-    if (closing_) return;
+    // Lets a test outrun the copy, or leave it all to the pause.
+    if (const int ms = os::injectedFault("copyDelayMs")) os::sleepNs(ms * uint64_t{1'000'000});
+    bytes = os::injectedFault("copyAhead") == 0 ? copyRound(ranges, bytes) : 0;
+    guard.lock();
+    if (state_ != state) continue;
+    restNs = judgeRound(bytes, os::monotonicNs() - startNs, restNs);
+    if (restNs > 0) changed_.wait_for(guard, std::chrono::nanoseconds(restNs));
   }
 }
 
-size_t CopyAhead::copyPass() {
+// A capture waits for the piece in hand, so each should hold about a chunk's worth of writes. Fewer
+// and larger pieces interrupt the mutator's core less often.
+size_t CopyAhead::copyRound(const FrozenRanges& ranges, size_t lastBytes) {
+  size_t spanBytes = 0;
+  for (const Range& range : ranges) spanBytes += range.size;
+  const size_t pieceBytes =
+      std::clamp<size_t>(spanBytes / std::max<size_t>(lastBytes, 1), 1, kMostChunksPerPiece) *
+      Layout::ChunkBytes;
   size_t total = 0;
-  for (size_t chunk = 0; chunk < mirror_.chunkCount(); chunk++) {
-    while (wanted_) std::this_thread::yield();
-    const std::lock_guard guard(lock_);
-    if (suspended_ || closing_) break;
-    const size_t bytes = mirror_.update(chunk).value_or(0);
-    copiedBytes_ += bytes;
-    counters.mirroredAheadBytes += bytes;
-    total += bytes;
+  for (const Range& range : ranges) {
+    for (size_t at = 0; at < range.size; at += pieceBytes) {
+      while (wanted_) std::this_thread::yield();
+      const std::lock_guard guard(mirrorLock_);
+      if (state_ == State::kStopped) return total;
+      const Range piece{range.offset + at, std::min(pieceBytes, range.size - at)};
+      const size_t bytes = mirror_.update(piece, Mirror::Update::kAhead).value_or(0);
+      copiedBytes_ += bytes;
+      counters.mirroredAheadBytes += bytes;
+      total += bytes;
+    }
   }
   return total;
 }
 
-// A page that is copied early may be written again, so the passes that count are the last few. A
-// steady program leaves about the same gap before each capture: around its end they run back to
-// back.
-uint64_t CopyAhead::restNs(uint64_t passNs, size_t copiedBytes, uint64_t lastRestNs) const {
-  if (copiedBytes == 0) return std::min(2 * lastRestNs, kLongestRestNs);
-  const uint64_t gapNs = os::monotonicNs() - resumedAtNs_;
-  uint64_t rest = kRestsPerPass * passNs;
-  if (gapNs < 2 * lastGapNs_)
-    rest = std::min(rest, lastGapNs_ / 2 - std::min(gapNs, lastGapNs_ / 2));
-  return std::max(rest, kShortestRestNs);
+uint64_t CopyAhead::judgeRound(size_t bytes, uint64_t roundNs, uint64_t lastRestNs) {
+  if (state_ == State::kConverging) {
+    if (bytes > fewestBytes_ / 4 * 3) setbacks_++;
+    fewestBytes_ = std::min(fewestBytes_, bytes);
+    if (bytes <= kLittleBytes || setbacks_ == kMostSetbacks) enter(State::kConverged);
+    return 0;
+  }
+  const uint64_t idleNs = bytes == 0 ? std::clamp(2 * lastRestNs, kShortestIdleNs, kLongestIdleNs)
+                                     : std::max(kRestsPerRound * roundNs, kShortestIdleNs);
+  // The longer that the mutator has gone without a safepoint, the less likely is one now.
+  const uint64_t waitedNs = os::monotonicNs() - enteredAtNs_;
+  return state_ == State::kIdling ? idleNs : std::min(idleNs, waitedNs / 8);
 }
 
 }  // namespace forkmark::collect

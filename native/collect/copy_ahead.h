@@ -9,37 +9,53 @@
 
 namespace forkmark::collect {
 
-// Updates a mirror between cycles while the mutator runs, so that little is left for the pause.
-// Does nothing where the OS does not report written pages. All calls come from the mutator.
+// Updates a watched mirror on a thread while the mutator runs, so that little is left for the
+// pause. Each round copies what was written during the one before. All calls come from the mutator.
 class CopyAhead {
  public:
-  explicit CopyAhead(Mirror& mirror);
-  ~CopyAhead();
+  explicit CopyAhead(Mirror& mirror) : mirror_(mirror) {}
+  ~CopyAhead() { stop(); }
 
-  // Returns once the thread has let go of the mirror, with the bytes it copied since `resume`.
-  uint64_t suspend();
-  void resume();
+  // Runs rounds back to back. True once little is left, or the rounds have stopped shrinking. They
+  // then go on, ever more slowly, until `stop`. Never blocks.
+  bool converge(const FrozenRanges& ranges);
+  // Runs rounds now and then, with no capture in sight.
+  void idle(const Range& range);
+  // The thread begins no more pieces.
+  void stop();
+  // Stops, waits until the thread has let go of the mirror, and returns what it has copied since
+  // the last call.
+  uint64_t takeCopiedBytes();
   // Keeps the thread off the mirror for a moment.
   std::unique_lock<std::mutex> hold();
 
  private:
+  enum class State { kStopped, kIdling, kConverging, kConverged };
+
+  // With planLock_ held. False if the thread cannot be set to work.
+  bool enter(State state);
   void run();
-  size_t copyPass();
-  uint64_t restNs(uint64_t passNs, size_t copiedBytes, uint64_t lastRestNs) const;
+  size_t copyRound(const FrozenRanges& ranges, size_t lastBytes);
+  // With planLock_ held. Returns how long to rest before the next round.
+  uint64_t judgeRound(size_t bytes, uint64_t roundNs, uint64_t lastRestNs);
 
   Mirror& mirror_;
-  // Held for one chunk at a time. It guards the mirror and the numbers below.
-  std::mutex lock_;
-  std::condition_variable changed_;
-  // The mutator is waiting for the lock, which is not fair.
+  // Held while one piece is copied. It guards the mirror and the count.
+  std::mutex mirrorLock_;
+  // The mutator is waiting for that lock, which is not fair.
   std::atomic<bool> wanted_{false};
-  bool suspended_ = false;
-  bool closing_ = false;
   uint64_t copiedBytes_ = 0;
-  uint64_t resumedAtNs_;
-  // From the last `resume` but one to the capture after it.
-  uint64_t lastGapNs_ = 0;
-  std::optional<os::BackgroundThread> thread_;
+
+  // Never held for long. It guards the rest.
+  std::mutex planLock_;
+  std::condition_variable changed_;
+  std::atomic<State> state_{State::kStopped};
+  uint64_t enteredAtNs_ = 0;
+  FrozenRanges ranges_{};
+  size_t fewestBytes_ = 0;
+  int setbacks_ = 0;
+
+  os::BackgroundThread thread_{"forkmark-copy"};
 };
 
 }  // namespace forkmark::collect

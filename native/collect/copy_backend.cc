@@ -1,18 +1,22 @@
-// Marks a mirror of the heap on a thread. The pause copies the heap; where the OS reports written
-// pages, it copies only those that a background thread has not copied already.
+// Marks a mirror of the heap on a thread.
+//
+//   1. Prepare: a thread watches the heap and copies it, and then what was written meanwhile.
+//   2. Capture: the mutator copies the last few pages. Without a watch, it copies them all.
+//   3. The watch rests, so the mutator takes no fault during the mark.
+//   4. Release: the huge pages that watched writes split are joined again.
 #include <stdexcept>
 
 #include "collect/copy_ahead.h"
 #include "collect/counters.h"
+#include "collect/huge_pages.h"
 #include "collect/registry.h"
 #include "collect/thread_backend.h"
-#include "os/write_watch.h"
 
 namespace forkmark::collect {
 namespace {
 
-os::Mapping watchedArena(const Geometry& geometry) {
-  os::Mapping arena = os::watchedMapping(geometry.arenaBytes(), Layout::ChunkBytes);
+os::Mapping watchableArena(const Geometry& geometry) {
+  os::Mapping arena = os::watchableMapping(geometry.arenaBytes(), Layout::ChunkBytes);
   os::preferHugePages(arena.bytes().first(geometry.objectBytes()));
   return arena;
 }
@@ -20,59 +24,124 @@ os::Mapping watchedArena(const Geometry& geometry) {
 class CopyBackend final : public ThreadBackend {
  public:
   explicit CopyBackend(const Geometry& geometry)
-      : ThreadBackend(geometry, watchedArena(geometry), os::Sharing::kPrivate) {}
+      : ThreadBackend(geometry, watchableArena(geometry), os::Sharing::kPrivate) {
+    if (mirror_.watch() != nullptr) ahead_.emplace(mirror_);
+    copyWhileIdle();
+  }
 
   ~CopyBackend() override {
+    skipRejoining_ = true;
     ThreadBackend::abandon();
     pager().close();
   }
 
+  bool prepare(const FrozenRanges& ranges) override {
+    if (!ahead_) return true;
+    ranges_ = ranges;
+    includeRoots(ranges);
+    isSlowed_ = mirror_.watch()->slowsWrites();
+    return ahead_->converge(ranges);
+  }
+
+  void stopPreparing() override {
+    if (ahead_) ahead_->stop();
+  }
+
   void capture(const mark::Job& job, const FrozenRanges& ranges) override {
-    copiedBytes_ = ahead_.suspend();
-    for (const Range& range : ranges) update(range);
-    startMarker(job, mirror_.data());
-  }
-
-  Release release(uint64_t budgetNs, bool hurry) override {
-    const Release state = ThreadBackend::release(budgetNs, hurry);
-    if (state == Release::kDone) ahead_.resume();
-    return state;
-  }
-
-  ImageCost imageCost() override { return {.copiedBytes = static_cast<int64_t>(copiedBytes_)}; }
-
-  // Otherwise the mirror's first page faults would all fall in the pause.
-  void prepare(uint32_t chunk) override {
-    ThreadBackend::prepare(chunk);
-    if (!isMirrored(chunk)) return;
-    pager().offer(
-        [range = mirror_.chunk(chunk)] {
-          if (os::commit(range)) os::populate(range);
-        },
-        chunk);
-  }
-
-  void discard(uint32_t chunk) override {
-    const auto guard = ahead_.hold();
-    if (isMirrored(chunk)) mirror_.discard(chunk);
-    ThreadBackend::discard(chunk);
-  }
-
- private:
-  bool isMirrored(uint32_t chunk) { return chunk < memory().geometry().objectChunks; }
-
-  void update(const Range& range) {
-    for (size_t at = range.offset; at < range.offset + range.size; at += Layout::ChunkBytes) {
-      const auto bytes = mirror_.update(at / Layout::ChunkBytes);
+    copiedBytes_ = ahead_ ? ahead_->takeCopiedBytes() : 0;
+    ranges_ = ranges;
+    includeRoots(ranges);
+    for (const Range& range : ranges) {
+      const auto bytes = mirror_.update(range, Mirror::Update::kLast);
       if (!bytes) throw std::runtime_error("the OS has no memory for the mirror");
       copiedBytes_ += *bytes;
       counters.mirroredInPauseBytes += *bytes;
     }
+    const auto marker = [this, job, isSlowed = isSlowed_] {
+      if (isSlowed) restWatch();
+      return mark::markMapped(job, mirror_.bytes().data(), mark::Place::kThread);
+    };
+    startMarker(marker, job.threadCount);
+  }
+
+  Release release(uint64_t budgetNs, bool hurry) override {
+    if (ThreadBackend::release(budgetNs, hurry) != Release::kDone) return Release::kWaiting;
+    if (std::exchange(isSlowed_, false)) rejoin();
+    if (hurry) skipRejoining_ = true;
+    if (isRejoining_) return Release::kWaiting;
+    copyWhileIdle();
+    return Release::kDone;
+  }
+
+  ImageCost imageCost() override { return {.copiedBytes = static_cast<int64_t>(copiedBytes_)}; }
+
+  std::string handicap() override {
+    if (ahead_) return {};
+    return "it has no write watch, so each pause copies the whole heap: " + mirror_.whyUnwatched();
+  }
+
+ private:
+  bool commitArena(const Range& piece) override {
+    if (!ThreadBackend::commitArena(piece)) return false;
+    mirror_.include(piece);
+    return true;
+  }
+
+  // Otherwise the mirror's first page faults could all fall in the pause.
+  void faultInArena(const Range& piece) override {
+    ThreadBackend::faultInArena(piece);
+    offerFor(piece.in(memory().arena()), [bytes = piece.in(mirror_.bytes())] {
+      if (os::commit(bytes)) os::populate(bytes);
+    });
+  }
+
+  void discardArena(const Range& piece) override {
+    const auto guard = ahead_ ? ahead_->hold() : std::unique_lock<std::mutex>();
+    mirror_.discard(piece);
+    ThreadBackend::discardArena(piece);
+  }
+
+  void includeRoots(const FrozenRanges& ranges) {
+    for (const Range& range : std::span(ranges).subspan(Layout::SplitSpaces))
+      mirror_.include(range);
+  }
+
+  // A watch that costs nothing stays on, which shortens a capture that comes unprepared.
+  void copyWhileIdle() {
+    if (ahead_ && !mirror_.watch()->slowsWrites()) ahead_->idle({0, memory().arena().size()});
+  }
+
+  // In pieces, since the kernel keeps the mutator's mmap calls waiting meanwhile.
+  void restWatch() {
+    constexpr size_t kPieceBytes = 16 * size_t{Layout::ChunkBytes};
+    for (const Range& range : ranges_) {
+      for (size_t at = 0; at < range.size; at += kPieceBytes) {
+        mirror_.watch()->rest(
+            range.in(memory().arena()).subspan(at, std::min(kPieceBytes, range.size - at)));
+      }
+    }
+  }
+
+  void rejoin() {
+    skipRejoining_ = false;
+    isRejoining_ = true;
+    const bool queued = pager().offer([this] {
+      restWatch();  // Again, since a capture that failed has started no marker.
+      rejoinHugePages(memory().arena(), objectsOf(ranges_), skipRejoining_);
+      isRejoining_ = false;
+    });
+    if (!queued) isRejoining_ = false;
   }
 
   Mirror mirror_{memory().arena()};
-  CopyAhead ahead_{mirror_};
+  // Only where there is a watch.
+  std::optional<CopyAhead> ahead_;
+  FrozenRanges ranges_{};
   uint64_t copiedBytes_ = 0;
+  // This cycle was prepared under a watch that slows writes.
+  bool isSlowed_ = false;
+  std::atomic<bool> isRejoining_{false};
+  std::atomic<bool> skipRejoining_{false};
 };
 
 const Registration<CopyBackend> kRegistration("copy");

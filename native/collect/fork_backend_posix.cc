@@ -59,7 +59,7 @@ class ForkBackend final : public Backend {
   void capture(const mark::Job& job, const FrozenRanges& ranges) override {
     cost_ = {};
     watchdog_ = {};
-    frozenObjects_ = ranges[0];
+    frozen_ = ranges;
     const os::Bytes arena = memory().arena();
     std::vector<os::Bytes> lent;
     for (const Range& range : ranges) lent.push_back(range.in(arena));
@@ -95,9 +95,8 @@ class ForkBackend final : public Backend {
                clone_->cpuNs()};
       clone_.reset();
       skipRestoring_ = hurry;
-      pager().offer([this] {
-        rejoinHugePages(memory().arena(), {&frozenObjects_, 1}, skipRestoring_);
-      });
+      pager().offer(
+          [this] { rejoinHugePages(memory().arena(), objectsOf(frozen_), skipRestoring_); });
     }
     if (hurry) skipRestoring_ = true;
     pager().resume();  // A capture that threw may have left it held.
@@ -113,7 +112,7 @@ class ForkBackend final : public Backend {
 
   std::optional<os::Child> clone_;
   Watchdog watchdog_;
-  Range frozenObjects_{};
+  FrozenRanges frozen_{};
   ImageCost cost_;
   std::atomic<bool> skipRestoring_{false};
 };

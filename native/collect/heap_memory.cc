@@ -1,5 +1,7 @@
 #include "collect/heap_memory.h"
 
+#include <bit>
+
 #include "mark/tracer.h"
 
 namespace forkmark::collect {
@@ -11,6 +13,17 @@ size_t wholeChunks(size_t bytes) { return os::roundUp(bytes, Layout::ChunkBytes)
 
 uint32_t firstRefOf(uint32_t chunk) { return static_cast<uint32_t>(chunk * kChunkGranules); }
 
+mark::Spaces spacesOf(const Geometry& geometry, const Extent& extent) {
+  mark::Spaces spaces{mark::Spaces::kInlineShift, {}, 0};
+  if (geometry.split) spaces.shift = std::countr_zero(firstRefOf(geometry.spaceChunks()));
+  for (uint32_t space = 0; space < geometry.spaceCount(); space++) {
+    if (extent.objectChunks[space] == 0) continue;
+    spaces.end = firstRefOf(space * geometry.spaceChunks() + extent.objectChunks[space]);
+    spaces.ends[space] = spaces.end;
+  }
+  return spaces;
+}
+
 }  // namespace
 
 HeapMemory::HeapMemory(const Geometry& geometry, os::Mapping arena, os::Sharing marksSharing)
@@ -19,15 +32,18 @@ HeapMemory::HeapMemory(const Geometry& geometry, os::Mapping arena, os::Sharing 
       stackSlots_(
           os::roundUp(geometry.objectChunks * kChunkGranules + mark::kStackSlack, kChunkGranules)),
       arena_(std::move(arena)),
+      numbers_(geometry.split ? os::Mapping(geometry.objectBytes(), Layout::ChunkBytes)
+                              : os::Mapping()),
       data_(size_t{geometry.dataChunks} * Layout::ChunkBytes, Layout::ChunkBytes),
       bitmaps_(2 * geometry.bitmapBytes()),
       scan_(geometry.blocks() * sizeof(mark::ScanEntry)),
       marks_(geometry.bitmapBytes(), 0, marksSharing),
       channel_(sizeof(mark::Channel), 0, marksSharing),
       stacks_(geometry.markThreads * stackSlots_ * sizeof(uint32_t)) {
-  os::preferHugePages(data_.bytes());
+  os::preferHugePages(data());
+  os::preferHugePages(numbers());
   // Spawning a process forks too, and would copy the page tables of all this.
-  for (const os::Mapping* mapping : {&arena_, &data_, &bitmaps_}) {
+  for (const os::Mapping* mapping : {&arena_, &numbers_, &data_, &bitmaps_}) {
     os::setInherited(mapping->bytes(), false);
   }
 }
@@ -38,33 +54,36 @@ os::Mapping HeapMemory::plainArena(const Geometry& geometry) {
   return arena;
 }
 
-os::Bytes HeapMemory::chunk(uint32_t index) const {
-  const bool isData = index >= geometry_.objectChunks;
-  const size_t inSpace = isData ? index - geometry_.objectChunks : index;
-  return (isData ? data() : arena()).subspan(inSpace * Layout::ChunkBytes, Layout::ChunkBytes);
-}
-
-std::array<os::Bytes, 3> HeapMemory::bitmapsOf(uint32_t chunk) const {
-  constexpr size_t kSize = kChunkGranules / 8;
-  return {bitmaps().subspan(chunk * kSize, kSize),
-          bitmaps().subspan(geometry_.bitmapBytes() + chunk * kSize, kSize),
-          marks().subspan(chunk * kSize, kSize)};
-}
-
-bool HeapMemory::commit(uint32_t chunk) const {
-  const auto parts = bitmapsOf(chunk);
-  return os::commit(this->chunk(chunk)) && std::all_of(parts.begin(), parts.end(), os::commit);
-}
-
-void HeapMemory::populateBitmapsOf(uint32_t chunk) const {
-  for (const os::Bytes part : bitmapsOf(chunk)) os::populate(part);
-}
-
-void HeapMemory::discardBitmapsOf(uint32_t chunk) {
-  const auto [allocated, spared, marks] = bitmapsOf(chunk);
-  os::discard(allocated);
-  os::discard(spared);
-  os::discard(marks, marksSharing_);
+ChunkParts HeapMemory::partsOf(uint32_t chunk) const {
+  const bool isData = chunk >= geometry_.objectChunks;
+  const bool isSplit = geometry_.split && !isData;
+  const size_t bitmapBytes = kChunkGranules / 8;
+  const auto bitsIn = [&](os::Bytes bitmap) {
+    return bitmap.subspan(chunk * bitmapBytes, (isSplit ? Layout::GranuleWords : 1) * bitmapBytes);
+  };
+  ChunkParts parts{};
+  parts.allocated = bitsIn(bitmaps());
+  parts.spared = bitsIn(bitmaps().subspan(geometry_.bitmapBytes()));
+  parts.marks = bitsIn(marks());
+  if (isData) {
+    const size_t inSpace = chunk - geometry_.objectChunks;
+    parts.unscanned = data().subspan(inSpace * Layout::ChunkBytes, Layout::ChunkBytes);
+  } else if (!isSplit) {
+    parts.refs = {size_t{chunk} * Layout::ChunkBytes, Layout::ChunkBytes};
+  } else {
+    const size_t space = chunk / geometry_.spaceChunks();
+    const size_t start = space * geometry_.spaceBytes();
+    // One word of each of four chunks' granules makes a chunk.
+    const size_t index = chunk % geometry_.spaceChunks() / Layout::GranuleWords;
+    const auto piece = [index](size_t plane, size_t words) {
+      return Range{plane + index * words * Layout::ChunkBytes, words * Layout::ChunkBytes};
+    };
+    parts.refs = piece(start, Layout::GranuleWords - space);
+    parts.unscanned = piece(start, space).in(numbers());
+    const size_t spill = start + space * geometry_.spaceBytes() / Layout::GranuleWords;
+    if (parts.refs.size > 0) parts.spill = piece(spill, 1).in(numbers());
+  }
+  return parts;
 }
 
 void HeapMemory::abandonData() {
@@ -73,10 +92,17 @@ void HeapMemory::abandonData() {
 }
 
 FrozenRanges HeapMemory::frozenRanges(const Extent& extent) const {
+  FrozenRanges ranges{};
+  for (size_t space = 0; space < geometry_.spaceCount(); space++) {
+    const size_t wordBytes =
+        size_t{extent.objectChunks[space]} * Layout::ChunkBytes / Layout::GranuleWords;
+    ranges[space] = {space * geometry_.spaceBytes(),
+                     wholeChunks(wordBytes * (Layout::GranuleWords - space))};
+  }
   const size_t roots = geometry_.objectBytes();
-  return {{{0, size_t{extent.objectChunks} * Layout::ChunkBytes},
-           {roots, wholeChunks(extent.rootCount * sizeof(uint32_t))},
-           {roots + kRootBytes, wholeChunks(extent.stackHeight * sizeof(uint32_t))}}};
+  ranges[Layout::SplitSpaces] = {roots, wholeChunks(extent.rootCount * sizeof(uint32_t))};
+  ranges.back() = {roots + kRootBytes, wholeChunks(extent.stackHeight * sizeof(uint32_t))};
+  return ranges;
 }
 
 mark::Job HeapMemory::beginJob(uint32_t cycle, const Extent& extent) {
@@ -86,7 +112,7 @@ mark::Job HeapMemory::beginJob(uint32_t cycle, const Extent& extent) {
   const size_t roots = geometry_.objectBytes() / sizeof(uint32_t);
   return {
       .cycle = cycle,
-      .objectEnd = firstRefOf(extent.objectChunks),
+      .objects = spacesOf(geometry_, extent),
       .dataBegin = firstRefOf(geometry_.objectChunks),
       .dataEnd = firstRefOf(geometry_.objectChunks + extent.dataChunks),
       .roots = {{{roots, extent.rootCount}, {roots + Layout::RootSlots, extent.stackHeight}}},

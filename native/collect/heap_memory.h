@@ -1,13 +1,20 @@
 // Every mapping of one heap.
 //
 //   arena    objects | root table | root stack     what a capture freezes
+//   numbers  of the split layout's objects         never frozen, never scanned
 //   data     bytes and strings                     never frozen, never scanned
 //   bitmaps  allocated | spared                    the mutator's alone
 //   scan     an entry for each block               written by the mutator, read by the marker
 //   marks    a bit for each granule                written by the marker, cleared by the sweeper
+//
+// Under the split layout each object space has an equal share of the arena and of the numbers. In
+// space n, refs take the first (4 - n) / 4 of the one share, and numbers the first n / 4 of the
+// other. The next quarter there is the spill: a word for each granule, for shapes whose numbers
+// outgrow the rest. It takes memory only under such shapes.
 #pragma once
 
 #include <array>
+#include <span>
 
 #include "mark/job.h"
 #include "os/memory.h"
@@ -20,7 +27,12 @@ struct Geometry {
   uint32_t objectChunks;
   uint32_t dataChunks;
   uint32_t markThreads;
+  // Then `objectChunks` is a power of two, times the number of spaces.
+  bool split = false;
 
+  uint32_t spaceCount() const { return split ? Layout::SplitSpaces : 1; }
+  uint32_t spaceChunks() const { return objectChunks / spaceCount(); }
+  size_t spaceBytes() const { return size_t{spaceChunks()} * Layout::ChunkBytes; }
   size_t objectBytes() const { return size_t{objectChunks} * Layout::ChunkBytes; }
   size_t arenaBytes() const { return objectBytes() + 2 * kRootBytes; }
   size_t blocks() const { return size_t{objectChunks + dataChunks} * Layout::ChunkBlocks; }
@@ -29,7 +41,7 @@ struct Geometry {
 
 // How much of each part is in use at a capture.
 struct Extent {
-  uint32_t objectChunks;
+  std::array<uint32_t, Layout::SplitSpaces> objectChunks;
   uint32_t dataChunks;
   uint32_t rootCount;
   uint32_t stackHeight;
@@ -42,7 +54,29 @@ struct Range {
 
   os::Bytes in(os::Bytes arena) const { return arena.subspan(offset, size); }
 };
-using FrozenRanges = std::array<Range, 3>;
+template <class Visit>
+void forEachPiece(const Range& wholeChunks, const Visit& visit) {
+  for (size_t at = 0; at < wholeChunks.size; at += Layout::ChunkBytes) {
+    visit(Range{wholeChunks.offset + at, Layout::ChunkBytes});
+  }
+}
+
+// The refs of each object space, and then the root table and the root stack.
+using FrozenRanges = std::array<Range, Layout::SplitSpaces + 2>;
+
+inline std::span<const Range> objectsOf(const FrozenRanges& ranges) {
+  return std::span(ranges).first(Layout::SplitSpaces);
+}
+
+// The memory behind one chunk of refs, or four in a split space. Any part may be empty.
+struct ChunkParts {
+  Range refs;
+  os::Bytes unscanned;  // numbers, or data
+  os::Bytes spill;
+  os::Bytes allocated;
+  os::Bytes spared;
+  os::Bytes marks;
+};
 
 class HeapMemory {
  public:
@@ -52,19 +86,16 @@ class HeapMemory {
 
   const Geometry& geometry() const { return geometry_; }
   os::Bytes arena() const { return arena_.bytes(); }
+  os::Bytes numbers() const { return numbers_.bytes(); }
   os::Bytes data() const { return data_.bytes(); }
   os::Bytes bitmaps() const { return bitmaps_.bytes(); }
   os::Bytes scan() const { return scan_.bytes(); }
   os::Bytes marks() const { return marks_.bytes(); }
   mark::Channel& channel() const { return *channel_.as<mark::Channel>(); }
 
-  // Chunks are numbered as refs are: the object space's first.
-  os::Bytes chunk(uint32_t index) const;
-  // The chunk and its share of the bitmaps. False if the OS has no memory to promise.
-  bool commit(uint32_t chunk) const;
-  // A page that is read before it is written faults twice, and the second fault stalls other cores.
-  void populateBitmapsOf(uint32_t chunk) const;
-  void discardBitmapsOf(uint32_t chunk);
+  // Chunks are numbered as refs are: the object spaces' first.
+  ChunkParts partsOf(uint32_t chunk) const;
+  os::Sharing marksSharing() const { return marksSharing_; }
   // Gives the data space's memory back but keeps its addresses valid, for I/O still under way.
   void abandonData();
 
@@ -74,13 +105,11 @@ class HeapMemory {
   mark::Job beginJob(uint32_t cycle, const Extent& extent);
 
  private:
-  // Allocated, spared, marks.
-  std::array<os::Bytes, 3> bitmapsOf(uint32_t chunk) const;
-
   Geometry geometry_;
   os::Sharing marksSharing_;
   size_t stackSlots_;
   os::Mapping arena_;
+  os::Mapping numbers_;
   os::Mapping data_;
   os::Mapping bitmaps_;
   os::Mapping scan_;

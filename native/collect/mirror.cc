@@ -2,47 +2,63 @@
 
 #include <cstring>
 
-#include "layout.h"
-#include "os/write_watch.h"
-
 namespace forkmark::collect {
-namespace {
-
-os::Bytes chunkOf(os::Bytes whole, size_t index) {
-  return whole.subspan(index * Layout::ChunkBytes, Layout::ChunkBytes);
-}
-
-}  // namespace
 
 Mirror::Mirror(os::Bytes arena)
     : arena_(arena),
       copy_(arena.size(), Layout::ChunkBytes),
-      filled_(arena.size() / Layout::ChunkBytes) {
+      chunks_(arena.size() / Layout::ChunkBytes) {
   os::preferHugePages(copy_.bytes());
   os::setInherited(copy_.bytes(), false);
+  try {
+    watch_ = os::watchWrites(arena);
+  } catch (const std::exception& refusal) {
+    whyUnwatched_ = refusal.what();
+  }
 }
 
-os::Bytes Mirror::chunk(size_t index) const { return chunkOf(copy_.bytes(), index); }
-
-std::optional<size_t> Mirror::update(size_t index) {
-  const os::Bytes source = chunkOf(arena_, index);
-  if (!filled_[index]) {
-    if (!os::everWritten(source)) return 0;
-    if (!os::commit(chunk(index))) return std::nullopt;
-    filled_[index] = true;
-  }
-  size_t copied = 0;
-  os::takeWritten(source, [&](os::Bytes run) {
-    std::memcpy(copy_.bytes().data() + (run.data() - arena_.data()), run.data(), run.size());
-    copied += run.size();
+void Mirror::include(const Range& range) {
+  forEachPiece(range, [this](const Range& piece) {
+    Chunk leftOut = Chunk::kLeftOut;
+    stateAt(piece.offset).compare_exchange_strong(leftOut, Chunk::kIncluded);
   });
+}
+
+std::optional<size_t> Mirror::update(const Range& range, Update kind) {
+  const size_t end = range.offset + range.size;
+  size_t copied = 0;
+  // Each run of included chunks takes one call to the OS.
+  for (size_t first = range.offset, at = first; first < end; first = at += Layout::ChunkBytes) {
+    for (; at < end && stateAt(at) != Chunk::kLeftOut; at += Layout::ChunkBytes) {
+      if (stateAt(at) == Chunk::kCommitted) continue;
+      if (!os::commit(bytes().subspan(at, Layout::ChunkBytes))) return std::nullopt;
+      stateAt(at) = Chunk::kCommitted;
+    }
+    if (at > first) copied += copyWritten(arena_.subspan(first, at - first), kind);
+  }
   return copied;
 }
 
-void Mirror::discard(size_t index) {
-  os::takeWritten(chunkOf(arena_, index), [](os::Bytes /*run*/) {});
-  os::discard(chunk(index));
-  filled_[index] = false;
+size_t Mirror::copyWritten(os::Bytes source, Update kind) {
+  size_t copied = 0;
+  const auto copy = [&](os::Bytes run) {
+    std::memcpy(bytes().data() + (run.data() - arena_.data()), run.data(), run.size());
+    copied += run.size();
+  };
+  // By reference, so that nothing is allocated and nothing can throw.
+  if (!watch_) {
+    copy(source);
+  } else if (kind == Update::kLast) {
+    watch_->takeLast(source, std::cref(copy));
+  } else {
+    watch_->take(source, std::cref(copy));
+  }
+  return copied;
+}
+
+void Mirror::discard(const Range& piece) {
+  os::discard(piece.in(bytes()));
+  stateAt(piece.offset) = Chunk::kLeftOut;
 }
 
 }  // namespace forkmark::collect

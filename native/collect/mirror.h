@@ -1,32 +1,46 @@
 #pragma once
 
+#include <atomic>
+#include <string>
 #include <vector>
 
-#include "os/memory.h"
+#include "collect/heap_memory.h"
+#include "os/write_watch.h"
 
 namespace forkmark::collect {
 
-// A second copy of an arena, kept from cycle to cycle and brought up to date a chunk at a time.
-// One thread at a time may use it.
+// A second copy of an arena, kept from cycle to cycle. Ranges are whole chunks. One thread at a
+// time may update or discard.
 class Mirror {
  public:
-  // The arena is an os::watchedMapping of whole chunks.
+  enum class Update { kAhead, kLast };
+
+  // The arena is an os::watchableMapping.
   explicit Mirror(os::Bytes arena);
 
-  const void* data() const { return copy_.bytes().data(); }
-  size_t chunkCount() const { return filled_.size(); }
-  os::Bytes chunk(size_t index) const;
+  os::Bytes bytes() const { return copy_.bytes(); }
+  // Null if the OS has none. Every update then copies everything.
+  os::WriteWatch* watch() const { return watch_.get(); }
+  const std::string& whyUnwatched() const { return whyUnwatched_; }
 
+  // Only what has been included is mirrored. The rest is zeros on both sides. Any thread, any time.
+  void include(const Range& range);
   // Returns the bytes copied, or nothing if the OS has no memory for them; then no change is lost.
-  std::optional<size_t> update(size_t index);
-  // Call just before the arena's chunk is discarded.
-  void discard(size_t index);
+  std::optional<size_t> update(const Range& range, Update kind);
+  // For a piece of the arena that is discarded too.
+  void discard(const Range& piece);
 
  private:
+  enum class Chunk : uint8_t { kLeftOut, kIncluded, kCommitted };
+
+  std::atomic<Chunk>& stateAt(size_t offset) { return chunks_[offset / Layout::ChunkBytes]; }
+  size_t copyWritten(os::Bytes source, Update kind);
+
   os::Bytes arena_;
   os::Mapping copy_;
-  // By chunk: committed, and perhaps not zero.
-  std::vector<bool> filled_;
+  std::vector<std::atomic<Chunk>> chunks_;
+  std::unique_ptr<os::WriteWatch> watch_;
+  std::string whyUnwatched_;
 };
 
 }  // namespace forkmark::collect

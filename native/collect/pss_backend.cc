@@ -4,7 +4,7 @@
 #include "collect/counters.h"
 #include "collect/registry.h"
 #include "collect/thread_backend.h"
-#include "mark/cached_image.h"
+#include "mark/unpacking.h"
 #include "os/passive_clone.h"
 #include "os/test_setting.h"
 
@@ -64,8 +64,9 @@ class PssBackend final : public ThreadBackend {
     try {
       // Not frozen, but no bit is cleared during a mark.
       const auto* allocated = reinterpret_cast<const mark::Word*>(memory().bitmaps().data());
+      const auto reader = [this](size_t offset, os::Bytes into) { return read(offset, into); };
       mark::CachedImage image(job, allocated, cacheBlocks(),
-                              [this](size_t offset, os::Bytes into) { return read(offset, into); });
+                              mark::unpacking(job, allocated, reader));
       return mark::markAlone(job, image, mark::Place::kThread);
     } catch (const std::exception&) {
       reason_ = "the OS has no memory for the cache";
@@ -86,8 +87,14 @@ class PssBackend final : public ThreadBackend {
   }
 
   void measureClone() {
-    const std::optional<uint64_t> bytes = clone_->divergedBytes(frozen_[0]);
-    cost_ = {bytes ? static_cast<int64_t>(*bytes) : -1, bytes.value_or(0), 0};
+    uint64_t total = 0;
+    cost_ = {-1, 0, 0};
+    for (const os::Bytes objects : std::span(frozen_).first(Layout::SplitSpaces)) {
+      const std::optional<uint64_t> bytes = objects.empty() ? 0 : clone_->divergedBytes(objects);
+      if (!bytes) return;
+      total += *bytes;
+    }
+    cost_ = {static_cast<int64_t>(total), total, 0};
   }
 
   std::array<os::Bytes, std::tuple_size_v<FrozenRanges>> frozen_;

@@ -59,27 +59,15 @@ class RemapBackend final : public ThreadBackend {
     return residency->privateAndFileBytes + *fileBytes;
   }
 
-  void prepare(uint32_t chunk) override {
-    if (!inFile(chunk)) return Backend::prepare(chunk);
-    const auto task = [this, chunk] {
-      file_.prepare(size_t{chunk} * Layout::ChunkBytes);
-      memory().populateBitmapsOf(chunk);
-    };
-    pager().offer(task, chunk);
-  }
-
-  void discard(uint32_t chunk) override {
-    if (!inFile(chunk)) return Backend::discard(chunk);
-    file_.discard(size_t{chunk} * Layout::ChunkBytes);
-    memory().discardBitmapsOf(chunk);
-  }
-
  private:
-  bool inFile(uint32_t chunk) { return chunk < memory().geometry().objectChunks; }
+  void faultInArena(const Range& piece) override {
+    offerFor(piece.in(memory().arena()), [this, piece] { file_.prepare(piece.offset); });
+  }
+
+  void discardArena(const Range& piece) override { file_.discard(piece.offset); }
 
   void retryCollapse(size_t offset) {
-    pager().offer([this, offset] { file_.collapse(offset); },
-                  static_cast<int64_t>(offset / Layout::ChunkBytes));
+    offerFor(memory().arena().subspan(offset), [this, offset] { file_.collapse(offset); });
   }
 
   RemapFile file_;

@@ -8,7 +8,7 @@ namespace forkmark::mark {
 BlockCache::BlockCache(const Job& job, const Word* allocated, size_t capacityBlocks)
     : job_(job),
       allocated_(allocated),
-      places_(job.objectEnd >> Layout::BlockShift),
+      places_(job.objects.end >> Layout::BlockShift),
       ringEnd_(kRingStart +
                std::max<size_t>(std::min(capacityBlocks, places_.size()), 1) * Layout::BlockWords),
       memory_(os::roundUp((ringEnd_ + Layout::BlockWords) * sizeof(Word), Layout::BlockBytes),

@@ -13,10 +13,10 @@ constexpr size_t kMostWindows = 6;
 
 CachedImage::CachedImage(const Job& job, const Word* allocated, size_t cacheBlocks, Read read)
     : scan_(job.scan),
-      blockCount_(job.objectEnd >> Layout::BlockShift),
+      spaces_(job.objects),
       read_(std::move(read)),
       cache_(job, allocated, cacheBlocks),
-      deferred_(static_cast<uint32_t>(blockCount_)),
+      deferred_(job.objects.end >> Layout::BlockShift),
       buffers_(kBufferCount * Layout::BlockWords) {}
 
 size_t CachedImage::resume(uint32_t* refs, size_t most) {
@@ -62,7 +62,7 @@ void CachedImage::open(uint32_t block) {
 }
 
 // The marker asks for each block of roots once.
-const Word* CachedImage::loadRoots(size_t word) {
+const Word* CachedImage::roots(size_t word) {
   fill(kRoots, {word - word % Layout::BlockWords, Layout::BlockWords});
   return in(kRoots, word);
 }

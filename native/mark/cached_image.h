@@ -15,27 +15,36 @@ namespace forkmark::mark {
 // read. Where only a few refs wait, as along a scattered list, a small window around each is read.
 class CachedImage {
  public:
-  // Fills the bytes from an offset in the arena, never across a block's end. False if it cannot.
+  static constexpr bool kIsSmall = false;
+
+  // Fills the bytes from an offset in the arena, never across a block's end, as the inline layout
+  // would have them. False if it cannot.
   using Read = std::function<bool(size_t offset, os::Bytes into)>;
 
   // See BlockCache for the arguments, and for what it throws.
   CachedImage(const Job& job, const Word* allocated, size_t cacheBlocks, Read read);
 
-  const Word* at(size_t word) {
-    const size_t block = word / Layout::BlockWords;
+  bool holds(uint32_t ref) const { return spaces_.hold(ref); }
+
+  const Word* at(uint32_t ref) {
+    const size_t word = size_t{ref} << Layout::WordShift;
+    const size_t block = ref >> Layout::BlockShift;
     if (block == openBlock_) return in(kOpen, word);
-    if (block >= blockCount_) return loadRoots(word);
     return cache_.has(block) ? cache_.at(word) : in(kWindow, word);
   }
+  static size_t reach(uint32_t ref) { return granulesLeftInBlock(ref) * Layout::GranuleWords; }
 
   // In two stages, since an object in the cache is found through an index.
-  void prefetch(size_t word) {
-    const size_t block = word / Layout::BlockWords;
+  void prefetch(uint32_t ref) {
+    const size_t word = size_t{ref} << Layout::WordShift;
+    const size_t block = ref >> Layout::BlockShift;
     if (block == openBlock_) return;
-    const void* bit = deferred_.addressOf(static_cast<uint32_t>(word >> Layout::WordShift));
+    const void* bit = deferred_.addressOf(ref);
     mark::prefetch(cache_.has(block) ? cache_.indexEntry(word) : bit);
     mark::prefetch(cache_.at(std::exchange(recent_[prefetches_++ % recent_.size()], word)));
   }
+
+  const Word* roots(size_t word);
 
   bool defer(uint32_t ref) {
     const uint32_t block = ref >> Layout::BlockShift;
@@ -65,11 +74,10 @@ class CachedImage {
   bool prefersWindow(uint32_t block);
   void loadWindow(uint32_t ref);
   void open(uint32_t block);
-  const Word* loadRoots(size_t word);
   void fill(Buffer buffer, WordSpan span);
 
   const ScanEntry* scan_;
-  size_t blockCount_;
+  Spaces spaces_;
   Read read_;
   BlockCache cache_;
   DeferredRefs deferred_;

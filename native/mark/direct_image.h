@@ -20,14 +20,31 @@ inline void prefetch(const void* address) {
 
 // An image that is mapped in the marker's address space. It also shows what the marker asks of any
 // image; each marking thread has its own copy.
+template <bool kSplit>
 class DirectImage {
  public:
-  explicit DirectImage(const void* base) : words_(static_cast<const Word*>(base)) {}
+  // A tracer keeps such an image in registers.
+  static constexpr bool kIsSmall = true;
 
-  // Valid to the end of the word's block, until the next call. Zeros once `failed()`.
-  const Word* at(size_t word) const { return words_ + word; }
+  DirectImage(const void* base, const Spaces& spaces)
+      : words_(static_cast<const Word*>(base)), spaces_(spaces) {}
 
-  void prefetch(size_t word) const { mark::prefetch(words_ + word); }
+  // Whether the ref is in an object space. The functions below take no other.
+  bool holds(uint32_t ref) const { return kSplit ? spaces_.hold(ref) : ref < spaces_.end; }
+
+  // The object's refs. Valid for `reach` words, until the next call. Zeros once `failed()`.
+  const Word* at(uint32_t ref) const {
+    return words_ + (kSplit ? spaces_.wordOf(ref) : size_t{ref} << Layout::WordShift);
+  }
+  size_t reach(uint32_t ref) const {
+    return granulesLeftInBlock(ref) *
+           (kSplit ? spaces_.wordsPerGranule(ref) : Layout::GranuleWords);
+  }
+
+  void prefetch(uint32_t ref) const { mark::prefetch(at(ref)); }
+
+  // A block of roots, from this word of the arena.
+  const Word* roots(size_t word) const { return words_ + word; }
 
   // An image that is dear to read may keep a ref for later, to order the work by block...
   static bool defer(uint32_t /*ref*/) { return false; }
@@ -39,6 +56,7 @@ class DirectImage {
 
  private:
   const Word* words_;
+  Spaces spaces_;
 };
 
 }  // namespace forkmark::mark

@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "layout.h"
+#include "mark/spaces.h"
 
 namespace forkmark::mark {
 
@@ -50,8 +50,8 @@ struct WordSpan {
 
 struct Job {
   uint32_t cycle;
-  // Refs in [1, objectEnd) are scanned, those in [dataBegin, dataEnd) only marked, others ignored.
-  uint32_t objectEnd;
+  // Refs in `objects` are scanned, those in [dataBegin, dataEnd) only marked, and others ignored.
+  Spaces objects;
   uint32_t dataBegin;
   uint32_t dataEnd;
   std::array<WordSpan, 2> roots;

@@ -115,7 +115,7 @@ class Marker {
     WordSpan& span = roots[0].count > 0 ? roots[0] : roots[1];
     const size_t count = std::min<size_t>(span.count, Layout::BlockWords);
     if (count == 0) return false;
-    tracer.visit(image_.at(span.first), count);
+    tracer.visit(image_.roots(span.first), count);
     span = {span.first + count, span.count - count};
     return true;
   }

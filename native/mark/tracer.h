@@ -67,8 +67,7 @@ class Tracer {
     const uint32_t* const bottom = bottom_;
     const ScanEntry* const scan = job_.scan;
     Word* const marks = job_.marks;
-    const uint32_t objectEnd = job_.objectEnd;
-    std::conditional_t<std::is_same_v<Image, DirectImage>, Image, Image&> image = image_;
+    std::conditional_t<Image::kIsSmall, Image, Image&> image = image_;
 
     std::array<uint32_t, kQueueSlots> queue;
     size_t joined = 0;
@@ -76,7 +75,7 @@ class Tracer {
     while (left < budget) {
       while (joined - left < kQueueSlots && top != bottom) {
         const uint32_t entry = *--top;
-        image.prefetch(size_t{entry & ~kClaimed} << Layout::WordShift);
+        image.prefetch(entry & ~kClaimed);
         prefetch(marks + (entry & ~kClaimed) / 32);
         queue[joined++ % kQueueSlots] = entry;
       }
@@ -89,21 +88,19 @@ class Tracer {
       }
       if (image.defer(ref)) continue;
 
-      const size_t word = size_t{ref} << Layout::WordShift;
       const size_t how = scan[ref >> Layout::BlockShift].load(kRelaxed);
-      if (how > kFewRefs || word % Layout::BlockWords + how > Layout::BlockWords ||
-          top > bottom + kUntestedDepth) [[unlikely]] {
+      if (how > kFewRefs || how > image.reach(ref) || top > bottom + kUntestedDepth) [[unlikely]] {
         size_t scanned = 0;
         top = scanSlowly(ref, how, top, scanned);
         budget -= std::min(budget, scanned);
         continue;
       }
-      const Word* words = image.at(word);
+      const Word* words = image.at(ref);
       // Last field first, so that the first is popped first: most data is built in that order.
       for (size_t i = how; i-- > 0;) {
         const uint32_t child = words[i].load(kRelaxed);
         if (child == 0) continue;
-        if (child < objectEnd) [[likely]] {
+        if (image.holds(child)) [[likely]] {
           *top++ = child;
         } else {
           markData(child);
@@ -116,14 +113,13 @@ class Tracer {
 
   // Arrays, wide objects, and anything while the stack is deep.
   uint32_t* scanSlowly(uint32_t ref, size_t how, uint32_t* top, size_t& count) {
-    const size_t word = size_t{ref} << Layout::WordShift;
-    const Word* words = image_.at(word);
+    const Word* words = image_.at(ref);
     const size_t skipped = how == Scan::SmallArray || how == Scan::ArrayHead ? 1 : 0;
-    count = std::min(how, Layout::BlockWords - word % Layout::BlockWords - skipped);
+    count = std::min(how, image_.reach(ref) - skipped);
     if (how == Scan::SmallArray) count = std::min<size_t>(count, words[0].load(kRelaxed));
     // A large array is a chain of blocks, so that no step is long and threads can share it.
     const uint32_t next = (ref | (Layout::BlockGranules - 1)) + 1;
-    if (how >= Scan::ArrayHead && next < job_.objectEnd &&
+    if (how >= Scan::ArrayHead && image_.holds(next) &&
         job_.scan[next >> Layout::BlockShift].load(kRelaxed) == Scan::ArrayTail &&
         setMark(job_.marks, next)) {
       *top++ = next | kClaimed;
@@ -133,11 +129,11 @@ class Tracer {
 
   uint32_t* pushAll(const Word* words, size_t count, uint32_t* top) {
     const bool deep = top > bottom_ + kUntestedDepth;
-    const uint32_t objectEnd = job_.objectEnd;
+    std::conditional_t<Image::kIsSmall, Image, Image&> image = image_;
     for (size_t i = count; i-- > 0;) {
       const uint32_t child = words[i].load(kRelaxed);
       if (child == 0) continue;
-      if (child >= objectEnd) {
+      if (!image.holds(child)) {
         markData(child);
       } else if (!deep) {
         *top++ = child;

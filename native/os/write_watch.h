@@ -1,23 +1,37 @@
-// Finds the pages of a mapping that have been written. Only Windows keeps such a record.
+// Finds the pages of a mapping that have been written.
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include "os/memory.h"
 
 namespace forkmark::os {
 
-// Where this is false, the functions below report more than was written.
-bool watchesWrites();
+// Ranges are whole pages of the mapping. One thread at a time may call, and any may write. A watch
+// may report too much, as it does when the OS fails it, but never misses a write.
+class WriteWatch {
+ public:
+  using Visit = std::function<void(Bytes)>;
 
-// The functions below take whole pages of such a mapping. Throws std::system_error.
-Mapping watchedMapping(size_t size, size_t alignment);
+  virtual ~WriteWatch() = default;
 
-// For a range that was all zeros when it was mapped or last taken: false only if it still is.
-bool everWritten(Bytes range);
+  // Visits the runs of pages written since the range was last taken, and watches it from then on. A
+  // write that races with the call is reported by the next one too.
+  virtual void take(Bytes range, const Visit& visit) = 0;
+  // The same for a range that will rest. The next `take` may report these pages again.
+  virtual void takeLast(Bytes range, const Visit& visit) { take(range, visit); }
 
-// Visits the runs of pages written since the last call. A write that races with the call is
-// reported by the next one too.
-void takeWritten(Bytes range, const std::function<void(Bytes)>& visit);
+  // Whether writes to a watched range are slower, and split its huge pages.
+  virtual bool slowsWrites() const { return false; }
+  // Hint: ends that. All of the range may then count as written.
+  virtual void rest(Bytes /*range*/) {}
+};
+
+// A mapping that can be watched. Throws std::system_error.
+Mapping watchableMapping(size_t size, size_t alignment);
+
+// Throws std::exception with the reason if the OS has no such watch, or refuses it.
+std::unique_ptr<WriteWatch> watchWrites(Bytes mapping);
 
 }  // namespace forkmark::os

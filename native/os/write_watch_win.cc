@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <stdexcept>
 
 #include "os/windows_api.h"
 #include "os/write_watch.h"
@@ -9,12 +10,12 @@ namespace {
 
 constexpr size_t kPagesPerCall = 512;
 
-void takeFromPiece(Bytes piece, const std::function<void(Bytes)>& visit) {
+void takeFromPiece(Bytes piece, const WriteWatch::Visit& visit) {
   std::array<void*, kPagesPerCall> pages;
   ULONG_PTR count = pages.size();
   DWORD granularity = 0;
   // The reset is part of this call: a write between a separate one and this would be lost.
-  if (injectedFault("GetWriteWatch") != 0 ||
+  if (injectedFault("scanWritten") != 0 ||
       GetWriteWatch(WRITE_WATCH_FLAG_RESET, piece.data(), piece.size(), pages.data(), &count,
                     &granularity) != 0) {
     visit(piece);
@@ -27,27 +28,26 @@ void takeFromPiece(Bytes piece, const std::function<void(Bytes)>& visit) {
   }
 }
 
+// The memory manager keeps the record by itself, from the moment that the range is reserved.
+class SystemWatch final : public WriteWatch {
+ public:
+  void take(Bytes range, const Visit& visit) override {
+    const size_t pieceBytes = kPagesPerCall * pageBytes();
+    for (size_t at = 0; at < range.size(); at += pieceBytes) {
+      takeFromPiece(range.subspan(at, std::min(pieceBytes, range.size() - at)), visit);
+    }
+  }
+};
+
 }  // namespace
 
-bool watchesWrites() { return true; }
-
-Mapping watchedMapping(size_t size, size_t alignment) {
+Mapping watchableMapping(size_t size, size_t alignment) {
   return reserve(size, alignment, MEM_WRITE_WATCH);
 }
 
-bool everWritten(Bytes range) {
-  void* page = nullptr;
-  ULONG_PTR count = 1;
-  DWORD granularity = 0;
-  return GetWriteWatch(0, range.data(), range.size(), &page, &count, &granularity) != 0 ||
-         count > 0;
-}
-
-void takeWritten(Bytes range, const std::function<void(Bytes)>& visit) {
-  const size_t pieceBytes = kPagesPerCall * pageBytes();
-  for (size_t at = 0; at < range.size(); at += pieceBytes) {
-    takeFromPiece(range.subspan(at, std::min(pieceBytes, range.size() - at)), visit);
-  }
+std::unique_ptr<WriteWatch> watchWrites(Bytes /*mapping*/) {
+  if (injectedFault("writeWatch") != 0) throw std::runtime_error("GetWriteWatch failed");
+  return std::make_unique<SystemWatch>();
 }
 
 }  // namespace forkmark::os

@@ -6,6 +6,9 @@
 //   bits 30..17   chunk (2 MiB: a huge page, and the unit that goes back to the OS)
 //   bits 16..11   block in the chunk (32 KiB: one shape or size class)
 //   bits 10..0    granule in the block
+//
+// The inline layout has one object space, in which a granule is four words. The split layout has
+// five of one size. In space n a granule has 4 - n words of refs, and its other words lie apart.
 
 export const enum Layout {
   GranuleShift = 4,
@@ -23,6 +26,10 @@ export const enum Layout {
   ChunkShift = 6,
   ChunkBlocks = 1 << ChunkShift,
   ChunkBytes = BlockBytes << ChunkShift,
+  GranuleWords = 1 << WordShift,
+  SplitSpaces = GranuleWords + 1,
+  /** A split space is committed four chunks at a time, so that each part is whole huge pages. */
+  SplitChunkShift = ChunkShift + WordShift,
   /** The capacity of the root table, and of the root stack. */
   RootSlots = 1 << 25,
   LogSlots = 1 << 14,

@@ -123,7 +123,7 @@ export class CycleMachine implements MarkHooks {
 
   private prepare(waitMs: number): void {
     const { native, handle } = this.store.memory;
-    if (native.holdPager(handle)) this.phase = Phase.Capture;
+    if (native.prepareCapture(handle, this.heap.extent())) this.phase = Phase.Capture;
     else if (waitMs > 0) this.nap(waitMs);
   }
 
@@ -139,11 +139,11 @@ export class CycleMachine implements MarkHooks {
     const { run, store } = this;
     const { native, handle } = store.memory;
     run.meter.begin('capture');
+    native.stopPreparing(handle);
     const extent = this.fixInstant();
     run.tried = true;
     try {
-      native.holdPager(handle);
-      native.captureHeap(handle, run.meter.number, ...extent);
+      native.captureHeap(handle, extent, run.meter.number);
       store.sweepCursor = 0;
       this.phase = Phase.Mark;
     } catch (thrown) {
@@ -167,7 +167,7 @@ export class CycleMachine implements MarkHooks {
     const extent = this.fixInstant();
     run.tried = true;
     run.meter.begin('mark');
-    native.markInPlace(handle, run.meter.number, ...extent);
+    native.markInPlace(handle, extent, run.meter.number);
     run.meter.end();
     this.acceptMarks();
   }

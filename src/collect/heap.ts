@@ -5,9 +5,10 @@ import { RefArrays } from '../heap/arrays.js';
 import { ByteStrings } from '../heap/bytes.js';
 import { failRef, isObject } from '../heap/checks.js';
 import { HeapOutline } from '../heap/image.js';
-import { HeapMemory } from '../heap/memory.js';
+import { type HeapLayout, HeapMemory } from '../heap/memory.js';
 import { type Root, RootTable } from '../heap/roots.js';
 import { type FieldSpec, Shape } from '../heap/shape.js';
+import type { Space } from '../heap/space.js';
 import { RootStack } from '../heap/stack.js';
 import { Store } from '../heap/store.js';
 import { Strings } from '../heap/strings.js';
@@ -37,6 +38,14 @@ const PHASE_NAMES: Readonly<Record<Phase, HeapPhase>> = {
 /** Three bitmaps, and the entries of the tables that are indexed by block. */
 const TABLE_BYTES_PER_BLOCK = 3 * 4 * Layout.BlockBitmapWords + 21;
 
+const chunksInUse = (space: Space): number =>
+  (space.endBlock - space.firstBlock) >> Layout.ChunkShift;
+
+function noteOn({ collector, collectorNote }: Settings, handicap: string): string | null {
+  const notes = [collectorNote, handicap && `'${collector}' is slower here, since ${handicap}.`];
+  return notes.filter(Boolean).join(' ') || null;
+}
+
 /**
  * A garbage-collected heap outside V8's. A ref in a local variable is safe until the next safepoint
  * or `await`; to live longer, its object must be reachable from a root.
@@ -44,6 +53,7 @@ const TABLE_BYTES_PER_BLOCK = 3 * 4 * Layout.BlockBitmapWords + 21;
 export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Disposable {
   /** The collector that really runs, never `snapshot`. */
   readonly collector: CollectorName;
+  readonly layout: HeapLayout;
   readonly stack: RootStack;
   readonly arrays: RefArrays;
   readonly bytes: ByteStrings;
@@ -52,6 +62,7 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
   readonly store: Store;
 
   private readonly settings: Settings;
+  private readonly collectorNote: string | null;
   private readonly roots: RootTable;
   private readonly weaks: WeakTable;
   private readonly scheduler: Scheduler;
@@ -61,10 +72,12 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
     const settings = readOptions(options);
     traceFromEnvironment();
     const collector = COLLECTORS[settings.collector];
-    const memory = new HeapMemory(collector.backend, settings.limitBytes, settings.markThreads);
+    const memory = new HeapMemory(collector.backend, settings);
     const store = new Store(memory, { ...settings, barrier: collector.barrier === true });
     this.settings = settings;
     this.collector = settings.collector;
+    this.layout = settings.layout;
+    this.collectorNote = noteOn(settings, memory.native.handicap(memory.handle));
     this.store = store;
     this.roots = new RootTable(store);
     this.weaks = new WeakTable(store);
@@ -78,12 +91,7 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
       collector,
       weaks: this.weaks,
       verify: settings.verify,
-      extent: () => [
-        store.objects.extentChunks,
-        store.data.extentChunks,
-        this.roots.count,
-        this.stack.height,
-      ],
+      extent: () => [this.roots.count, this.stack.height, ...store.spaces.map(chunksInUse)],
       outline: () => this.outline(),
     };
     this.scheduler = new Scheduler(collected, settings, (cycle) => this.emit('cycle', cycle));
@@ -144,7 +152,8 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
     store.checkOpen();
     return {
       collector: this.collector,
-      collectorNote: settings.collectorNote,
+      layout: this.layout,
+      collectorNote: this.collectorNote,
       cycles: ledger.cycles,
       fallbacks: ledger.fallbacks,
       limitBytes: settings.limitBytes,

@@ -3,7 +3,12 @@ import { InvalidArgumentError } from '../base/errors.js';
 import { Layout } from '../base/layout.js';
 import { checkOptionNames, matchName } from '../base/names.js';
 import { formatSize, GiB, parseSize, type Size } from '../base/sizes.js';
-import { MAX_DATA_SPACE_BYTES, MAX_OBJECT_SPACE_BYTES } from '../heap/memory.js';
+import {
+  HEAP_LAYOUTS,
+  type HeapLayout,
+  MAX_DATA_SPACE_BYTES,
+  MAX_OBJECT_SPACE_BYTES,
+} from '../heap/memory.js';
 import type { CollectorName } from './collectors.js';
 import { COLLECTOR_NAMES, resolveCollector, snapshotNote } from './collectors.js';
 import { type Policy, readPolicy } from './policy.js';
@@ -13,6 +18,8 @@ export interface HeapOptions {
   readonly collector?: CollectorName | 'snapshot';
   /** Covers objects, bytes and strings. From 64 KiB to 20 GiB; default 1 GiB. */
   readonly limit?: Size;
+  /** Default `inline`. `split` keeps a shape's numbers apart, where no collection touches them. */
+  readonly layout?: HeapLayout;
   /** Default true: a wrong shape, a bad index or a freed ref throws. */
   readonly checked?: boolean;
   /** Default true: every turn of the event loop is a safepoint. */
@@ -31,6 +38,7 @@ export interface Settings {
   readonly collector: CollectorName;
   readonly collectorNote: string | null;
   readonly limitBytes: number;
+  readonly layout: HeapLayout;
   readonly checked: boolean;
   readonly auto: boolean;
   readonly verify: boolean;
@@ -42,6 +50,7 @@ export interface Settings {
 const NAMES = [
   'collector',
   'limit',
+  'layout',
   'checked',
   'auto',
   'verify',
@@ -78,11 +87,12 @@ function readMarkThreads(count = 1): number {
 
 export function readOptions(options: HeapOptions): Settings {
   checkOptionNames('Heap', options, NAMES);
-  const { collector = 'snapshot' } = options;
+  const { collector = 'snapshot', layout = 'inline' } = options;
   const asked = matchName('collector', collector, ['snapshot', ...COLLECTOR_NAMES]);
   const stressed = !['', '0', 'false'].includes(process.env.FORKMARK_STRESS ?? '');
   return {
     limitBytes: readLimit(options.limit),
+    layout: matchName('layout', layout, HEAP_LAYOUTS),
     checked: flag('checked', options.checked, true),
     auto: flag('auto', options.auto, true),
     verify: flag('verify', options.verify, false),

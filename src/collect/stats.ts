@@ -1,3 +1,4 @@
+import type { HeapLayout } from '../heap/memory.js';
 import type { Cycle as MeasuredCycle } from '../measure/cycle.js';
 import type { CollectorName } from './collectors.js';
 
@@ -7,7 +8,8 @@ export type Cycle = MeasuredCycle<CollectorName>;
 export interface HeapStats {
   /** The collector that really runs, never `snapshot`. */
   readonly collector: CollectorName;
-  /** Why `snapshot` did not resolve to this platform's first choice; otherwise null. */
+  readonly layout: HeapLayout;
+  /** Why `snapshot` is not this platform's first choice, or the collector is slower here; or null. */
   readonly collectorNote: string | null;
   /** Completed cycles, and how many of them fell back. */
   readonly cycles: number;

@@ -1,5 +1,6 @@
 import { release } from 'node:os';
 import { messageOf } from '../base/errors.js';
+import { MiB } from '../base/sizes.js';
 import type { CollectorName } from '../collect/collectors.js';
 import {
   COLLECTOR_NAMES,
@@ -8,6 +9,7 @@ import {
   snapshotNote,
   whyUnavailable,
 } from '../collect/collectors.js';
+import { Heap } from '../collect/heap.js';
 import { loadAddon } from '../native/addon.js';
 import { type Probe, probeSystem } from '../native/probes.js';
 import { readSettings, type Setting } from './settings.js';
@@ -16,6 +18,8 @@ export interface CollectorStatus {
   readonly name: CollectorName;
   readonly available: boolean;
   readonly reason: string | null;
+  /** Why it is slower here than it could be. */
+  readonly note: string | null;
 }
 
 export interface Diagnosis {
@@ -48,6 +52,13 @@ function reasonWithoutAddon(name: CollectorName, probes: readonly Probe[]): stri
   return supported ? 'the addon is not built; the OS has what it needs' : `it needs ${needs}`;
 }
 
+function noteOn(collector: CollectorName): string | null {
+  const heap = new Heap({ collector, limit: MiB, auto: false });
+  const { collectorNote } = heap.stats();
+  heap.close();
+  return collectorNote;
+}
+
 export function diagnose(): Diagnosis {
   const error = addonError();
   const { probes, error: probeError } = probeSystem();
@@ -59,7 +70,12 @@ export function diagnose(): Diagnosis {
       error === null ? { collector: resolveCollector('snapshot'), note: snapshotNote() } : null,
     collectors: COLLECTOR_NAMES.map((name) => {
       const reason = error === null ? whyUnavailable(name) : reasonWithoutAddon(name, probes);
-      return { name, available: reason === null, reason };
+      return {
+        name,
+        available: reason === null,
+        reason,
+        note: reason === null ? noteOn(name) : null,
+      };
     }),
     probes,
     probeError,

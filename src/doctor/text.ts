@@ -20,7 +20,11 @@ export function diagnosisText(diagnosis: Diagnosis): string {
     `Node ${diagnosis.node} on ${diagnosis.platform}\n${addon.error ?? `The addon is built. ${meaning}`}`,
     section(
       'Collectors:',
-      collectors.map(({ name, available, reason }) => [name, yesOrNo(available), reason ?? '']),
+      collectors.map(({ name, available, reason, note }) => [
+        name,
+        yesOrNo(available),
+        reason ?? note ?? '',
+      ]),
     ),
     section(
       probeError === null ? 'OS calls:' : `OS calls were not probed, because ${probeError}`,

@@ -31,7 +31,7 @@ async function openHeap({ contestant, limitBytes, cell }: SubjectRequest): Promi
   const variant = module === null ? null : await loadVariant(module);
   return new Heap({
     collector,
-    ...(layout !== DEFAULT_LAYOUT && { layout }),
+    layout: layout ?? DEFAULT_LAYOUT,
     policy: variant?.policy ?? policyFor(policy ?? DEFAULT_POLICY),
     markThreads: variant?.markThreads ?? cell.markThreads,
     limit: limitBytes,

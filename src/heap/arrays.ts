@@ -53,8 +53,7 @@ export class RefArrays extends ObjectType {
   }
 
   /** @internal */
-  override forEachSlot(words: Int32Array, ref: number, visit: SlotVisitor): void {
-    const start = ref << Layout.WordShift;
+  override forEachSlot(words: Int32Array, start: number, visit: SlotVisitor): void {
     const length = Math.min(words[start], words.length - start - 1);
     for (let i = 0; i < length; i++) visit(words[start + 1 + i], i);
   }

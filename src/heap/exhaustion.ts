@@ -10,7 +10,7 @@ const NOTABLE_SHARE = 1 / 8;
 function causeAndCure(store: Store, pool: Pool, blocks: number): string {
   const { usedBytes, usedBlocks, limitBlocks, hooks } = store;
   if (usedBlocks + blocks <= limitBlocks) {
-    const capacity = formatSize(pool.space.chunkCount * Layout.ChunkBytes);
+    const capacity = formatSize(pool.space.blockCount * Layout.BlockBytes);
     return pool.space.freeBlocks < blocks
       ? `Such objects can take ${capacity} in all, whatever the limit. Drop some roots and collect.`
       : `The cause is fragmentation: the space for such objects spans ${capacity}, but survivors ` +

@@ -2,9 +2,9 @@
 // Such an access cannot leave its buffer, so even an unchecked misuse cannot crash the process.
 import { describe } from '../base/describe.js';
 import { InvalidArgumentError } from '../base/errors.js';
-import { Layout } from '../base/layout.js';
 import type { Ref } from '../base/ref.js';
 import { checkType, checkValue, failRef } from './checks.js';
+import type { Plane } from './planes.js';
 import { refWriter } from './ref-writer.js';
 import type { Store } from './store.js';
 
@@ -18,51 +18,62 @@ export interface Field<Value> {
 
 /** @internal */
 export interface FieldPlace {
+  readonly plane: Plane;
+  /** From the object's first word there. An f64 lies at the first even word from here on. */
+  readonly word: number;
+  /** Added to the word of an integer in an object whose ref is odd. */
+  readonly oddStep: number;
+}
+
+interface FieldPlan extends FieldPlace {
   /** `Shape.field`, for messages. */
   readonly label: string;
   readonly typeId: number;
   readonly type: FieldType;
-  /** In 32-bit words from the start of the object. Even for an f64. */
-  readonly word: number;
 }
 
 // One pair of closures for each type: shared ones would see several kinds of array, and slow down.
-function uncheckedField(store: Store, { label, type, word }: FieldPlace): Field<number> {
-  const { words, uints, doubles } = store.memory;
+function uncheckedField(store: Store, plan: FieldPlan): Field<number> {
+  const { label, type, plane, oddStep } = plan;
+  const { words, uints, doubles, stride } = plane;
   const fail = (object: Ref): never => failRef(store, object, `${label}.get`);
   const write = refWriter(store, words);
-  const double = word / 2;
+  const offset = (plane.origin + plan.word) | 0;
   switch (type) {
     case 'ref':
       return {
-        get: (object) => words[((object << Layout.WordShift) + word) | 0] ?? fail(object),
-        set: (object, value) => write(((object << Layout.WordShift) + word) | 0, value),
+        get: (object) => words[(Math.imul(object, stride) + offset) | 0] ?? fail(object),
+        set: (object, value) => write((Math.imul(object, stride) + offset) | 0, value),
       };
     case 'i32':
       return {
-        get: (object) => words[((object << Layout.WordShift) + word) | 0] ?? fail(object),
+        get: (object) =>
+          words[(Math.imul(object, stride) + Math.imul(object & 1, oddStep) + offset) | 0] ??
+          fail(object),
         set: (object, value) => {
-          words[((object << Layout.WordShift) + word) | 0] = value;
+          words[(Math.imul(object, stride) + Math.imul(object & 1, oddStep) + offset) | 0] = value;
         },
       };
     case 'u32':
       return {
-        get: (object) => uints[((object << Layout.WordShift) + word) | 0] ?? fail(object),
+        get: (object) =>
+          uints[(Math.imul(object, stride) + Math.imul(object & 1, oddStep) + offset) | 0] ??
+          fail(object),
         set: (object, value) => {
-          uints[((object << Layout.WordShift) + word) | 0] = value;
+          uints[(Math.imul(object, stride) + Math.imul(object & 1, oddStep) + offset) | 0] = value;
         },
       };
     case 'f64':
       return {
-        get: (object) => doubles[((object << 1) + double) | 0] ?? fail(object),
+        get: (object) => doubles[(Math.imul(object, stride) + offset + 1) >> 1] ?? fail(object),
         set: (object, value) => {
-          doubles[((object << 1) + double) | 0] = value;
+          doubles[(Math.imul(object, stride) + offset + 1) >> 1] = value;
         },
       };
   }
 }
 
-function checkedField(store: Store, place: FieldPlace): Field<number> {
+function checkedField(store: Store, place: FieldPlan): Field<number> {
   const { get, set } = uncheckedField(store, place);
   const { typeId, label } = place;
   const [getUse, setUse] = [`${label}.get`, `${label}.set`];
@@ -86,6 +97,6 @@ function failNumber(use: string, value: unknown): never {
 }
 
 /** @internal */
-export function makeField(store: Store, place: FieldPlace): Field<number> {
+export function makeField(store: Store, place: FieldPlan): Field<number> {
   return store.options.checked ? checkedField(store, place) : uncheckedField(store, place);
 }

@@ -1,5 +1,7 @@
 import { Layout } from '../base/layout.js';
 import { hasBit } from './bits.js';
+import type { Plane } from './planes.js';
+import type { Space } from './space.js';
 import type { Store } from './store.js';
 import type { ObjectType, SlotVisitor } from './type.js';
 
@@ -9,11 +11,16 @@ const bytesOf = (words: Int32Array, start: number, end: number): Uint8Array =>
 const wordsOf = (bytes: Uint8Array): Int32Array =>
   new Int32Array(bytes.buffer, bytes.byteOffset, bytes.length / 4);
 
+/** Null for a space that holds no refs, or nothing yet. */
+function refPlaneOf(store: Store, space: Space): Plane | null {
+  return space === store.data || space.endBlock === space.firstBlock ? null : space.planes.refs;
+}
+
 /** What it takes to read a heap as it is at this instant, once `ranges` have been frozen. */
 export class HeapOutline {
-  /** Views of the live heap. Some may be empty. */
+  /** Views of the live heap: the roots, the stack, and each space's bits and refs. Some are empty. */
   readonly ranges: readonly Uint8Array[];
-  readonly firstDataRef: number;
+  private readonly planes: readonly (Plane | null)[];
   private readonly blockPool: Uint16Array;
   private readonly runBlocks: Int32Array;
 
@@ -23,28 +30,34 @@ export class HeapOutline {
     stackHeight: number,
   ) {
     const { words, rootTable, rootStack, allocated } = store.memory;
-    const { objects, data } = store;
     const bits = Layout.BlockBitmapWords;
+    this.planes = store.spaces.map((space) => refPlaneOf(store, space));
     this.ranges = [
-      bytesOf(words, 0, objects.endBlock * Layout.BlockWords),
       bytesOf(rootTable, 0, rootCount),
       bytesOf(rootStack, 0, stackHeight),
-      bytesOf(allocated, 0, objects.endBlock * bits),
-      bytesOf(allocated, data.firstBlock * bits, data.endBlock * bits),
+      ...store.spaces.flatMap(({ firstBlock, endBlock }, index) => {
+        const plane = this.planes[index];
+        const refWords = plane?.indexOf(endBlock << Layout.BlockShift) ?? 0;
+        return [
+          bytesOf(allocated, firstBlock * bits, endBlock * bits),
+          bytesOf(plane?.words ?? words, 0, refWords),
+        ];
+      }),
     ];
-    this.firstDataRef = data.firstBlock << Layout.BlockShift;
-    const endBlock = data.extentChunks > 0 ? data.endBlock : objects.endBlock;
-    this.blockPool = store.blockPool.slice(0, endBlock);
-    this.runBlocks = store.runBlocks.slice(0, endBlock);
+    const endBlock = store.spaces.findLast((space) => space.endBlock > space.firstBlock)?.endBlock;
+    this.blockPool = store.blockPool.slice(0, endBlock ?? 0);
+    this.runBlocks = store.runBlocks.slice(0, endBlock ?? 0);
   }
 
   /** `frozen` has the bytes of `ranges`, in the same order, each at an offset that 4 divides. */
   read(frozen: readonly Uint8Array[]): HeapImage {
-    const [words, roots, stack, objectBits, dataBits] = frozen.map(wordsOf);
-    const { firstDataRef, blockPool, runBlocks } = this;
-    const poolOf = (ref: number) => this.store.pools[blockPool[ref >>> Layout.BlockShift] - 1];
+    const [roots, stack, ...bySpace] = frozen.map(wordsOf);
+    const { store, planes, blockPool, runBlocks } = this;
+    const spaceGranules = store.objects.blockCount * Layout.BlockGranules;
+    const spaceOf = (ref: number) => Math.min((ref / spaceGranules) | 0, planes.length - 1);
+    const poolOf = (ref: number) => store.pools[blockPool[ref >>> Layout.BlockShift] - 1];
     const isObject = (ref: number): boolean =>
-      ref < firstDataRef ? hasBit(objectBits, ref) : hasBit(dataBits, ref - firstDataRef);
+      ref > 0 && hasBit(bySpace[2 * spaceOf(ref)], ref - spaceOf(ref) * spaceGranules);
     const onlyObjects =
       (visit: SlotVisitor): SlotVisitor =>
       (target, name) => {
@@ -63,7 +76,11 @@ export class HeapOutline {
           if (isObject(ref)) visit(ref, 'stack', slot);
         });
       },
-      forEachRef: (ref, visit) => poolOf(ref).type.forEachSlot(words, ref, onlyObjects(visit)),
+      forEachRef(ref, visit) {
+        const space = spaceOf(ref);
+        const start = planes[space]?.indexOf(ref) ?? 0;
+        poolOf(ref).type.forEachSlot(bySpace[2 * space + 1], start, onlyObjects(visit));
+      },
     };
   }
 }

@@ -15,6 +15,19 @@ export function isHeapBuffer(buffer: ArrayBufferLike): boolean {
   return heapBuffers.has(buffer);
 }
 
+export const HEAP_LAYOUTS = ['inline', 'split'] as const;
+/** Where a shape's numbers lie: beside its refs, or apart from them. */
+export type HeapLayout = (typeof HEAP_LAYOUTS)[number];
+
+export interface MemoryOptions {
+  readonly limitBytes: number;
+  readonly layout: HeapLayout;
+  readonly markThreads: number;
+}
+
+/** Every ref, and the one after the last, must be a positive 32-bit integer. */
+const MOST_CHUNKS = (2 ** 31 * Layout.GranuleBytes) / Layout.ChunkBytes - 1;
+
 /** Twice the limit: addresses are free, and the slack lets large objects find a run of blocks. */
 function chunksFor(limitBytes: number, mostBytes: number): number {
   return Math.ceil(Math.min(2 * limitBytes, mostBytes) / Layout.ChunkBytes);
@@ -24,12 +37,14 @@ function chunksFor(limitBytes: number, mostBytes: number): number {
 export class HeapMemory {
   readonly native = nativeHeap();
   readonly handle: HeapHandle;
+  readonly split: boolean;
+  readonly objectSpaces: number;
+  /** Of each object space. */
   readonly objectChunks: number;
   readonly dataChunks: number;
 
+  /** The first object space, which holds the arrays. */
   readonly words: Int32Array;
-  readonly uints: Uint32Array;
-  readonly doubles: Float64Array;
   readonly rootTable: Int32Array;
   readonly rootStack: Int32Array;
   readonly data: readonly Buffer[];
@@ -50,17 +65,25 @@ export class HeapMemory {
   private readonly windows = new Map<number, ArrayBuffer>();
   private transferred = false;
 
-  constructor(backend: string, limitBytes: number, markThreads: number) {
-    this.objectChunks = chunksFor(limitBytes, MAX_OBJECT_SPACE_BYTES);
-    this.dataChunks = chunksFor(limitBytes, MAX_DATA_SPACE_BYTES);
-    const { handle, data, ...buffers } = this.reserve(backend, limitBytes, markThreads);
+  constructor(backend: string, options: MemoryOptions) {
+    const { limitBytes, layout } = options;
+    const chunks = chunksFor(limitBytes, MAX_OBJECT_SPACE_BYTES);
+    this.split = layout === 'split';
+    this.objectSpaces = this.split ? Layout.SplitSpaces : 1;
+    // The marker finds a ref's space with a shift.
+    this.objectChunks = this.split
+      ? 2 ** Math.max(Math.ceil(Math.log2(chunks)), Layout.SplitChunkShift - Layout.ChunkShift)
+      : chunks;
+    this.dataChunks = Math.min(
+      chunksFor(limitBytes, MAX_DATA_SPACE_BYTES),
+      MOST_CHUNKS - this.objectSpaces * this.objectChunks,
+    );
+    const { handle, data, ...buffers } = this.reserve(backend, options);
     this.handle = handle;
     this.buffers = [...Object.values(buffers), ...data];
     for (const buffer of this.buffers) heapBuffers.add(buffer);
 
     this.words = new Int32Array(buffers.objects);
-    this.uints = new Uint32Array(buffers.objects);
-    this.doubles = new Float64Array(buffers.objects);
     this.rootTable = new Int32Array(buffers.roots, 0, Layout.RootSlots);
     this.rootStack = new Int32Array(buffers.roots, this.rootTable.byteLength);
     this.data = data.map((segment) => Buffer.from(segment));
@@ -71,15 +94,29 @@ export class HeapMemory {
     this.channel = new Int32Array(buffers.channel);
   }
 
-  private reserve(backend: string, limitBytes: number, markThreads: number) {
+  private reserve(backend: string, { limitBytes, markThreads }: MemoryOptions) {
     try {
-      return this.native.openHeap(backend, this.objectChunks, this.dataChunks, markThreads);
+      return this.native.openHeap(
+        backend,
+        this.objectChunks,
+        this.dataChunks,
+        markThreads,
+        this.split,
+      );
     } catch (cause) {
       throw new UnsupportedError(
         `The OS refused the address space for a heap of ${formatSize(limitBytes)}: ${messageOf(cause)}.`,
         { cause },
       );
     }
+  }
+
+  /** A split space's refs or numbers. Made on demand, since each such buffer costs a V8 collection. */
+  spaceBuffer(space: number, part: 'refs' | 'numbers'): ArrayBuffer {
+    const buffer = this.native.spaceBuffer(this.handle, space, part === 'numbers');
+    this.buffers.push(buffer);
+    heapBuffers.add(buffer);
+    return buffer;
   }
 
   /** Of the whole process, with shared pages counted once. */

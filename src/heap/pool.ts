@@ -3,12 +3,10 @@ import { WIDE_ZERO } from '../base/numbers.js';
 import type { Ref } from '../base/ref.js';
 import { findBit, lowestBit, setBits } from './bits.js';
 import { BlockList } from './block-list.js';
+import type { Plane } from './planes.js';
 import { NO_BLOCK, type Space } from './space.js';
 import type { Store } from './store.js';
 import type { ObjectType } from './type.js';
-
-/** Up to here a loop clears faster than a call of `fill`. */
-const SHORT_RUN_WORDS = 64;
 
 /**
  * Allocates the objects of one shape or size class. It holds one block at a time, and bumps a
@@ -34,6 +32,8 @@ export class Pool {
     private readonly store: Store,
     readonly type: ObjectType,
     readonly space: Space,
+    /** Where its objects' words lie. None in the data space. */
+    private readonly planes: readonly Plane[],
     readonly granules: number,
     /** The entry for its blocks in the marker's scan table. */
     readonly scan: number,
@@ -60,7 +60,7 @@ export class Pool {
     return this.isLarge ? this.largeObjects : this.allocatedBytes / this.slotBytes;
   }
 
-  /** Zeroed in the object space. In the data space the caller writes or clears it. */
+  /** Zeroed in an object space. In the data space the caller writes or clears it. */
   alloc(): Ref {
     let ref = this.cursor;
     if (ref === this.end) ref = this.claimRun();
@@ -85,6 +85,17 @@ export class Pool {
   /** Whether the next `blocks` blocks can be had without help from the collector. */
   canTake(blocks: number): boolean {
     return this.list.first !== NO_BLOCK || this.store.findBlocks(this, blocks) !== NO_BLOCK;
+  }
+
+  /** Sets every byte of some granules of its blocks. */
+  fill(ref: number, granules: number, byte: number): void {
+    const { store } = this;
+    if (this.space === store.data) {
+      const offset = store.offsetOf(ref);
+      store.segmentOf(ref).fill(byte, offset, offset + granules * Layout.GranuleBytes);
+    } else {
+      this.fillPlanes(ref, ref + granules, Math.imul(byte, 0x01010101));
+    }
   }
 
   retireRun(): void {
@@ -112,8 +123,7 @@ export class Pool {
 
     const slotsEnd = (this.block << Layout.BlockShift) + this.slotsPerBlock * this.granules;
     const end = findBit(this.allocated, start, slotsEnd);
-    if (this.space === store.objects)
-      this.clear(start << Layout.WordShift, end << Layout.WordShift);
+    this.fillPlanes(start, end, 0);
     // This is why an object that is allocated during a cycle survives it.
     if (this.block >= store.sweepCursor) this.spare(start, end);
     this.claim(end - start);
@@ -148,9 +158,8 @@ export class Pool {
     return this.cursor;
   }
 
-  private clear(start: number, end: number): void {
-    const { words } = this.store.memory;
-    if (end - start > SHORT_RUN_WORDS) words.fill(0, start, end);
-    else for (let word = start; word < end; word++) words[word] = 0;
+  private fillPlanes(firstRef: number, endRef: number, word: number): void {
+    const { planes } = this;
+    for (let i = 0; i < planes.length; i++) planes[i].fill(firstRef, endRef, word);
   }
 }

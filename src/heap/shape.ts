@@ -4,6 +4,7 @@ import { Layout } from '../base/layout.js';
 import { matchName } from '../base/names.js';
 import type { Ref } from '../base/ref.js';
 import { FIELD_TYPES, type Field, type FieldType, makeField } from './fields.js';
+import { placeFields } from './placement.js';
 import { Pool } from './pool.js';
 import type { Store } from './store.js';
 import { ObjectType, type SlotVisitor } from './type.js';
@@ -15,12 +16,10 @@ export type Fields<Spec extends FieldSpec> = {
 };
 
 const MOST_FIELDS = 1024;
-const GRANULE_WORDS = 1 << Layout.WordShift;
 
 interface Slot {
   readonly name: string;
   readonly type: FieldType;
-  word: number;
 }
 
 function readSpec(shapeName: unknown, spec: unknown): Slot[] {
@@ -41,21 +40,7 @@ function readSpec(shapeName: unknown, spec: unknown): Slot[] {
   return entries.map(([name, type]) => ({
     name,
     type: matchName(`type of field ${shapeName}.${name}:`, type, FIELD_TYPES),
-    word: 0,
   }));
-}
-
-/** Refs come first, so the marker needs only their number. Returns the object's size in words. */
-function placeSlots(slots: Slot[]): number {
-  let words = 0;
-  for (const type of FIELD_TYPES) {
-    for (const slot of slots.filter((candidate) => candidate.type === type)) {
-      const width = type === 'f64' ? 2 : 1;
-      slot.word = Math.ceil(words / width) * width;
-      words = slot.word + width;
-    }
-  }
-  return words;
 }
 
 /** A kind of fixed-size object. Objects have no header: their block says what they are. */
@@ -70,13 +55,16 @@ export class Shape<Spec extends FieldSpec = FieldSpec> extends ObjectType {
   constructor(store: Store, name: string, spec: Spec) {
     const slots = readSpec(name, spec);
     super(store, name);
-    const granules = Math.max(1, Math.ceil(placeSlots(slots) / GRANULE_WORDS));
+    const { space, granules, planes, places } = placeFields(
+      store,
+      slots.map(({ type }) => type),
+    );
     this.sizeBytes = granules * Layout.GranuleBytes;
     this.refNames = slots.filter((slot) => slot.type === 'ref').map((slot) => slot.name);
-    this.pool = new Pool(store, this, store.objects, granules, this.refNames.length);
-    const fields = slots.map(({ name: field, type, word }) => [
+    this.pool = new Pool(store, this, space, planes, granules, this.refNames.length);
+    const fields = slots.map(({ name: field, type }, index) => [
       field,
-      makeField(store, { label: `${name}.${field}`, typeId: this.id, type, word }),
+      makeField(store, { label: `${name}.${field}`, typeId: this.id, type, ...places[index] }),
     ]);
     this.fields = Object.freeze(Object.fromEntries(fields)) as Fields<Spec>;
   }
@@ -87,9 +75,8 @@ export class Shape<Spec extends FieldSpec = FieldSpec> extends ObjectType {
   }
 
   /** @internal */
-  override forEachSlot(words: Int32Array, ref: number, visit: SlotVisitor): void {
+  override forEachSlot(words: Int32Array, start: number, visit: SlotVisitor): void {
     const { refNames } = this;
-    for (let i = 0; i < refNames.length; i++)
-      visit(words[(ref << Layout.WordShift) + i], refNames[i]);
+    for (let i = 0; i < refNames.length; i++) visit(words[start + i], refNames[i]);
   }
 }

@@ -1,5 +1,6 @@
 import { Layout } from '../base/layout.js';
 import type { Ref } from '../base/ref.js';
+import type { Plane } from './planes.js';
 import { Pool } from './pool.js';
 import type { Space } from './space.js';
 import type { Store } from './store.js';
@@ -39,13 +40,14 @@ export class SizeClasses {
     const granules = (bytes + Layout.GranuleBytes - 1) >>> Layout.GranuleShift;
     this.pools[granules] ??= this.poolOfClass(classGranules(granules), this.smallScan);
     const ref = this.pools[granules].alloc();
-    if (zero && this.space === this.store.data) this.store.fill(ref, granules, 0);
+    if (zero && this.space === this.store.data) this.pools[granules].fill(ref, granules, 0);
     return ref;
   }
 
   private poolOfClass(granules: number, scan: number): Pool {
-    const pool =
-      this.classes.get(granules) ?? new Pool(this.store, this.type, this.space, granules, scan);
+    const { store, type, space } = this;
+    const planes = space === store.data ? [] : [space.planes.refs as Plane];
+    const pool = this.classes.get(granules) ?? new Pool(store, type, space, planes, granules, scan);
     this.classes.set(granules, pool);
     return pool;
   }

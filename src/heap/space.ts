@@ -1,10 +1,11 @@
 import { Layout } from '../base/layout.js';
 import { findBit } from './bits.js';
 import { type HeapMemory, SEGMENT_BYTES } from './memory.js';
+import { openPlanes, type Planes } from './planes.js';
 
 const SEGMENT_BLOCKS = SEGMENT_BYTES / Layout.BlockBytes;
 /** Enough for the pager to stay ahead of a mutator that does nothing but allocate. */
-const MOST_CHUNKS_AHEAD = 8;
+const MOST_BLOCKS_AHEAD = 8 * Layout.ChunkBlocks;
 /** Never given back, so that a small heap does not fault its memory in after every cycle. */
 const KEPT_CHUNKS = 1;
 
@@ -12,18 +13,21 @@ const KEPT_CHUNKS = 1;
 export const NO_BLOCK = 0;
 
 /**
- * The blocks of the object space or of the data space: which are in use, and which chunks are
+ * The blocks of an object space or of the data space: which are in use, and which chunks are
  * resident. It hands out the lowest free blocks, so that the top of the space can be given back.
  * Methods take and return heap-wide block numbers; the tables count from the start of the space.
+ * A chunk here is what is committed at a time, which in a split space is four of the usual size.
  */
 export class Space {
   readonly firstBlock: number;
-  /** No chunk from here on holds a block in use. */
-  extentChunks = 0;
+  readonly blockCount: number;
+  readonly chunkCount: number;
   freeBlocks: number;
   residentChunks = 0;
 
-  private readonly blockCount: number;
+  /** No chunk from here on holds a block in use. */
+  private extentChunks = 0;
+  private openedPlanes: Planes | undefined;
   private readonly taken: Int32Array;
   private lowestFree: number;
   /** No run of `searchedBlocks` or more starts below `searchedUpTo`. */
@@ -31,30 +35,43 @@ export class Space {
   private searchedUpTo = 0;
   /** By block: handed out since its chunk was last given back, so perhaps not zero. */
   private readonly dirty: Uint8Array;
-  private readonly blocksInChunk: Uint8Array;
+  private readonly blocksInChunk: Uint16Array;
   private readonly resident: Uint8Array;
   /** By chunk: the value of `trims` when it was last in use. */
   private readonly usedAtTrim: Int32Array;
   private trims = 0;
 
+  /** `size` is in chunks of the usual size, and `chunkShift` goes from a block to one of its own. */
   constructor(
     private readonly memory: HeapMemory,
-    private readonly firstChunk: number,
-    readonly chunkCount: number,
+    private readonly index: number,
+    size: number,
+    private readonly chunkShift: number,
   ) {
-    this.firstBlock = firstChunk << Layout.ChunkShift;
-    this.blockCount = chunkCount << Layout.ChunkShift;
+    this.firstBlock = (index * memory.objectChunks) << Layout.ChunkShift;
+    this.blockCount = size << Layout.ChunkShift;
+    this.chunkCount = this.blockCount >> chunkShift;
     this.taken = new Int32Array(this.blockCount / 32);
     this.dirty = new Uint8Array(this.blockCount);
-    this.blocksInChunk = new Uint8Array(chunkCount);
-    this.resident = new Uint8Array(chunkCount);
-    this.usedAtTrim = new Int32Array(chunkCount);
+    this.blocksInChunk = new Uint16Array(this.chunkCount);
+    this.resident = new Uint8Array(this.chunkCount);
+    this.usedAtTrim = new Int32Array(this.chunkCount);
     this.lowestFree = this.firstBlock === NO_BLOCK ? 1 : 0;
     this.freeBlocks = this.blockCount - this.lowestFree;
   }
 
   get endBlock(): number {
-    return this.firstBlock + (this.extentChunks << Layout.ChunkShift);
+    return this.firstBlock + (this.extentChunks << this.chunkShift);
+  }
+
+  get residentBlocks(): number {
+    return this.residentChunks << this.chunkShift;
+  }
+
+  /** Of an object space. */
+  get planes(): Planes {
+    this.openedPlanes ??= openPlanes(this.memory, this.index);
+    return this.openedPlanes;
   }
 
   /** The lowest run of free blocks that lies in one segment, or NO_BLOCK. */
@@ -118,16 +135,16 @@ export class Space {
     if (chunk === this.extentChunks - 1) this.extentChunks = chunk;
     const stayedEmpty = this.trims - this.usedAtTrim[chunk] >= patience;
     if (!this.resident[chunk] || !stayedEmpty || chunk < KEPT_CHUNKS) return false;
-    this.memory.native.discardChunk(this.memory.handle, this.firstChunk + chunk);
+    this.memory.native.discardChunk(this.memory.handle, this.nativeIndexOf(chunk));
     this.resident[chunk] = 0;
     this.residentChunks--;
-    this.dirty.fill(0, chunk << Layout.ChunkShift, (chunk + 1) << Layout.ChunkShift);
+    this.dirty.fill(0, chunk << this.chunkShift, (chunk + 1) << this.chunkShift);
     return true;
   }
 
-  /** Has the pager fault in about this many chunks above those in use. */
-  prepareMore(chunks: number): void {
-    this.prepareChunks(this.extentChunks, Math.floor(chunks));
+  /** Has the pager fault in about this many blocks above those in use. */
+  prepareMore(blocks: number): void {
+    this.prepareChunks(this.extentChunks, blocks >> this.chunkShift);
   }
 
   endTrim(): void {
@@ -135,12 +152,17 @@ export class Space {
   }
 
   private chunkOf(block: number): number {
-    return (block - this.firstBlock) >> Layout.ChunkShift;
+    return (block - this.firstBlock) >> this.chunkShift;
+  }
+
+  private nativeIndexOf(chunk: number): number {
+    return (this.firstBlock + (chunk << this.chunkShift)) >> Layout.ChunkShift;
   }
 
   private commitChunk(chunk: number): boolean {
     const { native, handle } = this.memory;
-    if (!this.resident[chunk] && !native.commitChunk(handle, this.firstChunk + chunk)) return false;
+    if (!this.resident[chunk] && !native.commitChunk(handle, this.nativeIndexOf(chunk)))
+      return false;
     this.residentChunks += 1 - this.resident[chunk];
     this.resident[chunk] = 1;
     this.usedAtTrim[chunk] = this.trims;
@@ -149,13 +171,13 @@ export class Space {
 
   /** The distance grows with the heap, so that a small one stays small. */
   private prepareChunksAfter(chunk: number): void {
-    this.prepareChunks(chunk + 1, Math.min(MOST_CHUNKS_AHEAD, chunk));
+    this.prepareChunks(chunk + 1, Math.min(MOST_BLOCKS_AHEAD >> this.chunkShift, chunk));
   }
 
   private prepareChunks(first: number, count: number): void {
     for (let chunk = first; chunk < Math.min(first + count, this.chunkCount); chunk++) {
       if (this.resident[chunk] || !this.commitChunk(chunk)) continue;
-      this.memory.native.prepareChunk(this.memory.handle, this.firstChunk + chunk);
+      this.memory.native.faultInChunk(this.memory.handle, this.nativeIndexOf(chunk));
     }
   }
 }

@@ -46,6 +46,7 @@ const MOST_POOLS = 0xffff;
  */
 export class Store {
   readonly limitBlocks: number;
+  /** The first object space, which holds the arrays. Inline, it is the only one. */
   readonly objects: Space;
   readonly data: Space;
   /** All of them, in the order of their refs. */
@@ -78,9 +79,15 @@ export class Store {
     readonly options: StoreOptions,
   ) {
     this.limitBlocks = Math.floor(options.limitBytes / Layout.BlockBytes);
-    this.objects = new Space(memory, 0, memory.objectChunks);
-    this.data = new Space(memory, memory.objectChunks, memory.dataChunks);
-    this.spaces = [this.objects, this.data];
+    const { objectSpaces, objectChunks, dataChunks, split } = memory;
+    const shift = split ? Layout.SplitChunkShift : Layout.ChunkShift;
+    const objects = Array.from(
+      { length: objectSpaces },
+      (_, index) => new Space(memory, index, objectChunks, shift),
+    );
+    this.objects = objects[0];
+    this.data = new Space(memory, objectSpaces, dataChunks, Layout.ChunkShift);
+    this.spaces = [...objects, this.data];
     const blockCount = memory.scan.length;
     this.links = new BlockLinks(blockCount);
     this.blockType = new Uint16Array(blockCount);
@@ -143,7 +150,7 @@ export class Store {
       this.blockPool[first] = pool.id;
       this.runBlocks[first] = block - first + 1;
       this.usedBlocks++;
-      if (dirty && zero) this.fill(block << Layout.BlockShift, Layout.BlockGranules, 0);
+      if (dirty && zero) pool.fill(block << Layout.BlockShift, Layout.BlockGranules, 0);
     }
     return first;
   }
@@ -173,17 +180,6 @@ export class Store {
   /** Where a data-space ref starts in its segment. */
   offsetOf(ref: number): number {
     return ((ref - (this.data.firstBlock << Layout.BlockShift)) & 0xfffffff) * Layout.GranuleBytes;
-  }
-
-  /** Sets every byte of some granules, in either space. */
-  fill(ref: number, granules: number, byte: number): void {
-    if (ref >>> Layout.BlockShift < this.data.firstBlock) {
-      const word = ref << Layout.WordShift;
-      this.memory.words.fill(byte * 0x01010101, word, word + (granules << Layout.WordShift));
-    } else {
-      const offset = this.offsetOf(ref);
-      this.segmentOf(ref).fill(byte, offset, offset + granules * Layout.GranuleBytes);
-    }
   }
 
   /** Ends every pool's run, so that the next object takes the slow path. */

@@ -132,7 +132,9 @@ export class Sweeper {
     const { allocated, marks, spared } = store.memory;
     for (let rest = allocated[word] & ~(marks[word] | spared[word]); rest !== 0; rest &= rest - 1) {
       const ref = word * 32 + lowestBit(rest);
-      store.fill(ref, store.sizeOf(ref) / Layout.GranuleBytes, POISON_BYTE);
+      store
+        .poolOf(ref >>> Layout.BlockShift)
+        .fill(ref, store.sizeOf(ref) / Layout.GranuleBytes, POISON_BYTE);
     }
   }
 }

@@ -1,4 +1,3 @@
-import { Layout } from '../base/layout.js';
 import type { Space } from './space.js';
 import type { Store } from './store.js';
 
@@ -44,8 +43,7 @@ export class Trimmer {
     if (this.eager) return 0;
     // When allocation moves from one space to another, they can outgrow the limit together.
     const { spaces, limitBlocks } = this.store;
-    const residentChunks = spaces.reduce((sum, space) => sum + space.residentChunks, 0);
-    const residentBlocks = residentChunks * Layout.ChunkBlocks;
+    const residentBlocks = spaces.reduce((sum, space) => sum + space.residentBlocks, 0);
     return residentBlocks > limitBlocks ? 1 : PATIENCE;
   }
 }

@@ -25,8 +25,8 @@ export abstract class ObjectType {
     return false;
   }
 
-  /** @internal Calls `visit` for each ref slot of an object, reading through `words`. */
-  forEachSlot(_words: Int32Array, _ref: number, _visit: SlotVisitor): void {}
+  /** @internal Calls `visit` for each ref slot of an object, whose refs begin at `words[start]`. */
+  forEachSlot(_words: Int32Array, _start: number, _visit: SlotVisitor): void {}
 }
 
 /** @internal `name` is a field's name or an element's index. */

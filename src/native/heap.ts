@@ -7,6 +7,7 @@ export interface HeapHandle {
 /** A heap's mappings. native/collect/heap_memory.h says what each is for. */
 export interface HeapBuffers {
   readonly handle: HeapHandle;
+  /** The first object space. */
   readonly objects: ArrayBuffer;
   readonly roots: ArrayBuffer;
   /** In segments of 4 GiB, the most that one buffer holds. */
@@ -18,7 +19,7 @@ export interface HeapBuffers {
 }
 
 /** How much of each part is in use. */
-export type Extent = [objectChunks: number, dataChunks: number, roots: number, stack: number];
+export type Extent = readonly [roots: number, stack: number, ...chunksBySpace: number[]];
 
 export const enum Release {
   Done,
@@ -45,15 +46,27 @@ export interface NativeHeap {
   backendNames(): string[];
   /** Throws with the reason if this machine cannot run the back end. */
   probeBackend(name: string): void;
-  openHeap(name: string, objectChunks: number, dataChunks: number, threads: number): HeapBuffers;
+  /** `objectChunks` is the size of each object space. */
+  openHeap(
+    name: string,
+    objectChunks: number,
+    dataChunks: number,
+    threads: number,
+    split: boolean,
+  ): HeapBuffers;
+  /** A split space's share of the arena, or of the numbers. */
+  spaceBuffer(heap: HeapHandle, space: number, numbers: boolean): ArrayBuffer;
   /** Another buffer over some chunks of the data space. */
   dataWindow(heap: HeapHandle, firstChunk: number, chunks: number): ArrayBuffer;
   /** Detaches the buffers, ends the marker and unmaps. `keepData` leaves those addresses valid. */
   closeHeap(heap: HeapHandle, buffers: ArrayBuffer[], keepData: boolean): void;
 
   /** Marks the live heap on this thread. */
-  markInPlace(heap: HeapHandle, cycle: number, ...extent: Extent): void;
-  captureHeap(heap: HeapHandle, cycle: number, ...extent: Extent): void;
+  markInPlace(heap: HeapHandle, extent: Extent, cycle: number): void;
+  /** True once a capture would be quick. This and `stopPreparing` may leave the pager held. */
+  prepareCapture(heap: HeapHandle, extent: Extent): boolean;
+  stopPreparing(heap: HeapHandle): void;
+  captureHeap(heap: HeapHandle, extent: Extent, cycle: number): void;
   markerFailure(heap: HeapHandle): { code: string; message: string } | null;
   awaitMarker(heap: HeapHandle, cycle: number, timeoutMs: number): void;
   ringMarker(heap: HeapHandle): void;
@@ -64,14 +77,14 @@ export interface NativeHeap {
   markReport(heap: HeapHandle): MarkReport;
 
   commitChunk(heap: HeapHandle, chunk: number): boolean;
-  prepareChunk(heap: HeapHandle, chunk: number): void;
+  faultInChunk(heap: HeapHandle, chunk: number): void;
   discardChunk(heap: HeapHandle, chunk: number): void;
 
-  /** Keeps the pager from starting more work. True if it is doing none. */
-  holdPager(heap: HeapHandle): boolean;
   resumePager(heap: HeapHandle): void;
   awaitPager(heap: HeapHandle): void;
 
+  /** Why the back end is slower here than it could be, or ''. */
+  handicap(heap: HeapHandle): string;
   /** 0 if there is no clone. */
   clonePid(heap: HeapHandle): number;
   /** 0 where the OS does not tell. */

@@ -25,13 +25,13 @@ const opened = [];
 
 /** A back end with no Heap around it, and two chunks in each space. */
 function openBackend(name) {
-  const buffers = native.openHeap(name, 2, 2, 1);
+  const buffers = native.openHeap(name, 2, 2, 1, false);
   opened.push(buffers);
   for (let chunk = 0; chunk < 4; chunk++) assert.ok(native.commitChunk(buffers.handle, chunk));
   return buffers;
 }
 
-const capture = (handle, cycle) => native.captureHeap(handle, cycle, 2, 2, 1, 0);
+const capture = (handle, cycle) => native.captureHeap(handle, [1, 0, 2, 2], cycle);
 
 function release(handle) {
   const deadlineMs = Date.now() + 20_000;
@@ -107,7 +107,7 @@ describe('when the OS refuses', () => {
 
       const call = collector === 'fork' ? 'fork' : 'post';
       armFault(call, ENOMEM);
-      native.holdPager(handle);
+      native.stopPreparing(handle);
       assert.throws(() => capture(handle, 1), /memory|bad.alloc/);
       windUp();
 

@@ -90,7 +90,7 @@ describe('copy', () => {
     neverCopyAhead();
     const { heap } = heapWithList();
     heap.collectSync();
-    armFault('GetWriteWatch', 1, 1e9);
+    armFault('scanWritten', 1, 1e9);
     const cycle = heap.collectSync();
     assert.ok(cycle.copiedBytes >= LIST_BYTES);
     assert.equal(cycle.liveObjects, LENGTH);

@@ -1,0 +1,157 @@
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
+import { constants } from 'node:os';
+import { diagnose } from '../../dist/doctor/diagnosis.js';
+import { diagnosisText } from '../../dist/doctor/text.js';
+import { createRandom } from '../../dist/workloads/random.js';
+import {
+  armFault,
+  cleanUpAfterEach,
+  delayNextMark,
+  links,
+  onLinux,
+  openHeap,
+  spin,
+} from '../support/heaps.mjs';
+import { countFromNow, onWindows } from './support.mjs';
+
+const MiB = 2 ** 20;
+const SLOTS = 8 * MiB;
+const ARRAY_BYTES = 4 * SLOTS;
+const PAGE_SLOTS = 1024;
+
+/** An array over many pages, each of which holds the only ref to one link. */
+function scene(options) {
+  let due = false;
+  const policy = { startAtBytes: () => (due ? 0 : Infinity) };
+  const heap = openHeap({ collector: 'copy', limit: '256MiB', policy, verify: true, ...options });
+  const { Link, build } = links(heap);
+  const array = heap.root(heap.arrays.alloc(SLOTS)).ref;
+  const pages = SLOTS / PAGE_SLOTS;
+  const random = createRandom(1);
+  const renew = (page = random.int(pages)) => heap.arrays.set(array, page * PAGE_SLOTS, build(1));
+  for (let page = 0; page < pages; page++) renew(page);
+
+  /** Runs a cycle that the policy starts, and calls `meanwhile` between all of its safepoints. */
+  function cycleWith(meanwhile) {
+    let cycle;
+    heap.once('cycle', (ended) => {
+      cycle = ended;
+    });
+    due = true;
+    heap.bytes.alloc(MiB);
+    heap.safepoint();
+    due = false;
+    spin(heap, () => cycle ?? meanwhile(heap.phase));
+    assert.equal(cycle.fallback, null);
+    assert.equal(cycle.liveObjects, 1 + pages);
+    for (let page = 0; page < pages; page++)
+      assert.ok(Link.is(heap.arrays.get(array, page * PAGE_SLOTS)));
+    return cycle;
+  }
+  const renewAll = () => {
+    for (let page = 0; page < pages; page++) renew(page);
+  };
+  return { heap, cycleWith, renew, renewAll };
+}
+
+describe('copy without a write watch', () => {
+  cleanUpAfterEach();
+
+  it('copies everything in the pause, and says why', () => {
+    armFault('writeWatch', constants.errno.EPERM, 1e9);
+    const { heap, cycleWith, renew } = scene();
+    const counted = countFromNow();
+    cycleWith(() => renew());
+    assert.equal(counted().mirroredAheadBytes, 0);
+    assert.ok(counted().mirroredInPauseBytes >= ARRAY_BYTES);
+    const why = onLinux ? /no write watch.*userfaultfd.*not permitted.*seccomp/ : /no write watch/;
+    assert.match(heap.stats().collectorNote, why);
+    assert.match(diagnosisText(diagnose()), new RegExp(`copy +yes +.*${why.source}`));
+  });
+});
+
+(onLinux || onWindows ? describe : describe.skip)('copy with a write watch', () => {
+  cleanUpAfterEach();
+
+  before(function () {
+    const heap = openHeap({ collector: 'copy' });
+    const { collectorNote } = heap.stats();
+    if (collectorNote === null) return;
+    assert.ok(!process.env.CI, collectorNote);
+    console.error(`Skipping the tests of the write watch: ${collectorNote}`);
+    this.skip();
+  });
+
+  for (const layout of ['inline', 'split']) {
+    it(`leaves nothing of a quiet ${layout} heap for the pause`, () => {
+      const { cycleWith } = scene({ layout });
+      const counted = countFromNow();
+      const cycle = cycleWith(() => {});
+      assert.equal(counted().mirroredInPauseBytes, 0);
+      assert.ok(cycle.copiedBytes >= ARRAY_BYTES && cycle.prepareMs > 0);
+    });
+
+    it(`loses no write to a ${layout} heap that races with the rounds`, () => {
+      const { cycleWith, renew } = scene({ layout });
+      let writes = 0;
+      for (let i = 0; i < 8; i++) {
+        cycleWith((phase) => {
+          if (phase === 'preparing') writes++;
+          renew();
+        });
+      }
+      assert.ok(writes >= 8);
+    });
+  }
+
+  it('captures all the same when the mutator outruns it, and reports the pause', () => {
+    armFault('copyDelayMs', 30, 1e9);
+    const { cycleWith, renewAll } = scene();
+    const counted = countFromNow();
+    const cycle = cycleWith((phase) => phase === 'preparing' && renewAll());
+    assert.equal(cycle.trigger, 'pacer');
+    assert.ok(counted().mirroredInPauseBytes > 0);
+    assert.ok(cycle.longestPauseMs >= cycle.captureMs && cycle.captureMs > 0);
+  });
+
+  it('captures at once when a collection is asked for in the middle of a round', () => {
+    armFault('copyDelayMs', 200);
+    const { heap, cycleWith, renewAll } = scene();
+    cycleWith(() => {
+      renewAll();
+      assert.equal(heap.collectSync().fallback, null);
+    });
+  });
+
+  it('copies too much, and never too little, when the OS fails it', () => {
+    const { cycleWith, renew } = scene();
+    let steps = 0;
+    cycleWith(() => {
+      if (steps++ % 50 === 0) armFault('scanWritten', constants.errno.EIO);
+      renew();
+    });
+  });
+
+  (onLinux ? it : it.skip)('stops watching for the mark, and restores huge pages', () => {
+    const hugeBytes = () =>
+      1024 * /AnonHugePages: +(\d+)/.exec(readFileSync('/proc/self/smaps_rollup', 'utf8'))[1];
+    const { cycleWith, renewAll, heap } = scene({ verify: false });
+    heap.collectSync();
+    const hugeBefore = hugeBytes();
+    armFault('copyDelayMs', 20, 3);
+    delayNextMark(1500);
+    let marking = 0;
+    let faults;
+    cycleWith((phase) => {
+      if (phase === 'preparing') renewAll();
+      if (phase !== 'marking' || marking++ > 0) return;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 500);
+      const before = process.resourceUsage().minorPageFault;
+      renewAll();
+      faults = process.resourceUsage().minorPageFault - before;
+    });
+    assert.ok(faults < SLOTS / PAGE_SLOTS / 8, `${faults} faults`);
+    assert.ok(hugeBytes() > hugeBefore - ARRAY_BYTES / 2);
+  });
+});
