@@ -26,6 +26,8 @@ const STAGES = [
       'test/cli/doctor.test.mjs',
       // These are about forks.
       '--ignore=test/snapshot/clone.test.mjs',
+      // Slow, and about JavaScript that is the same on every platform.
+      '--ignore=test/collect/exceptions.test.mjs',
     ],
     variables: { ...plain, FORKMARK_MODEL_RUNS: '1' },
   },

@@ -142,6 +142,7 @@ export class Model {
     while (this.roots.length > 0) this.dropRoot(this.roots.length - 1);
     this.truncate(0);
     this.collectAndAudit();
+    while (this.weaks.length > 0) this.dropWeak(0);
     if (this.heap.collector === 'none') return;
     const { usedBytes, footprintBytes } = this.heap.stats();
     assert.equal(usedBytes, 0, 'bytes are in use in an empty heap');
