@@ -8,20 +8,15 @@ import {
   BASELINE,
   COLLECTOR_NAMES,
   COLLECTORS,
+  type CollectorName,
   resolveCollector,
 } from '../collect/collectors.js';
+import { HEAP_LAYOUTS, type HeapLayout } from '../heap/memory.js';
 import type { Settings } from './options.js';
 import type { VariantFacts } from './protocol.js';
 import type { ContestantIdentity, ContestantName } from './result.js';
 import { isBaseline, isV8, V8 } from './roles.js';
-import {
-  DEFAULT_LAYOUT,
-  DEFAULT_POLICY,
-  type LayoutName,
-  readTuning,
-  suffixFor,
-  type Tuning,
-} from './tuning.js';
+import { DEFAULT_LAYOUT, DEFAULT_POLICY, readTuning, suffixFor, type Tuning } from './tuning.js';
 import { isFile } from './user-module.js';
 
 export interface Contestant extends ContestantIdentity {
@@ -35,7 +30,7 @@ export interface Contestant extends ContestantIdentity {
 interface Nominee extends Tuning {
   readonly collector: ContestantName;
   /** The layouts to run in when `--layout` names none. */
-  readonly usualLayouts?: readonly LayoutName[];
+  readonly usualLayouts?: readonly HeapLayout[];
   readonly variant?: VariantFacts & { readonly module: string };
 }
 
@@ -85,10 +80,22 @@ async function nominate(given: unknown, learn: Describe): Promise<Nominee> {
   throw new InvalidArgumentError(`${V8} runs on plain objects, and takes no layout or policy.`);
 }
 
+function usualLayoutsOf(collector: CollectorName): readonly HeapLayout[] {
+  // Nobody is to be held against the slower of the two.
+  if (collector === BASELINE) return HEAP_LAYOUTS;
+  // A mirror is at its best where it need not copy the numbers.
+  return [COLLECTORS[collector].image === 'mirror' ? 'split' : DEFAULT_LAYOUT];
+}
+
 function defaultNominees(): Nominee[] {
-  const benched = availableCollectors().filter((name) => COLLECTORS[name].benchedByDefault);
-  const names = new Set([BASELINE, resolveCollector('snapshot'), ...benched, V8] as const);
-  return Array.from(names, (collector) => ({ collector }));
+  const benched = availableCollectors().filter(
+    (name) => COLLECTORS[name].benchedByDefault || COLLECTORS[name].image === 'mirror',
+  );
+  const names = new Set([BASELINE, resolveCollector('snapshot'), ...benched]);
+  return [
+    ...Array.from(names, (collector) => ({ collector, usualLayouts: usualLayoutsOf(collector) })),
+    { collector: V8 },
+  ];
 }
 
 function enter({ collector, variant }: Nominee, tuning: Required<Tuning>): Contestant {

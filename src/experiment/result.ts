@@ -2,12 +2,12 @@
 // and those that an older file may lack can be null or empty.
 import type { CollectorName } from '../collect/collectors.js';
 import type { Cycle } from '../collect/stats.js';
+import type { HeapLayout } from '../heap/memory.js';
 import type { Latency } from '../measure/latency.js';
 import type { MemorySample } from '../measure/memory-series.js';
 import type { Timeline } from '../measure/timeline.js';
 import type { WorstWindow } from '../measure/utilisation.js';
 import type { V8 } from './roles.js';
-import type { LayoutName } from './tuning.js';
 
 export const FORMAT = 1;
 
@@ -33,7 +33,7 @@ export interface ContestantIdentity {
   /** What tells it from the others of its cell: `stw`, `copy:split`, `stw#2` or a variant's name. */
   readonly label: string;
   /** Both are null for `v8`. A variant's own policy is `custom`. */
-  readonly layout: LayoutName | null;
+  readonly layout: HeapLayout | null;
   readonly policy: string | null;
   /** A user's variant. Its `markThreads`, unless null, takes the place of the cell's. */
   readonly variant: { readonly name: string; readonly markThreads: number | null } | null;

@@ -3,11 +3,9 @@ import { describe } from '../base/describe.js';
 import { InvalidArgumentError } from '../base/errors.js';
 import { matchName } from '../base/names.js';
 import { type Policy, policies } from '../collect/policy.js';
+import { HEAP_LAYOUTS, type HeapLayout } from '../heap/memory.js';
 
-export const LAYOUTS = ['inline', 'split'] as const;
-export type LayoutName = (typeof LAYOUTS)[number];
-
-export const DEFAULT_LAYOUT: LayoutName = 'inline';
+export const DEFAULT_LAYOUT: HeapLayout = 'inline';
 export const DEFAULT_POLICY = 'latest';
 /** What results call a variant's own. */
 export const CUSTOM_POLICY = 'custom';
@@ -15,12 +13,12 @@ const POLICY_NAMES = [DEFAULT_POLICY, 'proportional'];
 
 /** What is left out is up to `--layout` and `--policy`. */
 export interface Tuning {
-  readonly layout?: LayoutName;
+  readonly layout?: HeapLayout;
   /** `latest`, `proportional:2`, or `custom` for a variant's own. */
   readonly policy?: string;
 }
 
-export const readLayout = (given: unknown): LayoutName => matchName('layout', given, LAYOUTS);
+export const readLayout = (given: unknown): HeapLayout => matchName('layout', given, HEAP_LAYOUTS);
 
 /** The policy for a text that `readPolicyName` returned. */
 export function policyFor(text: string): Policy {
@@ -47,11 +45,11 @@ export function readPolicyName(given: unknown): string {
 
 /** Reads `:split:proportional:2`, in either order. */
 export function readTuning(suffix: string): Tuning {
-  const tuning: { layout?: LayoutName; policy?: string } = {};
+  const tuning: { layout?: HeapLayout; policy?: string } = {};
   // A number belongs to the word before it.
   for (const part of suffix.split(/:(?!\s*[-\d.])/).filter(Boolean)) {
     const word = matchName('layout or policy', part.split(':')[0] || part, [
-      ...LAYOUTS,
+      ...HEAP_LAYOUTS,
       ...POLICY_NAMES,
     ]);
     const key = POLICY_NAMES.includes(word) ? 'policy' : 'layout';

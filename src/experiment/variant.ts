@@ -6,15 +6,14 @@ import { MiB } from '../base/sizes.js';
 import { Heap } from '../collect/heap.js';
 import type { HeapOptions } from '../collect/options.js';
 import type { VariantFacts } from './protocol.js';
-import { CUSTOM_POLICY, type LayoutName, readLayout } from './tuning.js';
+import { CUSTOM_POLICY } from './tuning.js';
 import { importUserModule } from './user-module.js';
 
 /** The default export of a module that `--collectors` names. */
-export interface Variant extends Pick<HeapOptions, 'policy' | 'markThreads'> {
+export interface Variant extends Pick<HeapOptions, 'policy' | 'layout' | 'markThreads'> {
   /** Its label in results. */
   readonly name: string;
   readonly collector: NonNullable<HeapOptions['collector']>;
-  readonly layout?: LayoutName;
 }
 
 const KEYS: readonly (keyof Variant)[] = ['name', 'collector', 'policy', 'layout', 'markThreads'];
@@ -46,12 +45,12 @@ export async function describeVariant(path: string): Promise<VariantFacts> {
   const { name, ...options } = await loadVariant(path);
   // The heap is the judge of its own options.
   const heap = new Heap({ ...options, limit: MiB, auto: false });
-  const { collector } = heap;
+  const { collector, layout } = heap;
   heap.close();
   return {
     name,
     collector,
-    layout: options.layout === undefined ? undefined : readLayout(options.layout),
+    layout: options.layout === undefined ? undefined : layout,
     policy: options.policy === undefined ? undefined : CUSTOM_POLICY,
     markThreads: options.markThreads ?? null,
   };

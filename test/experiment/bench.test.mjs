@@ -78,6 +78,38 @@ describe('runBench', () => {
     assert.ok(lostMsPerCycle !== null && lostMsPerCycle * cycles.length < elapsedMs);
   });
 
+  it('runs each layout in one cell, with one checksum', async () => {
+    const options = {
+      collectors: 'stw,copy:split',
+      layouts: 'inline,split',
+      live: '1m',
+      trials: 1,
+    };
+    const results = await runBench({ ...options, cycles: 1 });
+    const [{ contestants }, ...otherCells] = summariseResults(results);
+    assert.deepEqual([results.failures, otherCells], [[], []]);
+    assert.deepEqual(distinct(contestants, 'label'), ['stw', 'stw:split', 'copy:split']);
+    assert.equal(distinct(results.trials, 'checksum').length, 1);
+  });
+
+  it('gives the heap the layout that the label says', async () => {
+    writeFileSync(
+      path('told.mjs'),
+      'export default { setup: ({ heap }) => ({ operation() {}, checksum: () => heap.layout }) };',
+    );
+    writeFileSync(
+      path('v.mjs'),
+      "export default { name: 'v', collector: 'stw', layout: 'split' };",
+    );
+    const collectors = ['stw', 'stw:split', path('v.mjs')];
+    const options = { workloads: path('told.mjs'), live: '1m', rates: 'max', operations: 10 };
+    const { trials } = await runBench({ ...options, collectors, trials: 1 });
+    assert.deepEqual(
+      trials.map(({ label, layout, checksum }) => `${label} ${layout} ${checksum}`),
+      ['stw inline inline', 'stw:split split split', 'v split split'],
+    );
+  });
+
   it('runs a collector against itself', async () => {
     const results = await benchTroubled(TROUBLE.none, { collectors: 'stw,stw' });
     assert.deepEqual(summariseResults(results)[0].winners.peakMemoryBytes.toSorted(), [

@@ -68,7 +68,8 @@ describe('the grid', () => {
     for (const name of ['stw', 'fork', 'remap', 'barrier']) {
       assert.equal(labels.includes(name), availableCollectors().includes(name), name);
     }
-    assert.equal(labels.at(-1), 'v8');
+    assert.deepEqual(labels.slice(0, 2), ['stw', 'stw:split']);
+    assert.deepEqual(labels.slice(-3), ['copy:split', 'barrier', 'v8']);
   });
 
   it('refuses a named collector that this machine lacks', async () => {

@@ -39,6 +39,12 @@ for (const [name, { operations, stressed, onV8 }] of Object.entries(CASES)) {
       });
     }
 
+    it('has the same checksum and live size in the split layout', async () => {
+      const options = { collector: 'copy', layout: 'split', verify: true };
+      const { checksum, liveBytes } = await drive(workload, trial, options);
+      assert.deepEqual([checksum, liveBytes], [expected.checksum, expected.liveBytes]);
+    });
+
     if (onV8) {
       it('has the same checksum on plain objects', () => {
         assert.equal(checksumOnV8(workload, trial), expected.checksum);

@@ -50,6 +50,19 @@ describe('replaying a heap', () => {
     assert.notEqual(run.checksum, (await drive(workload, { ...trial, seed: 2 })).checksum);
   });
 
+  it('replays alike in the split layout', async () => {
+    const workload = await replayWorkload(knot());
+    const trial = { liveBytes: 16_000, operations: 5000 };
+    const split = await drive(workload, trial, {
+      collector: 'copy',
+      layout: 'split',
+      verify: true,
+    });
+    const { checksum, liveBytes } = await drive(workload, trial);
+    assert.deepEqual([split.checksum, split.liveBytes], [checksum, liveBytes]);
+    assert.ok(split.cycles > 0);
+  });
+
   it('makes garbage of a graph that has only large objects', async () => {
     const path = writeLines('large.jsonl', [{ id: 1, size: 20_000, root: true }]);
     const run = await drive(await replayWorkload(path), { liveBytes: MiB, operations: 40 });
