@@ -95,8 +95,7 @@ class ForkBackend final : public Backend {
                clone_->cpuNs()};
       clone_.reset();
       skipRestoring_ = hurry;
-      pager().offer(
-          [this] { rejoinHugePages(memory().arena(), objectsOf(frozen_), skipRestoring_); });
+      pager().offer([this] { restorePages(); });
     }
     if (hurry) skipRestoring_ = true;
     pager().resume();  // A capture that threw may have left it held.
@@ -109,6 +108,18 @@ class ForkBackend final : public Backend {
  private:
   std::string cloneName() { return "The marker (process " + std::to_string(clone_->pid()) + ") "; }
   bool stalled() { return watchdog_.expired(memory().channel().control[Control::Heartbeat]); }
+
+  // Rejoining makes a chunk writable too, but takes four times as long, and until its turn nearly
+  // every write to a chunk would fault.
+  void restorePages() {
+    const os::Bytes arena = memory().arena();
+    for (const Range& range : objectsOf(frozen_)) {
+      forEachPiece(range, [&](const Range& piece) {
+        if (!skipRestoring_) os::unprotect(piece.in(arena));
+      });
+    }
+    rejoinHugePages(arena, objectsOf(frozen_), skipRestoring_);
+  }
 
   std::optional<os::Child> clone_;
   Watchdog watchdog_;

@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "collect/remap_file.h"
+#include "os/pagemap.h"
 #include "os/posix_error.h"
 
 namespace forkmark::collect {
@@ -26,24 +27,16 @@ bool moveTables(os::Bytes from, os::Bytes to) {
 // Hint. On a shared view this drops the page tables alone.
 void unmap(os::Bytes view) { madvise(view.data(), view.size(), MADV_DONTNEED); }
 
-// A private copy is present or swapped out, and is not a page of the file.
-bool isCopy(uint64_t pagemapEntry) {
-  const bool exists = (pagemapEntry >> 62) != 0;
-  const bool ofFile = (pagemapEntry >> 61 & 1) != 0;
-  return exists && !ofFile;
-}
-
-os::Descriptor opened(int fd, const char* call) {
-  if (fd < 0) os::throwErrno(call);
-  return os::Descriptor(fd);
+os::Descriptor opened(os::Descriptor file, const char* call) {
+  if (!file) os::throwErrno(call);
+  return file;
 }
 
 }  // namespace
 
 RemapFile::RemapFile(os::Bytes live)
-    : file_(opened(memfd_create("forkmark", MFD_CLOEXEC), "memfd_create")),
-      pagemap_(
-          opened(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC), "opening /proc/self/pagemap")),
+    : file_(opened(os::Descriptor(memfd_create("forkmark", MFD_CLOEXEC)), "memfd_create")),
+      pagemap_(opened(os::openPagemap(), "opening /proc/self/pagemap")),
       live_(live),
       frozen_(live.size(), kUnitBytes),
       spare_(live.size(), Layout::ChunkBytes),
@@ -86,17 +79,13 @@ size_t RemapFile::writeCopiesBack(size_t chunkOffset) {
   const size_t pages = Layout::ChunkBytes / pageBytes;
   const std::byte* from = live_.data() + chunkOffset;
   std::byte* to = frozen().data() + chunkOffset;
-  std::array<uint64_t, Layout::ChunkBytes / 4096> entries;
-  const size_t wanted = pages * sizeof entries[0];
-  const auto at =
-      static_cast<off_t>(reinterpret_cast<uintptr_t>(from) / pageBytes * sizeof entries[0]);
-  // Without an answer every page counts as a copy: slow, but nothing is lost.
-  const bool known =
-      os::injectedFault("pagemap") == 0 &&
-      pread(pagemap_.get(), entries.data(), wanted, at) == static_cast<ssize_t>(wanted);
+  os::PageEntries buffer;
+  const auto entries =
+      os::readPagemap(pagemap_, live_.subspan(chunkOffset, Layout::ChunkBytes), buffer);
   size_t copiedBytes = 0;
   for (size_t page = 0; page < pages; page++) {
-    if (known && !isCopy(entries[page])) continue;
+    // Without an answer every page counts as a copy: slow, but nothing is lost.
+    if (!entries.empty() && !entries[page].isAnonymous()) continue;
     std::memmove(to + page * pageBytes, from + page * pageBytes, pageBytes);
     copiedBytes += pageBytes;
   }

@@ -10,12 +10,15 @@
 
 #include "os/descriptor.h"
 #include "os/memory.h"
+#include "os/pagemap.h"
 #include "os/posix_error.h"
 
 namespace forkmark::os {
 namespace {
 
-constexpr int kCollapse = 25;  // Linux 6.1; newer than some C libraries' headers
+// Newer than some C libraries' headers.
+constexpr int kPopulateWrite = 23;  // Linux 5.14
+constexpr int kCollapse = 25;       // Linux 6.1
 
 bool advise(Bytes range, int advice) { return madvise(range.data(), range.size(), advice) == 0; }
 
@@ -55,6 +58,15 @@ bool setInherited(Bytes range, bool inherited) {
 
 void preferHugePages(Bytes range) {
   if (injectedFault("hugePages") == 0) advise(range, MADV_HUGEPAGE);
+}
+
+// Writing to any other page would take memory.
+void unprotect(Bytes range) {
+  const Descriptor pagemap = openPagemap();
+  PageEntries buffer;
+  const auto pages = readPagemap(pagemap, range, buffer);
+  if (!pages.empty() && std::ranges::all_of(pages, &PageEntry::isExclusive))
+    advise(range, kPopulateWrite);
 }
 
 bool collapse(Bytes range) { return injectedFault("hugePages") == 0 && advise(range, kCollapse); }

@@ -48,6 +48,8 @@ bool setInherited(Bytes /*range*/, bool inherited) { return inherited; }
 
 void preferHugePages(Bytes /*range*/) {}
 
+void unprotect(Bytes /*range*/) {}
+
 bool collapse(Bytes /*range*/) { return false; }
 
 void setApart(Bytes /*range*/, bool /*apart*/) {}
