@@ -1,10 +1,15 @@
 // Marks on a thread, against the heap's memfd, while the mutator runs on a private mapping of it.
+#include <algorithm>
+
 #include "collect/registry.h"
 #include "collect/remap_file.h"
 #include "collect/thread_backend.h"
 
 namespace forkmark::collect {
 namespace {
+
+// Between slices the mutator only copies more pages. This is about two chunks of the tree workload.
+constexpr uint64_t kShortestSliceNs = 300'000;
 
 os::Mapping reserveArena(const Geometry& geometry) {
   RemapFile::selfTest();
@@ -37,7 +42,7 @@ class RemapBackend final : public ThreadBackend {
   // The merge. It runs on the mutator's thread because a write to a chunk that is thawing is lost.
   Release release(uint64_t budgetNs, bool hurry) override {
     if (ThreadBackend::release(budgetNs, hurry) != Release::kDone) return Release::kWaiting;
-    const uint64_t deadlineNs = os::monotonicNs() + budgetNs;
+    const uint64_t deadlineNs = os::monotonicNs() + std::max(budgetNs, kShortestSliceNs);
     for (Range& range : unmerged_) {
       while (range.size > 0) {
         copiedBytes_ += file_.thaw(range.offset);
@@ -46,6 +51,7 @@ class RemapBackend final : public ThreadBackend {
         if (os::monotonicNs() >= deadlineNs) return Release::kWorking;
       }
     }
+    if (!pager().offer([this] { file_.freeCopies(); })) file_.freeCopies();
     return Release::kDone;
   }
 

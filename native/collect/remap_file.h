@@ -8,6 +8,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <mutex>
 #include <vector>
 
 #include "collect/heap_memory.h"
@@ -31,6 +32,8 @@ class RemapFile {
   // Thaws one chunk and returns the bytes that had been copied. No other thread may write to it.
   // If the kernel refuses, the chunk stays private and usable, and `movePageTables` tries again.
   size_t thaw(size_t chunkOffset);
+  // Frees the copies that thaws have set aside. Any thread, any time.
+  void freeCopies();
 
   // Allocates a chunk of the file, as a huge page if possible. Any thread, any time.
   void prepare(size_t chunkOffset);
@@ -49,6 +52,7 @@ class RemapFile {
  private:
   [[nodiscard]] bool mapFile(os::Bytes view, size_t offset, int flags);
   size_t writeCopiesBack(size_t chunkOffset);
+  void setCopiesAside(size_t chunkOffset);
 
   os::Descriptor file_;
   // Opened early: it cannot be opened after setuid.
@@ -60,6 +64,9 @@ class RemapFile {
   std::vector<std::atomic<bool>> collapseFailed_;
   // By chunk: its thaw was refused.
   std::vector<bool> stuck_;
+  std::mutex asideLock_;
+  // Never grows, so that a thaw cannot throw.
+  std::vector<os::Mapping> aside_;
 };
 
 }  // namespace forkmark::collect

@@ -43,6 +43,7 @@ RemapFile::RemapFile(os::Bytes live)
       collapseFailed_(live.size() / Layout::ChunkBytes),
       stuck_(collapseFailed_.size()) {
   if (ftruncate(file_.get(), static_cast<off_t>(live.size())) != 0) os::throwErrno("ftruncate");
+  aside_.reserve(stuck_.size());
   for (const os::Bytes view : {live_, frozen(), spare_.bytes()}) {
     if (!mapFile(view, 0, MAP_SHARED)) os::throwErrno("mmap");
   }
@@ -92,8 +93,29 @@ size_t RemapFile::writeCopiesBack(size_t chunkOffset) {
   return copiedBytes;
 }
 
+// Hint. Otherwise the thaw frees them itself, which takes as long as it took to write them back.
+void RemapFile::setCopiesAside(size_t chunkOffset) {
+  const std::lock_guard guard(asideLock_);
+  if (aside_.size() == aside_.capacity() || os::injectedFault("setAside") != 0) return;
+  const long address = syscall(SYS_mremap, live_.data() + chunkOffset, size_t{Layout::ChunkBytes},
+                               size_t{Layout::ChunkBytes}, MREMAP_MAYMOVE | kDontUnmap, nullptr);
+  if (address == -1) return;
+  aside_.push_back(os::Mapping::adopt({reinterpret_cast<std::byte*>(address), Layout::ChunkBytes}));
+}
+
+void RemapFile::freeCopies() {
+  while (true) {
+    os::Mapping copies;  // Before the guard, so that it is unmapped outside the lock.
+    const std::lock_guard guard(asideLock_);
+    if (aside_.empty()) return;
+    copies = std::move(aside_.back());
+    aside_.pop_back();
+  }
+}
+
 size_t RemapFile::thaw(size_t chunkOffset) {
   const size_t copiedBytes = writeCopiesBack(chunkOffset);
+  if (copiedBytes > 0) setCopiesAside(chunkOffset);
   const Range chunk{chunkOffset, Layout::ChunkBytes};
   const bool moved =
       os::injectedFault("thaw") == 0 && moveTables(chunk.in(frozen()), chunk.in(live_));

@@ -119,7 +119,7 @@ describe('a failed marker', () => {
       fallsBack('remap', 'ERR_CAPTURE_FAILED', /memory/, { before: () => armFault(call, ENOMEM) }));
   }
 
-  for (const call of ['pagemap', 'thaw']) {
+  for (const call of ['pagemap', 'setAside', 'thaw']) {
     it(`loses no write when the merge's ${call} fails`, async () => {
       const heap = openHeap({ collector: 'remap' });
       const { build, sum, value } = links(heap);

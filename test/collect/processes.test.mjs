@@ -6,6 +6,7 @@ import { connect, createServer } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { nativeSystem } from '../../dist/native/system.js';
 import { collectV8Heap } from '../../dist/testing/v8-heap.js';
 import {
   armFault,
@@ -239,6 +240,34 @@ for (const collector of process.platform === 'win32' ? [] : concurrent) {
     };
     if ((await hugeBytesAfterRefusals(0)) < 20 * MiB) this.skip();
     assert.ok((await hugeBytesAfterRefusals(1e6)) > 8 * MiB);
+  });
+
+  it('leaves no page of a forked heap write-protected, even without huge pages', async () => {
+    armFault('hugePages', 1, 1e6);
+    const pages = 8192;
+    const heap = openHeap({ collector: 'fork', checked: false });
+    const array = heap.root(heap.arrays.alloc(pages * 1024)).ref;
+    const faultsOfWriting = () => {
+      const before = nativeSystem().pageFaults();
+      for (let page = 0; page < pages; page++) heap.arrays.set(array, page * 1024, array);
+      return nativeSystem().pageFaults() - before;
+    };
+    faultsOfWriting();
+    await heap.collect();
+    // The chunks at either end may have pages that were never touched, and are left alone.
+    assert.ok(faultsOfWriting() < pages / 4);
+  });
+
+  it("frees remap's copies after the merge", async () => {
+    const heap = openHeap({ collector: 'remap', checked: false });
+    const array = heap.root(heap.arrays.alloc(8 * MiB)).ref;
+    const privateViews = () =>
+      readFileSync('/proc/self/maps', 'utf8').match(/ rw-p .*memfd:forkmark/g);
+    const pending = heap.collect();
+    for (let i = 0; i < 8 * MiB; i += 1024) heap.arrays.set(array, i, array);
+    assert.notEqual(privateViews(), null);
+    await pending;
+    await eventually(() => privateViews() === null);
   });
 
   it('restores the huge pages that a cycle split', async function () {
