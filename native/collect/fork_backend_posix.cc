@@ -112,13 +112,8 @@ class ForkBackend final : public Backend {
   // Rejoining makes a chunk writable too, but takes four times as long, and until its turn nearly
   // every write to a chunk would fault.
   void restorePages() {
-    const os::Bytes arena = memory().arena();
-    for (const Range& range : objectsOf(frozen_)) {
-      forEachPiece(range, [&](const Range& piece) {
-        if (!skipRestoring_) os::unprotect(piece.in(arena));
-      });
-    }
-    rejoinHugePages(arena, objectsOf(frozen_), skipRestoring_);
+    unprotectPages(memory().arena(), objectsOf(frozen_), skipRestoring_);
+    rejoinHugePages(memory().arena(), objectsOf(frozen_), skipRestoring_);
   }
 
   std::optional<os::Child> clone_;

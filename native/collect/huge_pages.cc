@@ -35,4 +35,19 @@ void rejoinHugePages(os::Bytes arena, std::span<const Range> ranges,
   }
 }
 
+// This blocks mmap too. But the mutator faults until it is done, so the rests are few, and only
+// long enough for a waiting thread to wake.
+void unprotectPages(os::Bytes arena, std::span<const Range> ranges, const std::atomic<bool>& stop) {
+  constexpr uint64_t kStintNs = 1'000'000;
+  uint64_t restedNs = os::monotonicNs();
+  for (const Range& range : ranges) {
+    for (size_t at = 0; at < range.size && !stop; at += Layout::ChunkBytes) {
+      os::unprotect(range.in(arena).subspan(at, Layout::ChunkBytes));
+      if (os::monotonicNs() - restedNs < kStintNs) continue;
+      os::sleepNs(10'000);
+      restedNs = os::monotonicNs();
+    }
+  }
+}
+
 }  // namespace forkmark::collect

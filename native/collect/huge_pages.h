@@ -13,4 +13,7 @@ namespace forkmark::collect {
 // `stop` is set. Only a hint: the contents never change.
 void rejoinHugePages(os::Bytes arena, std::span<const Range> ranges, const std::atomic<bool>& stop);
 
+// In the same manner, takes the write faults that a fork leaves behind once its clone has gone.
+void unprotectPages(os::Bytes arena, std::span<const Range> ranges, const std::atomic<bool>& stop);
+
 }  // namespace forkmark::collect

@@ -116,7 +116,7 @@ const scenes = {
     const limits = Buffer.from(new BigUint64Array([64n, 64n]).buffer);
     libc('setrlimit', RLIMIT_NOFILE, limits);
     const native = nativeHeap();
-    const { handle } = native.openHeap(collector, 1, 1, 1);
+    const { handle } = native.openHeap(collector, 1, 1, 1, false);
     const files = [];
     let code;
     try {
