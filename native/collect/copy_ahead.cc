@@ -28,6 +28,7 @@ bool CopyAhead::converge(const FrozenRanges& ranges) {
   ranges_ = ranges;
   if (state_ >= State::kConverging) return state_ == State::kConverged;
   fewestBytes_ = SIZE_MAX;
+  rounds_ = 0;
   setbacks_ = 0;
   return !enter(State::kConverging);
 }
@@ -71,11 +72,17 @@ void CopyAhead::run() {
   for (uint64_t restNs = 0; state_ != State::kStopped;) {
     const FrozenRanges ranges = ranges_;
     const State state = state_;
+    const int round = state == State::kConverging ? ++rounds_ : 0;
     guard.unlock();
     const uint64_t startNs = os::monotonicNs();
     // Lets a test outrun the copy, or leave it all to the pause.
     if (const int ms = os::injectedFault("copyDelayMs")) os::sleepNs(ms * uint64_t{1'000'000});
-    bytes = os::injectedFault("copyAhead") == 0 ? copyRound(ranges, bytes) : 0;
+    if (os::injectedFault("copyAhead") != 0) {
+      bytes = 0;
+    } else {
+      bytes =
+          round == 1 || round == 2 ? copyByHeat(ranges, round == 1) : copyInOrder(ranges, bytes);
+    }
     guard.lock();
     if (state_ != state) continue;
     restNs = judgeRound(bytes, os::monotonicNs() - startNs, restNs);
@@ -83,9 +90,21 @@ void CopyAhead::run() {
   }
 }
 
+size_t CopyAhead::copyByHeat(const FrozenRanges& ranges, bool isFirstRound) {
+  size_t total = 0;
+  for (const Range& chunk : heat_.coldestFirst(ranges)) {
+    if (isFirstRound) heat_.watched(chunk);
+    const size_t bytes = copyPiece(chunk);
+    if (state_ == State::kStopped) break;
+    if (!isFirstRound) heat_.rewritten(chunk, bytes);
+    total += bytes;
+  }
+  return total;
+}
+
 // A capture waits for the piece in hand, so each should hold about a chunk's worth of writes. Fewer
 // and larger pieces interrupt the mutator's core less often.
-size_t CopyAhead::copyRound(const FrozenRanges& ranges, size_t lastBytes) {
+size_t CopyAhead::copyInOrder(const FrozenRanges& ranges, size_t lastBytes) {
   size_t spanBytes = 0;
   for (const Range& range : ranges) spanBytes += range.size;
   const size_t pieceBytes =
@@ -93,18 +112,21 @@ size_t CopyAhead::copyRound(const FrozenRanges& ranges, size_t lastBytes) {
       Layout::ChunkBytes;
   size_t total = 0;
   for (const Range& range : ranges) {
-    for (size_t at = 0; at < range.size; at += pieceBytes) {
-      while (wanted_) std::this_thread::yield();
-      const std::lock_guard guard(mirrorLock_);
-      if (state_ == State::kStopped) return total;
-      const Range piece{range.offset + at, std::min(pieceBytes, range.size - at)};
-      const size_t bytes = mirror_.update(piece, Mirror::Update::kAhead).value_or(0);
-      copiedBytes_ += bytes;
-      counters.mirroredAheadBytes += bytes;
-      total += bytes;
+    for (size_t at = 0; at < range.size && state_ != State::kStopped; at += pieceBytes) {
+      total += copyPiece({range.offset + at, std::min(pieceBytes, range.size - at)});
     }
   }
   return total;
+}
+
+size_t CopyAhead::copyPiece(const Range& piece) {
+  while (wanted_) std::this_thread::yield();
+  const std::lock_guard guard(mirrorLock_);
+  if (state_ == State::kStopped) return 0;
+  const size_t bytes = mirror_.update(piece, Mirror::Update::kAhead).value_or(0);
+  copiedBytes_ += bytes;
+  counters.mirroredAheadBytes += bytes;
+  return bytes;
 }
 
 uint64_t CopyAhead::judgeRound(size_t bytes, uint64_t roundNs, uint64_t lastRestNs) {

@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "collect/heat.h"
 #include "collect/mirror.h"
 #include "os/background_thread.h"
 
@@ -13,7 +14,7 @@ namespace forkmark::collect {
 // pause. Each round copies what was written during the one before. All calls come from the mutator.
 class CopyAhead {
  public:
-  explicit CopyAhead(Mirror& mirror) : mirror_(mirror) {}
+  explicit CopyAhead(Mirror& mirror) : mirror_(mirror), heat_(mirror.bytes().size()) {}
   ~CopyAhead() { stop(); }
 
   // Runs rounds back to back. True once little is left, or the rounds have stopped shrinking. They
@@ -35,11 +36,15 @@ class CopyAhead {
   // With planLock_ held. False if the thread cannot be set to work.
   bool enter(State state);
   void run();
-  size_t copyRound(const FrozenRanges& ranges, size_t lastBytes);
+  // These return the bytes copied.
+  size_t copyByHeat(const FrozenRanges& ranges, bool isFirstRound);
+  size_t copyInOrder(const FrozenRanges& ranges, size_t lastBytes);
+  size_t copyPiece(const Range& piece);
   // With planLock_ held. Returns how long to rest before the next round.
   uint64_t judgeRound(size_t bytes, uint64_t roundNs, uint64_t lastRestNs);
 
   Mirror& mirror_;
+  Heat heat_;
   // Held while one piece is copied. It guards the mirror and the count.
   std::mutex mirrorLock_;
   // The mutator is waiting for that lock, which is not fair.
@@ -53,6 +58,7 @@ class CopyAhead {
   uint64_t enteredAtNs_ = 0;
   FrozenRanges ranges_{};
   size_t fewestBytes_ = 0;
+  int rounds_ = 0;
   int setbacks_ = 0;
 
   os::BackgroundThread thread_{"forkmark-copy"};

@@ -2,8 +2,10 @@
 //
 //   1. Prepare: a thread watches the heap and copies it, and then what was written meanwhile.
 //   2. Capture: the mutator copies the last few pages. Without a watch, it copies them all.
-//   3. The watch rests, so the mutator takes no fault during the mark.
-//   4. Release: the huge pages that watched writes split are joined again.
+//
+// Where a watch slows writes and splits huge pages, as on Linux, the heap and the mirror then trade
+// their pages. The mutator goes on with whole ones and takes no fault, and the split ones are
+// joined again out of its way.
 #include <stdexcept>
 
 #include "collect/copy_ahead.h"
@@ -17,7 +19,8 @@ namespace {
 
 os::Mapping watchableArena(const Geometry& geometry) {
   os::Mapping arena = os::watchableMapping(geometry.arenaBytes(), Layout::ChunkBytes);
-  os::preferHugePages(arena.bytes().first(geometry.objectBytes()));
+  // For the roots too: only a range with one setting throughout can trade its pages.
+  os::preferHugePages(arena.bytes());
   return arena;
 }
 
@@ -40,11 +43,12 @@ class CopyBackend final : public ThreadBackend {
     ranges_ = ranges;
     includeRoots(ranges);
     isSlowed_ = mirror_.watch()->slowsWrites();
-    return ahead_->converge(ranges);
+    return ahead_->converge(ranges) && pager().hold();
   }
 
   void stopPreparing() override {
     if (ahead_) ahead_->stop();
+    pager().hold();
   }
 
   void capture(const mark::Job& job, const FrozenRanges& ranges) override {
@@ -57,16 +61,19 @@ class CopyBackend final : public ThreadBackend {
       copiedBytes_ += *bytes;
       counters.mirroredInPauseBytes += *bytes;
     }
-    const auto marker = [this, job, isSlowed = isSlowed_] {
-      if (isSlowed) restWatch();
+    const bool traded = isSlowed_ && mirror_.tradePages();
+    const auto marker = [this, job, isSlowed = isSlowed_, traded] {
+      if (isSlowed) mirror_.watch()->rest();
+      if (traded) rejoinMirror();
       return mark::markMapped(job, mirror_.bytes().data(), mark::Place::kThread);
     };
     startMarker(marker, job.threadCount);
+    if (traded) isSlowed_ = false;
   }
 
   Release release(uint64_t budgetNs, bool hurry) override {
     if (ThreadBackend::release(budgetNs, hurry) != Release::kDone) return Release::kWaiting;
-    if (std::exchange(isSlowed_, false)) rejoin();
+    if (std::exchange(isSlowed_, false)) rejoinArena();
     if (hurry) skipRejoining_ = true;
     if (isRejoining_) return Release::kWaiting;
     copyWhileIdle();
@@ -111,23 +118,23 @@ class CopyBackend final : public ThreadBackend {
     if (ahead_ && !mirror_.watch()->slowsWrites()) ahead_->idle({0, memory().arena().size()});
   }
 
-  // In pieces, since the kernel keeps the mutator's mmap calls waiting meanwhile.
-  void restWatch() {
-    constexpr size_t kPieceBytes = 16 * size_t{Layout::ChunkBytes};
+  // Before the mark, since on small pages that would take longer than both do now.
+  void rejoinMirror() {
+    const mark::Word& stop = memory().channel().control[Control::Stop];
     for (const Range& range : ranges_) {
-      for (size_t at = 0; at < range.size; at += kPieceBytes) {
-        mirror_.watch()->rest(
-            range.in(memory().arena()).subspan(at, std::min(kPieceBytes, range.size - at)));
-      }
+      forEachPiece(range, [&](const Range& piece) {
+        if (stop == 0) os::collapse(piece.in(mirror_.bytes()));
+      });
     }
   }
 
-  void rejoin() {
+  // Where the OS has refused the trade.
+  void rejoinArena() {
     skipRejoining_ = false;
     isRejoining_ = true;
     const bool queued = pager().offer([this] {
-      restWatch();  // Again, since a capture that failed has started no marker.
-      rejoinHugePages(memory().arena(), objectsOf(ranges_), skipRejoining_);
+      mirror_.watch()->rest();  // Again, since a capture that failed has started no marker.
+      rejoinHugePages(memory().arena(), ranges_, skipRejoining_);
       isRejoining_ = false;
     });
     if (!queued) isRejoining_ = false;
@@ -138,7 +145,7 @@ class CopyBackend final : public ThreadBackend {
   std::optional<CopyAhead> ahead_;
   FrozenRanges ranges_{};
   uint64_t copiedBytes_ = 0;
-  // This cycle was prepared under a watch that slows writes.
+  // The arena has pages that this cycle's watch has slowed.
   bool isSlowed_ = false;
   std::atomic<bool> isRejoining_{false};
   std::atomic<bool> skipRejoining_{false};

@@ -6,7 +6,7 @@ namespace forkmark::collect {
 
 Mirror::Mirror(os::Bytes arena)
     : arena_(arena),
-      copy_(arena.size(), Layout::ChunkBytes),
+      copy_(os::watchableMapping(arena.size(), Layout::ChunkBytes)),
       chunks_(arena.size() / Layout::ChunkBytes) {
   os::preferHugePages(copy_.bytes());
   os::setInherited(copy_.bytes(), false);
@@ -54,6 +54,16 @@ size_t Mirror::copyWritten(os::Bytes source, Update kind) {
     watch_->take(source, std::cref(copy));
   }
   return copied;
+}
+
+bool Mirror::tradePages() {
+  const auto copy = [this](os::Bytes from, os::Bytes to) {
+    forEachPiece({0, arena_.size()}, [&](const Range& piece) {
+      if (stateAt(piece.offset) == Chunk::kLeftOut) return;
+      std::memcpy(piece.in(to).data(), piece.in(from).data(), piece.size);
+    });
+  };
+  return watch_->tradePages(bytes(), std::cref(copy));
 }
 
 void Mirror::discard(const Range& piece) {

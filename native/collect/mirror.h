@@ -27,6 +27,9 @@ class Mirror {
   void include(const Range& range);
   // Returns the bytes copied, or nothing if the OS has no memory for them; then no change is lost.
   std::optional<size_t> update(const Range& range, Update kind);
+  // Once all that is in use is up to date. True if the arena now has the mirror's pages, which no
+  // watch has touched, and the mirror has the arena's.
+  bool tradePages();
   // For a piece of the arena that is discarded too.
   void discard(const Range& piece);
 

@@ -43,6 +43,8 @@ export class CycleMeter {
   readonly startedAtMs = performance.now();
   readonly stepMs: Record<Step, number> = { capture: 0, mark: 0, sweep: 0, merge: 0, wait: 0 };
   report: MarkReport | null = null;
+  /** From the start to the end of the mark, without the capture or a mark that failed. */
+  untilMarkedMs = 0;
 
   private capturedAtMs: number | null = null;
   private markedAtMs = this.startedAtMs;
@@ -64,10 +66,6 @@ export class CycleMeter {
     readonly number: number,
     private readonly trigger: Cycle['trigger'],
   ) {}
-
-  get prepareMs(): number {
-    return (this.capturedAtMs ?? this.startedAtMs) - this.startedAtMs;
-  }
 
   /** Ends the step before, if there is one. Returns the time. */
   begin(step: Step): number {
@@ -113,9 +111,12 @@ export class CycleMeter {
     measure(() => {
       this.report = this.memory.native.markReport(this.memory.handle);
     });
-    if (this.report === null || this.stepMs.mark > 0) return;
+    if (this.report === null) return;
     const { pid, threads, ageMs, markMs } = this.report;
     const endedAtMs = performance.now() - ageMs;
+    const inPlace = this.stepMs.mark > 0;
+    this.untilMarkedMs = inPlace ? markMs : endedAtMs - this.startedAtMs - this.stepMs.capture;
+    if (inPlace) return;
     const mark = { cycle: this.number, pid, threads, startedAtMs: endedAtMs - markMs, endedAtMs };
     tell((observer) => observer.marked?.(this.heap, mark));
   }
@@ -138,7 +139,7 @@ export class CycleMeter {
       startedAtMs: this.startedAtMs,
       markedAtMs: this.markedAtMs,
       endedAtMs: this.endedAtMs,
-      prepareMs: this.prepareMs,
+      prepareMs: (this.capturedAtMs ?? this.startedAtMs) - this.startedAtMs,
       captureMs: stepMs.capture,
       markMs: report?.markMs ?? 0,
       markCpuMs: report?.threads.reduce((sum, thread) => sum + thread.cpuMs, 0) ?? 0,

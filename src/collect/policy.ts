@@ -23,8 +23,8 @@ export interface Policy {
   startAtBytes(input: PolicyInput): number;
 }
 
-/** Marks and rates vary from cycle to cycle by more than a quarter, and a late start means waits. */
-const MARGIN = 1.5;
+/** Marks and rates vary by about a quarter. A late start means waits; an early one, more cycles. */
+const MARGIN = 1.25;
 /** Or a heap with next to nothing live would collect all the time. */
 const LEAST_PROPORTIONAL_BYTES = 4 * MiB;
 

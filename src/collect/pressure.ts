@@ -142,11 +142,10 @@ export class Pressure {
 
   cycleEnded(work: CycleWork): void {
     const { store, shortPool } = this;
-    const { prepareMs, report } = work.meter;
     const roomBytes = shortPool
       ? this.roomBytes(shortPool)
       : store.options.limitBytes - this.usedBytes;
-    const markMs = prepareMs + (report?.markMs ?? 0);
+    const markMs = work.meter.untilMarkedMs;
     this.pacer.cycleEnded(store.claimedBytes, roomBytes, liveBytesOf(work), markMs);
     if (this.shortage === null && !this.late) this.shortPool = null;
   }

@@ -12,7 +12,7 @@ import { Waiters } from './waiters.js';
 
 /** The mutator's work comes in slices of this length, with gaps that set its share of the time. */
 const SLICE_MS = 0.1;
-const SWEEP_GAP_MS = 1.4;
+const SWEEP_GAP_MS = 0.4;
 const MERGE_GAP_MS = 0.2;
 /** Short, since what is written between the end of a preparation and the capture is in the pause. */
 const PREPARE_GAP_MS = 0.1;

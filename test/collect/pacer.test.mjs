@@ -100,16 +100,20 @@ describe('the pacer', () => {
     assert.ok(cycles[6].waitShare < 0.01);
   });
 
-  for (const [name, lesson] of [
-    ['expects a mark beside a busy mutator to outlast those it sat out', { slowdown: 0 }],
-    ['does not take one slow stretch for the cost of marking', { slowdown: 0.5, markMs: 200 }],
-  ]) {
-    it(name, () => {
-      const satOut = { ...steady, slowdown: 0, markMs: 110 };
-      const loads = [satOut, { ...satOut, ...lesson }, { ...steady, slowdown: 1 }];
-      assert.ok(simulate(3, (cycle) => loads[cycle])[2].waitShare < 0.01);
-    });
+  /** The waits of a mutator that a mark does not slow, after two cycles of another kind. */
+  function waitShareAfter(lesson) {
+    const satOut = { ...steady, slowdown: 0, markMs: 110 };
+    const loads = [satOut, { ...satOut, ...lesson }, { ...steady, slowdown: 1 }];
+    return simulate(3, (cycle) => loads[cycle])[2].waitShare;
   }
+
+  it('expects a mark beside a busy mutator to outlast those that it sat out', () => {
+    assert.equal(waitShareAfter({}), 0);
+  });
+
+  it('does not take one slow stretch for the cost of marking', () => {
+    assert.ok(waitShareAfter({ slowdown: 0.5, markMs: 200 }) < 0.05);
+  });
 
   it('has the whole heap swept within a quarter of the headroom', () => {
     for (const { sweepBytes } of simulate(5, () => steady).slice(1))

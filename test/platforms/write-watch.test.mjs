@@ -133,25 +133,43 @@ describe('copy without a write watch', () => {
     });
   });
 
-  (onLinux ? it : it.skip)('stops watching for the mark, and restores huge pages', () => {
-    const hugeBytes = () =>
-      1024 * /AnonHugePages: +(\d+)/.exec(readFileSync('/proc/self/smaps_rollup', 'utf8'))[1];
-    const { cycleWith, renewAll, heap } = scene({ verify: false });
-    heap.collectSync();
-    const hugeBefore = hugeBytes();
-    armFault('copyDelayMs', 20, 3);
-    delayNextMark(1500);
-    let marking = 0;
-    let faults;
-    cycleWith((phase) => {
-      if (phase === 'preparing') renewAll();
-      if (phase !== 'marking' || marking++ > 0) return;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 500);
-      const before = process.resourceUsage().minorPageFault;
-      renewAll();
-      faults = process.resourceUsage().minorPageFault - before;
+  if (!onLinux) return;
+
+  for (const calls of [
+    ['moveTwin'],
+    ['moveWatched'],
+    ['moveSpare'],
+    ['moveWatched', 'moveSpare'],
+  ]) {
+    it(`loses nothing when the OS refuses the trade's ${calls.join(' and ')}`, () => {
+      const { cycleWith, renew } = scene({ layout: 'split' });
+      cycleWith(() => renew());
+      for (const call of calls) armFault(call, constants.errno.ENOMEM);
+      for (let i = 0; i < 3; i++) cycleWith(() => renew());
     });
-    assert.ok(faults < SLOTS / PAGE_SLOTS / 8, `${faults} faults`);
-    assert.ok(hugeBytes() > hugeBefore - ARRAY_BYTES / 2);
-  });
+  }
+
+  for (const refusals of [0, 1])
+    it(`stops watching for the mark, and restores huge pages, ${refusals ? 'without' : 'with'} a trade`, () => {
+      armFault('moveTwin', constants.errno.ENOMEM, refusals);
+      const hugeBytes = () =>
+        1024 * /AnonHugePages: +(\d+)/.exec(readFileSync('/proc/self/smaps_rollup', 'utf8'))[1];
+      const { cycleWith, renewAll, heap } = scene({ verify: false });
+      heap.collectSync();
+      const hugeBefore = hugeBytes();
+      armFault('copyDelayMs', 20, 3);
+      delayNextMark(1500);
+      let marking = 0;
+      let faults;
+      cycleWith((phase) => {
+        if (phase === 'preparing') renewAll();
+        if (phase !== 'marking' || marking++ > 0) return;
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 500);
+        const before = process.resourceUsage().minorPageFault;
+        renewAll();
+        faults = process.resourceUsage().minorPageFault - before;
+      });
+      assert.ok(faults < SLOTS / PAGE_SLOTS / 8, `${faults} faults`);
+      assert.ok(hugeBytes() > hugeBefore - ARRAY_BYTES / 2);
+    });
 });
