@@ -115,7 +115,9 @@ export class CycleMeter {
     const { pid, threads, ageMs, markMs } = this.report;
     const endedAtMs = performance.now() - ageMs;
     const inPlace = this.stepMs.mark > 0;
-    this.untilMarkedMs = inPlace ? markMs : endedAtMs - this.startedAtMs - this.stepMs.capture;
+    // A short mark can end before the capture does.
+    const sinceStartMs = endedAtMs - this.startedAtMs - this.stepMs.capture;
+    this.untilMarkedMs = inPlace ? markMs : Math.max(markMs, sinceStartMs);
     if (inPlace) return;
     const mark = { cycle: this.number, pid, threads, startedAtMs: endedAtMs - markMs, endedAtMs };
     tell((observer) => observer.marked?.(this.heap, mark));
