@@ -29,7 +29,7 @@ const STAGES = [
       // Slow, and about JavaScript that is the same on every platform.
       '--ignore=test/collect/exceptions.test.mjs',
     ],
-    variables: { ...plain, FORKMARK_MODEL_RUNS: '1' },
+    variables: plain,
   },
   // Each capture starts a process, so only a part of the suite runs this way.
   {
@@ -45,8 +45,8 @@ const STAGES = [
   },
   {
     title: 'The model test on the stand-in',
-    args: [MOCHA, 'test/collect/model.test.mjs', '--fgrep', 'agrees under pss', '--timeout=300000'],
-    variables: { ...withStandIn, FORKMARK_MODEL_RUNS: '1' },
+    args: [MOCHA, 'test/collect/model.test.mjs', '--fgrep', 'pss: verified', '--timeout=300000'],
+    variables: withStandIn,
   },
   {
     title: 'The release build, which must ignore the stand-in',

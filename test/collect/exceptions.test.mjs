@@ -9,6 +9,9 @@ const TIMEOUT_MS = 600_000;
 /** The scenes must strike nearly all of these, or they have fallen behind the code. */
 const CORE = /^(collect\/(cycle|scheduler|mark-log|waiters)|heap\/(pool|store|sweeper|weak))\.js/;
 
+/** The layouts differ in allocation, which is the same under every collector. */
+const layoutOf = (collector) => (['barrier', 'remap'].includes(collector) ? 'split' : 'inline');
+
 /** Resolves to the lines that the program printed, and to why it failed if it did. */
 function playAll(copy, options) {
   const args = ['--no-warnings', '--import=./striker.mjs', 'play.mjs', JSON.stringify(options)];
@@ -39,7 +42,7 @@ describe('an exception at each step in turn', function () {
       }
       writeFileSync(copy.pathOf('test/exceptions/sites.json'), JSON.stringify(sites));
       const plays = collecting.map(async (collector) => {
-        outcomes[collector] = await playAll(copy, { collector });
+        outcomes[collector] = await playAll(copy, { collector, layout: layoutOf(collector) });
       });
       await Promise.all(plays);
     } finally {
@@ -48,7 +51,7 @@ describe('an exception at each step in turn', function () {
   });
 
   for (const collector of collecting) {
-    it(`leaves the heap whole under ${collector}`, () => {
+    it(`leaves the heap whole under ${collector}, ${layoutOf(collector)}`, () => {
       const { error, lines } = outcomes[collector];
       assert.deepEqual(
         lines.filter((line) => !line.startsWith('strike ')),

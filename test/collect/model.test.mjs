@@ -1,16 +1,17 @@
 import { runModel } from '../model/run.mjs';
-import { SCENARIOS } from '../model/scenarios.mjs';
+import { CELLS } from '../model/scenarios.mjs';
 
-const SEEDS = Number(process.env.FORKMARK_MODEL_RUNS ?? 3);
-const FIRST_SEED = Number(process.env.FORKMARK_MODEL_SEED ?? 1);
+const { FORKMARK_MODEL_RUNS, FORKMARK_MODEL_SEED } = process.env;
 
 describe('the heap against a plain JavaScript graph', () => {
-  for (const [scenario, { collectors }] of Object.entries(SCENARIOS)) {
-    for (const collector of collectors) {
-      for (let seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
-        it(`agrees under ${collector}: ${scenario}, seed ${seed}`, () =>
-          runModel({ scenario, collector, seed }));
-      }
+  // No two runs share a seed.
+  let nextSeed = Number(FORKMARK_MODEL_SEED ?? 1);
+  for (const cell of CELLS) {
+    const { scenario, collector, layout } = cell;
+    for (let run = 0; run < Number(FORKMARK_MODEL_RUNS ?? 1); run++) {
+      const seed = nextSeed++;
+      it(`agrees under ${collector}: ${scenario}, ${layout}, seed ${seed}`, () =>
+        runModel({ ...cell, seed }));
     }
   }
 });

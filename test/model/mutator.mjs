@@ -16,7 +16,7 @@ export const MUTATIONS = {
   steal: 12,
   shuffleRoots: 4,
   shuffleStack: 4,
-  orphan: 3,
+  orphan: 5,
   addWeak: 1,
   revive: 5,
 };
@@ -170,11 +170,21 @@ export class Mutator {
     this.addWeak(this.tree(4));
   }
 
+  /** Asks a few weak refs, most often young ones, whose objects may not be condemned yet. */
   revive() {
     const { model, random } = this;
-    const entry = model.weaks.at(-1 - random.int(model.weaks.length >> random.int(5)));
-    const node = entry && model.deref(entry);
-    node?.check();
-    if (node && random.int(2) === 0) this.hide(node);
+    for (let left = 1 + random.int(2) * random.int(8); left > 0; left--) {
+      const entry = model.weaks.at(-1 - random.int(model.weaks.length >> random.int(6)));
+      const node = entry && model.deref(entry);
+      node?.check();
+      if (node && random.int(2) === 0) this.hide(node);
+    }
+  }
+
+  /** More stores than the barrier's log has slots. */
+  flood() {
+    const node = this.find(({ edges }) => edges.size > 0);
+    const [[slot, child] = []] = node?.edges ?? [];
+    for (let i = 0; child && i < 20_000; i++) node.store(slot, child.ref);
   }
 }

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Heap } from 'forkmark';
 import { createRandom } from '../../dist/workloads/random.js';
-import { armFault, disarmFaults } from '../support/heaps.mjs';
+import { disarmFaults } from '../support/heaps.mjs';
 import { oneOf } from './factory.mjs';
 import { Model } from './model.mjs';
 import { MUTATIONS, Mutator } from './mutator.mjs';
@@ -26,6 +26,7 @@ class Run {
   constructor(heap, scenario, random) {
     Object.assign(this, { heap, scenario, random, model: new Model(heap) });
     this.mutator = new Mutator(this.model, random, scenario);
+    this.seen.handicaps = Number(heap.stats().collectorNote !== null);
     this.mutations = weighted(MUTATIONS);
     this.events = weighted(scenario.events);
     heap.on('cycle', ({ fallback }) => {
@@ -131,6 +132,15 @@ class Run {
     if (this.heap.phase !== 'idle') this.mutate(150);
   }
 
+  flood() {
+    if (this.heap.phase === 'marking') this.mutator.flood();
+  }
+
+  /** So that chunks go back to the OS, and are taken again. */
+  dropMost() {
+    this.mutator.shed(0.9);
+  }
+
   killClone() {
     const { clonePid } = this.heap.stats();
     if (clonePid !== null) process.kill(clonePid, 'SIGKILL');
@@ -138,20 +148,21 @@ class Run {
 }
 
 /** Throws if the heap and the model ever disagree. Resolves to what the run has seen. */
-export async function runModel({ scenario: name, collector, seed }) {
+export async function runModel({ scenario: name, collector, layout, seed }) {
   const random = createRandom(seed);
-  const scenario = SCENARIOS[name].plan({ collector, seed });
-  const heap = new Heap({ collector, ...scenario.options });
+  const scenario = SCENARIOS[name].plan(collector, random);
+  scenario.beforeOpening?.();
+  const heap = new Heap({ collector, layout, ...scenario.options });
   const run = new Run(heap, scenario, random);
   try {
-    for (const fault of scenario.faults ?? []) armFault(fault, 1, 1e9);
     await run.play();
     return run.seen;
   } catch (cause) {
     throw new Error(
       `At step ${run.seen.steps}, after ${run.seen.cycles} cycles: ${cause.message}\n` +
         "The seed fixes the program but not the marker's timing, so this repeats the run:\n" +
-        `  npm run test:soak -- --scenario ${name} --collector ${collector} --seed ${seed}`,
+        `  npm run test:soak -- --scenario ${name} --collector ${collector} ` +
+        `--layout ${layout} --seed ${seed}`,
       { cause },
     );
   } finally {

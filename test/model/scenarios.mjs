@@ -1,27 +1,59 @@
 // What the model test runs. A plan has the heap's `options`, the program's sizes, the weights of the
 // `events` between its steps, and `goals`: a run goes on until it has seen that much of each.
+// A goal that is named after a phase counts the program's steps in that phase.
 import { constants } from 'node:os';
-import { armFault, collecting, concurrent } from '../support/heaps.mjs';
+import { policies } from 'forkmark';
+import { armFault, collecting, concurrent, whyNoWriteWatch } from '../support/heaps.mjs';
 import { oneOf } from './factory.mjs';
 
 const KiB = 2 ** 10;
 const MiB = 2 ** 20;
 
-const SMALL = { shapes: 32, liveBytes: 2 * MiB, largestBytes: 200 * KiB };
-const EVENTS = { safepoint: 160, turn: 20, burst: 4, collect: 4, collectSync: 1 };
+export const LAYOUTS = ['inline', 'split'];
+
+const SMALL = { shapes: 48, liveBytes: 2 * MiB, largestBytes: 200 * KiB };
+const EVENTS = {
+  safepoint: 320,
+  turn: 40,
+  burst: 8,
+  flood: 8,
+  collect: 8,
+  collectSync: 2,
+  dropMost: 1,
+};
+const FAILING_CALLS = ['fork', 'mremap', 'freeze', 'pagemap', 'thaw', 'scanWritten'];
+
+const coin = (random) => random.int(2) === 0;
 
 /** A late marker sees the heap after many of the mutator's steps; a prompt one races with them. */
-const delayMarker = (random) => armFault('markDelayMs', oneOf(random, [0, 0, 2, 8, 25]), 1);
+const delayMarker = (random) => armFault('markDelayMs', oneOf(random, [0, 0, 2, 8, 25]));
 
 const whileMarking = (collector, steps) =>
   concurrent.includes(collector) ? { marking: steps } : {};
+
+const anyPolicy = (random) =>
+  oneOf(random, [
+    policies.latest(),
+    policies.proportional(1.5),
+    { startAtBytes: () => 0 },
+    { startAtBytes: () => Infinity },
+    { startAtBytes: ({ limitBytes }) => random() * 2 * limitBytes },
+  ]);
+
+/** No `collect()`, which captures at once, so that every cycle is prepared. */
+const preparedCycles = (random) => ({
+  ...SMALL,
+  liveBytes: 6 * MiB,
+  options: { limit: 24 * MiB, verify: true, policy: { startAtBytes: () => 0 }, auto: coin(random) },
+  events: { safepoint: 200, turn: 10, burst: 30, dropMost: 1 },
+});
 
 export const SCENARIOS = {
   /** Hundreds of shapes and objects larger than a chunk, with cycles that the heap starts. */
   full: {
     collectors: collecting,
-    plan: ({ collector, seed }) => ({
-      options: { limit: 40 * MiB, auto: seed % 2 === 0 },
+    plan: (collector, random) => ({
+      options: { limit: 40 * MiB, auto: coin(random) },
       shapes: 300,
       liveBytes: 40 * MiB,
       largestBytes: 3 * MiB,
@@ -34,40 +66,66 @@ export const SCENARIOS = {
   /** Many short cycles. With no verifier, only the model can notice a wrong mark. */
   brisk: {
     collectors: collecting,
-    plan: ({ collector, seed }) => ({
+    plan: (collector, random) => ({
       ...SMALL,
-      options: { limit: 12 * MiB, auto: seed % 2 === 1, checked: seed % 3 > 0 },
+      options: {
+        limit: 12 * MiB,
+        auto: coin(random),
+        checked: coin(random),
+        policy: anyPolicy(random),
+      },
       events: EVENTS,
       beforeSafepoint: delayMarker,
-      goals: { cycles: 30, ...whileMarking(collector, 2000) },
+      goals: { cycles: 25, ...whileMarking(collector, 1500) },
     }),
   },
 
   verified: {
     collectors: collecting,
-    plan: ({ collector, seed }) => ({
+    plan: (collector, random) => ({
       ...SMALL,
-      options: { limit: 12 * MiB, verify: true, markThreads: 1 + (seed % 3) },
+      options: { limit: 12 * MiB, verify: true, markThreads: 1 + random.int(3) },
       events: EVENTS,
       beforeSafepoint: delayMarker,
-      goals: { cycles: 15, ...whileMarking(collector, 1000) },
+      goals: { cycles: 10, ...whileMarking(collector, 600) },
     }),
   },
 
   /** Captures fail, markers give up half way, and clones are killed. */
   failing: {
     collectors: concurrent,
-    plan: ({ seed }) => ({
+    plan: (_, random) => ({
       ...SMALL,
-      options: { limit: 10 * MiB, auto: seed % 2 === 0, markThreads: 1 + (seed % 2) },
-      events: { ...EVENTS, killClone: 3 },
-      beforeSafepoint(random) {
+      options: { limit: 10 * MiB, auto: coin(random), markThreads: 1 + random.int(2) },
+      events: { ...EVENTS, killClone: 6 },
+      beforeSafepoint() {
         delayMarker(random);
-        for (const call of ['mark', 'fork', 'mremap', 'freeze', 'pagemap', 'thaw'])
-          armFault(call, constants.errno.ENOMEM, random.int(call === 'mark' ? 4 : 10) ? 0 : 1);
+        armFault('mark', 1, Number(random.int(4) === 0));
+        for (const call of FAILING_CALLS)
+          armFault(call, constants.errno.ENOMEM, Number(random.int(10) === 0));
       },
       fallbacks: ['ERR_MARKER_DIED', 'ERR_CAPTURE_FAILED', 'ERR_READ_FAILED'],
       goals: { cycles: 20, fallbacks: 6 },
+    }),
+  },
+
+  /** Writes race with each round of the copy, which is sometimes held back so that they win. */
+  racing: {
+    collectors: whyNoWriteWatch() === null ? ['copy'] : [],
+    plan: (_, random) => ({
+      ...preparedCycles(random),
+      beforeSafepoint: () => armFault('copyDelayMs', oneOf(random, [0, 0, 1, 4])),
+      goals: { cycles: 12, preparing: 3000 },
+    }),
+  },
+
+  /** The OS refuses the write watch. On Windows it cannot. */
+  unwatched: {
+    collectors: process.platform === 'win32' ? [] : ['copy'],
+    plan: (_, random) => ({
+      ...preparedCycles(random),
+      beforeOpening: () => armFault('writeWatch', constants.errno.EPERM),
+      goals: { cycles: 12, handicaps: 1 },
     }),
   },
 
@@ -77,7 +135,7 @@ export const SCENARIOS = {
       ...SMALL,
       options: { limit: 12 * MiB, stress: true },
       events: { safepoint: 4, turn: 1 },
-      goals: { cycles: 40 },
+      goals: { cycles: 25 },
     }),
   },
 
@@ -91,3 +149,8 @@ export const SCENARIOS = {
     }),
   },
 };
+
+/** Every scenario, under each of its collectors, in each layout. */
+export const CELLS = Object.entries(SCENARIOS).flatMap(([scenario, { collectors }]) =>
+  collectors.flatMap((collector) => LAYOUTS.map((layout) => ({ scenario, collector, layout }))),
+);

@@ -215,12 +215,7 @@ describe('pss', () => {
         [pathOf('../../node_modules/mocha/bin/mocha.js'), '--fgrep', 'pss', ...files],
         {
           encoding: 'utf8',
-          env: {
-            ...process.env,
-            FORKMARK_TEST_PSS: '1',
-            FORKMARK_TEST_CACHE_BLOCKS: '2',
-            FORKMARK_MODEL_RUNS: '1',
-          },
+          env: { ...process.env, FORKMARK_TEST_PSS: '1', FORKMARK_TEST_CACHE_BLOCKS: '2' },
         },
       );
       assert.equal(status, 0, stdout);

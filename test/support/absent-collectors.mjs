@@ -1,7 +1,7 @@
 // Mocha loads this before any test. Tests loop over the collectors that work here, so one that
 // broke would drop out of them unseen.
 import { Heap } from 'forkmark';
-import { has, onLinux } from './heaps.mjs';
+import { has, onLinux, whyNoWriteWatch } from './heaps.mjs';
 
 /** Whether this platform and build must have it. */
 const EXPECTED = {
@@ -26,6 +26,9 @@ function whyAbsent(collector) {
 export function mochaGlobalSetup() {
   const absent = Object.keys(EXPECTED).filter((name) => !has(name));
   for (const name of absent) console.error(`Skipping the tests under ${name}. ${whyAbsent(name)}`);
+  // Not a failure even in CI, whose containers often forbid the call.
+  const unwatched = has('copy') ? whyNoWriteWatch() : null;
+  if (unwatched !== null) console.error(`Skipping the tests of the write watch. ${unwatched}`);
   const missed = absent.filter((name) => EXPECTED[name]);
   if (missed.length > 0 && process.env.CI && process.platform === 'linux')
     throw new Error(`With CI set, the tests under ${missed.join(' and ')} must not be skipped.`);

@@ -8,6 +8,14 @@ export const has = (name) => collecting.includes(name);
 export const onLinux =
   process.platform === 'linux' && !process.env.FORKMARK_ADDON?.includes('forkmark_portable');
 
+/** Null if `copy` has its write watch here. */
+export function whyNoWriteWatch() {
+  const heap = new Heap({ collector: 'copy', limit: '1MiB' });
+  const { collectorNote } = heap.stats();
+  heap.close();
+  return collectorNote;
+}
+
 const opened = [];
 const armed = new Set();
 

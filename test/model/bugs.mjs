@@ -1,0 +1,98 @@
+// Collector bugs that the model test must find. Each replaces text that occurs once in a file of
+// dist/, and names the part of the model test that runs against it.
+
+const brisk = (collector, layout = 'inline') => ({ scenario: 'brisk', collector, layout });
+
+export const BUGS = {
+  'small objects are not spared': {
+    file: 'heap/pool.js',
+    replace: ['this.spare(start, end);', ';'],
+    run: brisk('fork'),
+  },
+  'large objects are not spared': {
+    file: 'heap/pool.js',
+    replace: ['store.memory.spared[ref >>> 5] = 1;', ';'],
+    run: brisk('copy'),
+  },
+  'the block under the sweep cursor is not spared': {
+    file: 'heap/pool.js',
+    replace: ['this.block >= store.sweepCursor', 'this.block > store.sweepCursor'],
+    run: { scenario: 'full', collector: 'stw', layout: 'inline' },
+  },
+  'runs outlive the capture': {
+    file: 'heap/store.js',
+    replace: ['pool.retireRun();', ';'],
+    run: brisk('stw'),
+  },
+  'the barrier drops one entry of each batch': {
+    file: 'collect/mark-log.js',
+    replace: ['const { batch } = this;', '$& if (this.batched > 0) this.batched--;'],
+    run: brisk('barrier'),
+  },
+  'the barrier overruns a full log': {
+    file: 'collect/mark-log.js',
+    replace: [' || this.batched > this.freeSlots()', ''],
+    run: brisk('barrier'),
+  },
+  'truncating the stack has no barrier': {
+    file: 'heap/stack.js',
+    replace: ['this.write(index, this.slots[index]);', ';'],
+    run: brisk('barrier'),
+  },
+  "one in eight of a weak ref's log entries is dropped": {
+    file: 'collect/mark-log.js',
+    replace: ['this.unpublished.push(ref);', 'if (this.shadedObjects % 8 < 7) $&'],
+    run: brisk('copy'),
+  },
+  'a completion record need not cover the log': {
+    file: 'collect/mark-log.js',
+    replace: ['/* Control.DoneLog */) === this.head', '/* Control.DoneLog */) <= this.head'],
+    run: brisk('copy'),
+  },
+  "the last cycle's completion record is accepted": {
+    file: 'collect/mark-log.js',
+    replace: [
+      '/* Control.DoneCycle */) !== this.cycle',
+      '/* Control.DoneCycle */) < this.cycle - 1',
+    ],
+    run: brisk('fork'),
+  },
+  "a failed marker's marks are kept": {
+    file: 'collect/cycle.js',
+    replace: ['store.clearMarks();', ''],
+    run: { scenario: 'failing', collector: 'fork', layout: 'inline' },
+  },
+  'a weak ref hands out a condemned object': {
+    file: 'heap/weak.js',
+    replace: ['return this.survives(ref) ?', 'return true ?'],
+    run: brisk('stw'),
+  },
+  'the sweep leaves objects spared': {
+    file: 'heap/sweeper.js',
+    replace: ['spared.fill(0, first,', 'spared.fill(0, first + 1,'],
+    run: brisk('barrier'),
+  },
+  'collect() settles for the cycle in flight': {
+    file: 'collect/scheduler.js',
+    replace: ['this.ledger.cycleNumber + 1;', 'this.ledger.cycleNumber + (this.inFlight ? 0 : 1);'],
+    run: brisk('copy'),
+  },
+  "a split object's last plane is not cleared": {
+    file: 'heap/pool.js',
+    replace: ['i < planes.length;', 'i < Math.min(planes.length, 2);'],
+    run: brisk('stw', 'split'),
+  },
+  "a split object's integer stays where its doubles move to": {
+    file: 'heap/placement.js',
+    replace: ['moves ? 0 - word : 0', '0'],
+    run: brisk('stw', 'split'),
+  },
+  'the capture takes the extent at which preparing began': {
+    file: 'collect/cycle.js',
+    replace: [
+      /(native\.prepareCapture\(handle, )([\s\S]*native\.captureHeap\(handle, )/,
+      '$1this.run.early ??= $2run.early ?? ',
+    ],
+    run: { scenario: 'racing', collector: 'copy', layout: 'split' },
+  },
+};

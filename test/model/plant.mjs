@@ -1,0 +1,57 @@
+// Plants each bug in a copy of dist/, and fails unless the model test finds every one.
+import { spawnSync } from 'node:child_process';
+import { DistCopy } from '../support/dist-copy.mjs';
+import { BUGS } from './bugs.mjs';
+import { CELLS } from './scenarios.mjs';
+
+const PATIENCE_MINUTES = 2;
+/** The model's own checks, a checked heap's and the verifier's. A broken patch gives none of them. */
+const FINDING = /\[cause\]: (?:AssertionError|InvalidRefError|VerificationError).*?: (.*)/;
+
+function patched(text, [target, replacement]) {
+  const count = typeof target === 'string' ? text.split(target).length - 1 : +target.test(text);
+  if (count === 1) return text.replace(target, replacement);
+  throw new Error(`The patch no longer applies: ${target} occurs ${count} times.`);
+}
+
+function soak(copy, run, minutes) {
+  const args = Object.entries({ ...run, minutes, from: 1 }).map(
+    ([name, value]) => `--${name}=${value}`,
+  );
+  return spawnSync(process.execPath, [copy.pathOf('test/model/soak.mjs'), ...args], {
+    encoding: 'utf8',
+    timeout: (minutes + 2) * 60_000,
+    killSignal: 'SIGKILL',
+  });
+}
+
+function hunt(copy, { file, replace, run }) {
+  if (!CELLS.some((cell) => Object.keys(run).every((key) => cell[key] === run[key])))
+    return `skipped, since '${run.scenario}' cannot run under ${run.collector} here`;
+  copy.rewrite(`dist/${file}`, (text) => patched(text, replace));
+  const { status, signal, stdout, stderr } = soak(copy, run, PATIENCE_MINUTES);
+  copy.rewrite(`dist/${file}`, (text) => text);
+  if (status === 0) throw new Error(`It survived. ${stdout.trimEnd().split('\n').at(-1)}`);
+  const finding = FINDING.exec(stderr)?.[1];
+  if (finding === undefined || finding.startsWith('the run never reached'))
+    throw new Error(`The run failed in another way (${signal ?? status}):\n${stderr}`);
+  return `found in run ${stdout.split('\n').length}: ${finding}`;
+}
+
+const names = Object.keys(BUGS).filter((name) => name.includes(process.argv[2] ?? ''));
+if (names.length === 0) throw new Error(`No bug's name contains '${process.argv[2]}'.`);
+const copy = new DistCopy();
+try {
+  const control = soak(copy, { scenario: 'brisk', collector: 'stw' }, 0.001);
+  if (control.status !== 0) throw new Error(`It fails with no bug planted:\n${control.stderr}`);
+  for (const name of names) {
+    try {
+      console.log(`${name}\n    ${hunt(copy, BUGS[name])}`);
+    } catch (thrown) {
+      console.log(`${name}\n    FAILED. ${thrown.message}`);
+      process.exitCode = 1;
+    }
+  }
+} finally {
+  copy.remove();
+}
