@@ -39,7 +39,8 @@ class Run {
   }
 
   get unmet() {
-    return Object.entries(this.scenario.goals).filter(([name, n]) => !(this.seen[name] >= n));
+    const goals = Object.entries(this.scenario.goals);
+    return goals.filter(([name, n]) => !(this.seen[name] >= n)).map((goal) => goal.join(' '));
   }
 
   async play() {
@@ -90,7 +91,9 @@ class Run {
     if (takesOneBlock && footprintBytes + BLOCK_BYTES <= limitBytes) throw error;
     this.seen.exhaustions++;
     this.mutator.shed(0.15);
-    this.mutator.targetBytes = Math.min(this.mutator.targetBytes, this.mutator.liveBytes);
+    // Once it has been full enough, leave room for cycles that run beside the program.
+    if (this.seen.fullness >= (this.scenario.goals.fullness ?? 0))
+      this.mutator.targetBytes = Math.min(this.mutator.targetBytes, this.mutator.liveBytes);
     this.safepoint();
   }
 
