@@ -10,7 +10,7 @@ const TIMEOUT_MS = 600_000;
 const CORE = /^(collect\/(cycle|scheduler|mark-log|waiters)|heap\/(pool|store|sweeper|weak))\.js/;
 
 /** The layouts differ in allocation, which is the same under every collector. */
-const layoutOf = (collector) => (['barrier', 'remap'].includes(collector) ? 'split' : 'inline');
+const layoutOf = (collector) => (['barrier', 'stw'].includes(collector) ? 'split' : 'inline');
 
 /** Resolves to the lines that the program printed, and to why it failed if it did. */
 function playAll(copy, options) {
