@@ -81,6 +81,8 @@ export function askPolicy(policy: Policy, input: PolicyInput): number {
   try {
     answer = policy.startAtBytes(input);
   } catch (cause) {
+    // Only a stack overflow gets here then, and the program may be waiting to catch that.
+    if (policy === LATEST) throw cause;
     throw new PolicyError(`The policy's startAtBytes threw: ${messageOf(cause)}. ${MEANWHILE}`, {
       cause,
     });

@@ -9,8 +9,7 @@ const HUNG_AFTER_MS = 20_000;
 
 class Struck extends RangeError {}
 
-/** What a policy throws comes back as the cause of another error. */
-export const isStrike = (thrown) => thrown instanceof Struck || thrown.cause instanceof Struck;
+export const isStrike = (thrown) => thrown instanceof Struck;
 
 class Striker {
   /** What threw in this play, if anything has. */
