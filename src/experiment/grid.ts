@@ -23,7 +23,7 @@ export interface GridPoint {
   readonly timeoutMs: number;
 }
 
-/** Large enough to tell the collectors apart, small enough for the default run's one minute. */
+/** Large enough to tell the collectors apart, small enough for a default run of minutes. */
 const DEFAULT_LIVE_BYTES = 64 * MiB;
 
 /** Setup and checksum report no progress, and take longer the more there is to read and build. */

@@ -92,8 +92,10 @@ function disturbance(summary: CellSummary): TextTable {
       c.minimumUtilisation.find(({ windowMs }) => windowMs === ms)?.share;
     return [ms === 1000 ? 'worst second' : `worst ${ms} ms`, (c) => shown(share(c), formatPercent)];
   });
-  const share = rate ? `, and the worst window's work over ${formatRate(rate)} undisturbed` : '';
-  const caption = `Time lost to cycles${share}`;
+  const against = summary.cell.rate === null ? 'undisturbed' : 'scheduled';
+  const caption = rate
+    ? `Cycles, and the work in the worst window as a share of ${formatRate(rate)} ${against}`
+    : 'Cycles';
   return table(caption, summary, [
     ['cycles', (c) => shown(medianOf(c.trials, cycles), formatNumber)],
     ['lost per cycle', (c) => shown(c.lostMsPerCycle, formatMs)],
