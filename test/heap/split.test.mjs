@@ -1,6 +1,13 @@
 import assert from 'node:assert/strict';
 import { Heap, snapshot } from 'forkmark';
-import { cleanUpAfterEach, collecting, links, openHeap, sumUpTo } from '../support/heaps.mjs';
+import {
+  armFault,
+  cleanUpAfterEach,
+  collecting,
+  links,
+  openHeap,
+  sumUpTo,
+} from '../support/heaps.mjs';
 
 const MiB = 2 ** 20;
 const range = (count) => Array.from({ length: count }, (_, i) => i);
@@ -120,6 +127,8 @@ describe('the split layout', () => {
   }
 
   it('freezes refs alone', () => {
+    // Windows copies between cycles too, and would count a page each time that it is written.
+    armFault('copyAhead', 1, 1e9);
     const [inlineBytes, splitBytes] = ['inline', 'split'].map((layout) => {
       const heap = openHeap({ collector: 'copy', layout });
       heap.root(links(heap).build((32 * MiB) / 16 - 2048));
