@@ -27,6 +27,7 @@ const options = new Command('npm run bench:peers --')
     "forkmark's side, such as stw,copy:split,v8 (default: as for forkmark bench)",
   )
   .option('--peers <names>', 'the other side', Object.keys(PEERS).join())
+  .option('--same-limit', "give the peers forkmark's heap limit, and no other")
   .option('--json <file>', 'rewritten after each trial', '.cache/peers/results.json')
   .option('--print <file>', 'print the tables of a saved run, and run nothing')
   .exitOverride((error) => process.exit(error.exitCode && 2))
@@ -86,6 +87,7 @@ async function catchUp(run, names, perRound) {
   if (firstRound.length === 0) return;
   for (let round = 1; round <= rounds; round++) {
     for (const entry of lineUp(names, firstRound)) {
+      if (options.sameLimit && ['peak', 'ample'].includes(entry.memory)) continue;
       const own = run.peerTrials.filter(
         (t) => t.label === entry.label && t.memory === entry.memory,
       );

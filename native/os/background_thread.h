@@ -25,9 +25,9 @@ class BackgroundThread {
   void post(std::function<void()> task, int64_t tag = kNoTag, uint32_t threads = 1);
   // For a task that is only a hint. False if there is no memory to queue it.
   template <class Hint>
-  bool offer(const Hint& task, int64_t tag = kNoTag) noexcept {
+  bool offer(const Hint& task, int64_t tag = kNoTag, uint32_t threads = 1) noexcept {
     try {
-      post(task, tag);
+      post(task, tag, threads);
       return true;
     } catch (const std::exception&) {
       return false;

@@ -133,7 +133,10 @@ class ProtectionWatch final : public WriteWatch {
     // With move events on, the kernel moves whole page tables, and leaves their protection alone.
     // The price is that it waits until another thread has read the event.
     isMoving_ = true;
-    const bool traded = listener_.offer([this] { readEvents(); }) && trade(twin, copy);
+    // On any core: this one is free while the kernel waits.
+    const bool traded =
+        listener_.offer([this] { readEvents(); }, BackgroundThread::kNoTag, UINT32_MAX) &&
+        trade(twin, copy);
     isMoving_ = false;
     return traded;
   }
@@ -165,7 +168,7 @@ class ProtectionWatch final : public WriteWatch {
     return moved;
   }
 
-  // Spins, since the mutator is waiting and this core has nothing else to do.
+  // Spins, since the mutator is waiting.
   void readEvents() {
     std::array<std::byte, kEventBytes> event;
     while (isMoving_) {

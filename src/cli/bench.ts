@@ -25,7 +25,7 @@ export function addBench(program: Command): void {
     )
     .option(
       '--collectors <names|file>',
-      'names such as fork or copy:split, v8, or a module with your own variant (default: stw in both layouts, fork, remap, copy:split, barrier and v8, where available)',
+      'names such as fork or copy:split, v8, or a module with your own variant (default: stw in both layouts, fork, copy:split, barrier and v8, where available)',
       append,
     )
     .option(

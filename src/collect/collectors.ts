@@ -34,7 +34,6 @@ const DESCRIPTORS = {
     image: 'written-pages',
     sharedArena: true,
     needs: 'Linux 5.13 or later',
-    benchedByDefault: true,
   },
   pss: {
     backend: 'pss',

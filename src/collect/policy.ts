@@ -24,7 +24,9 @@ export interface Policy {
 }
 
 /** Marks and rates vary by about a quarter. A late start means waits; an early one, more cycles. */
-const MARGIN = 1.25;
+const LEAST_MARGIN = 1.25;
+/** Under a light load a wait would be the worst latency, and a wide margin costs little. */
+const AMPLE_MARGIN = 2;
 /** Or a heap with next to nothing live would collect all the time. */
 const LEAST_PROPORTIONAL_BYTES = 4 * MiB;
 
@@ -34,8 +36,10 @@ const LEAST_PROPORTIONAL_BYTES = 4 * MiB;
  */
 export function runwayBytes(input: PolicyInput): number {
   const { limitBytes, liveBytes, allocatedBytesPerMs, markMs, paceDuringMark = 1 } = input;
-  const neededBytes = MARGIN * markMs * allocatedBytesPerMs * paceDuringMark;
-  return Math.min(neededBytes, (limitBytes - liveBytes) / 2);
+  const neededBytes = markMs * allocatedBytesPerMs * paceDuringMark;
+  const headroomBytes = limitBytes - liveBytes;
+  const ampleBytes = Math.min(AMPLE_MARGIN * neededBytes, headroomBytes / 3);
+  return Math.min(Math.max(LEAST_MARGIN * neededBytes, ampleBytes), headroomBytes / 2);
 }
 
 export const policies = Object.freeze({

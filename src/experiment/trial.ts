@@ -33,7 +33,7 @@ function startLoop(
   return new OperationLoop({ step, rate, memoryBytes, heartbeatMs, onHeartbeat });
 }
 
-async function prepare(request: TrialRequest, beat: Beat): Promise<[Subject, Plan]> {
+async function prepare(request: TrialRequest, beat: Beat): Promise<[Subject, Plan, () => void]> {
   // A plan that was made flat out knows nothing of this trial's rate.
   if (request.plan) checkLength(request.plan, request);
   beat({ stage: 'setup', fraction: 0 });
@@ -43,7 +43,7 @@ async function prepare(request: TrialRequest, beat: Beat): Promise<[Subject, Pla
   if (heap) globalThis.gc?.();
   beat({ stage: 'warm-up', fraction: 0 });
   const loop = startLoop(subject, request, null, () => beat({ stage: 'warm-up', fraction: 0 }));
-  const prefault = heap && planPrefault(heap);
+  const prefault = heap ? planPrefault(heap) : () => {};
   const plan = request.plan ?? (heap && warmUpAndPlan(loop, heap, request));
   if (plan === null) throw new Error('A trial on v8 needs the plan of a trial on a heap.');
   loop.runTo(plan.warmUpOperations / 2);
@@ -53,8 +53,8 @@ async function prepare(request: TrialRequest, beat: Beat): Promise<[Subject, Pla
   // Every collector starts level: no garbage, no cycle in flight, and a pacer that has seen a mark.
   heap?.collectSync();
   await firstCycle;
-  prefault?.();
-  return [subject, plan];
+  prefault();
+  return [subject, plan, prefault];
 }
 
 export async function planTrial(request: TrialRequest, beat: Beat): Promise<Plan> {
@@ -98,7 +98,13 @@ export async function runPilot(
   return { opsPerSecond: run.opsPerSecond, plan: revisedPlan };
 }
 
-function goOnUnderLoad(subject: Subject, plan: Plan, request: TrialRequest, beat: Beat) {
+function goOnUnderLoad(
+  subject: Subject,
+  plan: Plan,
+  request: TrialRequest,
+  prefault: () => void,
+  beat: Beat,
+) {
   const { loadRate } = request;
   if (loadRate === null) return null;
   const operations = operationsUnderLoad(plan, request);
@@ -106,7 +112,7 @@ function goOnUnderLoad(subject: Subject, plan: Plan, request: TrialRequest, beat
   const report = (done: number) =>
     beat({ stage: 'run under load', fraction: share + ((1 - share) * done) / operations });
   report(0);
-  return runUnderLoad(subject, loadRate, operations, () =>
+  return runUnderLoad(subject, loadRate, operations, prefault, () =>
     startLoop(subject, request, loadRate, report),
   );
 }
@@ -115,9 +121,9 @@ export async function runTrial(
   request: TrialRequest,
   beat: Beat,
 ): Promise<Jobs['trial']['answer']> {
-  const [subject, plan] = await prepare(request, beat);
+  const [subject, plan, prefault] = await prepare(request, beat);
   const { run, recorder, revisedPlan } = await timeRun(subject, plan, request, beat);
-  const underLoad = goOnUnderLoad(subject, revisedPlan, request, beat);
+  const underLoad = goOnUnderLoad(subject, revisedPlan, request, prefault, beat);
   beat({ stage: 'checksum', fraction: 1 });
   const { warmUpOperations } = plan;
   const checksum = await subject.checksum(

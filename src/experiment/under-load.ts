@@ -14,10 +14,12 @@ export function runUnderLoad(
   { heap }: Subject,
   rate: number,
   operations: number,
+  prefault: () => void,
   startLoop: () => OperationLoop,
 ): UnderLoad {
-  // Every collector starts level again.
+  // Every collector starts level again. The collection gives memory back, so that is faulted in.
   heap?.collectSync();
+  prefault();
   const leadIn = Math.floor(operations * LEAD_IN_SHARE);
   startLoop().runTo(leadIn);
   const before = heap?.stats();

@@ -82,7 +82,7 @@ describe('the pacer', () => {
     neverFull(cycles);
     for (const { leftBytes, waitShare } of cycles.slice(5)) {
       assert.equal(waitShare, 0);
-      assert.ok(leftBytes < LIMIT / 25);
+      assert.ok(leftBytes < LIMIT / 20);
     }
   });
 

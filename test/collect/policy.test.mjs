@@ -68,10 +68,10 @@ describe('a policy', () => {
 
   it('that is built in answers from the four basic numbers', () => {
     const input = { limitBytes: 1e9, liveBytes: 1e8, allocatedBytesPerMs: 1e5, markMs: 100 };
-    assert.equal(policies.latest().startAtBytes(input), 1e9 - 1.25e7);
+    assert.equal(policies.latest().startAtBytes(input), 1e9 - 2e7);
     assert.equal(policies.proportional(3).startAtBytes(input), 3e8);
     assert.equal(policies.proportional(3).startAtBytes({ ...input, liveBytes: 0 }), 4 * MiB);
-    assert.equal(policies.proportional(20).startAtBytes(input), 1e9 - 1.25e7);
+    assert.equal(policies.proportional(20).startAtBytes(input), 1e9 - 2e7);
   });
 
   it('that is no policy is refused', () => {

@@ -65,7 +65,7 @@ describe('the grid', () => {
 
   it('leaves out of the default what this machine lacks', async () => {
     const labels = (await trialsFor({ trials: 1 })).map((trial) => trial.split('/').at(-1));
-    for (const name of ['stw', 'fork', 'remap', 'barrier']) {
+    for (const name of ['stw', 'fork', 'barrier']) {
       assert.equal(labels.includes(name), availableCollectors().includes(name), name);
     }
     assert.deepEqual(labels.slice(0, 2), ['stw', 'stw:split']);
