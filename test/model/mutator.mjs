@@ -146,7 +146,7 @@ export class Mutator {
     const { node } = model.roots[index];
     if (random.int(MOST_ROOTS) < spare) model.dropRoot(index);
     else model.setRoot(index, this.tree(3));
-    return node && this.shelve(model.hold(node));
+    return node && this.hide(model.hold(node));
   }
 
   shuffleStack() {
@@ -154,9 +154,15 @@ export class Mutator {
     if (random.int(MOST_ROOTS) >= model.stack.length) return model.push(this.tree(3));
     const index = random.int(model.stack.length);
     const node = model.stack[index];
-    if (random.int(3) === 0) model.truncate(index);
-    else model.setSlot(index, this.tree(3));
-    return this.shelve(model.hold(node));
+    const other = this.tree(3);
+    if (random.int(2) === 0) {
+      model.setSlot(index, other);
+    } else {
+      // A push has no barrier of its own.
+      model.truncate(index);
+      model.push(other);
+    }
+    return this.hide(model.hold(node));
   }
 
   addWeak(node = this.find()) {
