@@ -157,6 +157,7 @@ export class CycleMachine implements MarkHooks {
   private markInPlace(): void {
     const { run, store, heap } = this;
     const { native, handle } = store.memory;
+    // This counts only if no cause has been given, as when the throw came while giving one.
     if (heap.collector.marks === 'concurrently') run.meter.fellBack(INTERRUPTED);
     run.meter.begin('capture');
     if (run.tried) {

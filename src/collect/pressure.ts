@@ -6,7 +6,7 @@ import type { Store } from '../heap/store.js';
 import { type CycleWork, liveBytesOf } from './ledger.js';
 import type { CycleMeter } from './meter.js';
 import { Pacer } from './pacer.js';
-import { askPolicy, LATEST, type Policy } from './policy.js';
+import { askPolicy, LATEST, type Policy, type PolicyInput } from './policy.js';
 
 /** What is noted about one pool. */
 interface Account {
@@ -39,8 +39,9 @@ export class Pressure {
   private shortPool: Pool | null = null;
   private startAtBytes = WIDE_ZERO;
   private claimedAtSafepoint = WIDE_ZERO;
-  /** Stands in for the user's policy while that is running, and for a cycle after it has failed. */
-  private deputy: Policy | null = null;
+  /** The user's policy is running, or has failed since the last cycle. `latest` then stands in. */
+  private asking = false;
+  private failed = false;
 
   constructor(
     private readonly store: Store,
@@ -94,17 +95,27 @@ export class Pressure {
 
   /** At a safepoint, outside any pause and with no cycle in flight. This runs the user's code. */
   consultPolicy(): void {
-    const { tightest, deputy, pacer } = this;
+    const { tightest, pacer } = this;
     if (tightest === null) return;
     const input = pacer.policyInput(this.usedBytes, this.spareBytes(tightest));
-    this.deputy = LATEST;
-    const answerBytes = askPolicy(deputy ?? this.policy, input);
-    this.deputy = deputy;
+    const answerBytes = this.asking || this.failed ? LATEST.startAtBytes(input) : this.ask(input);
     this.startAtBytes = Math.min(answerBytes, input.usableBytes);
     // The policy may have used the heap, even to collect it.
     this.due ||= this.policyIsStale && this.usedBytes >= this.startAtBytes;
     this.policyIsStale = false;
     this.tightest = null;
+  }
+
+  private ask(input: PolicyInput): number {
+    this.asking = true;
+    try {
+      return askPolicy(this.policy, input);
+    } catch (thrown) {
+      this.failed = true;
+      throw thrown;
+    } finally {
+      this.asking = false;
+    }
   }
 
   /** Whether the pool that ran short is out of the reserve. */
@@ -133,7 +144,7 @@ export class Pressure {
     this.overdue = false;
     this.policyIsStale = false;
     this.tightest = null;
-    this.deputy = null;
+    this.failed = false;
     // Or the capture would give back what was claimed before now, and counts would go negative.
     this.store.retireRuns();
     this.pacer.cycleStarted(this.store.claimedBytes, this.usedBytes);

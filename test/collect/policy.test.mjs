@@ -56,7 +56,15 @@ describe('a policy', () => {
   });
 
   it('may use the heap, collect it or close it', () => {
-    const acts = [(heap) => churn(heap, MiB), (heap) => heap.collectSync(), (heap) => heap.close()];
+    const acts = [
+      (heap) => churn(heap, MiB),
+      (heap) => {
+        heap.collectSync();
+        churn(heap, MiB);
+        assert.equal(acts.length, 1);
+      },
+      (heap) => heap.close(),
+    ];
     const startAtBytes = () => {
       acts.shift()(heap);
       return 32 * MiB;
