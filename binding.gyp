@@ -2,6 +2,7 @@
   'variables': {
     'forkmark_test%': 0,
     'forkmark_werror%': 0,
+    'forkmark_libgc%': 1,
     'files': 'node scripts/native-files.mjs',
     'conditions': [
       ['OS=="linux"', {'flavour': 'linux'}, 'OS=="win"', {'flavour': 'none'}, {'flavour': 'portable'}],
@@ -74,6 +75,75 @@
         'dependencies': ['common'],
         'sources': ['<!@(<(files) addon <(OS) portable test)'],
       }],
+    }],
+    # What `forkmark run` loads into other programs, which have no Node and perhaps no libstdc++.
+    ['forkmark_libgc==1 and OS=="linux"', {
+      'target_defaults': {
+        'target_conditions': [
+          ['_target_name.startswith("gc_")', {
+            'cflags': ['-O3', '-ftls-model=initial-exec', '-fno-strict-aliasing', '-ffunction-sections'],
+            'ldflags': [
+              '-static-libstdc++',
+              '-static-libgcc',
+              '-Wl,--exclude-libs,libstdc++.a:libgcc.a:libgcc_eh.a',
+              '-Wl,--version-script,../native/libgc/exports.map',
+              '-Wl,--gc-sections,--as-needed,-z,nodelete,-z,defs',
+            ],
+            'libraries': ['-ldl'],
+          }],
+        ],
+      },
+      'targets': [
+        {
+          'target_name': 'gc_common',
+          'type': 'static_library',
+          'sources': ['<!@(<(files) libgc any posix linux)'],
+        },
+        {
+          'target_name': 'gc_release',
+          'type': 'shared_library',
+          'product_extension': 'so',
+          'dependencies': ['gc_common'],
+          'sources': ['<!@(<(files) libgc release)'],
+          # This comes after gyp's own soname on the command line.
+          'libraries': ['-Wl,-soname,libgc.so.1'],
+        },
+        {
+          # gyp cannot link two libraries of one name.
+          'target_name': 'libgc',
+          'type': 'none',
+          'dependencies': ['gc_release'],
+          'actions': [{
+            'action_name': 'place',
+            'inputs': ['<(PRODUCT_DIR)/gc_release.so'],
+            'outputs': ['<(PRODUCT_DIR)/libgc/libgc.so.1'],
+            'action': ['install', '<@(_inputs)', '<@(_outputs)'],
+          }],
+        },
+      ],
+    }],
+    ['forkmark_libgc==1 and OS=="linux" and forkmark_test==1', {
+      'targets': [
+        {
+          'target_name': 'gc_test',
+          'type': 'shared_library',
+          'product_extension': 'so',
+          'dependencies': ['gc_common'],
+          'sources': ['<!@(<(files) libgc test)'],
+          'libraries': ['-Wl,-soname,libgc.so.1'],
+        },
+        {
+          'target_name': 'libgc_test',
+          'type': 'none',
+          'dependencies': ['gc_test'],
+          'actions': [{
+            'action_name': 'place',
+            'inputs': ['<(PRODUCT_DIR)/gc_test.so'],
+            'outputs': ['<(PRODUCT_DIR)/libgc-test/libgc.so.1'],
+            'action': ['install', '<@(_inputs)', '<@(_outputs)'],
+          }],
+        },
+      ],
     }],
   ],
 }

@@ -1,7 +1,7 @@
-// Brings a checkout up to date: dependencies, the addon and dist/. `--test` adds the test builds.
+// Brings a checkout up to date: dependencies, the native code and dist/. `--test` adds the test builds.
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { gypEnvironment, root, sourcesTagged, writeLayoutHeader } from './native-files.mjs';
+import { allSources, gypEnvironment, root, writeLayoutHeader } from './native-files.mjs';
 import { run } from './run.mjs';
 
 // Standard output belongs to the command that follows the build.
@@ -25,7 +25,7 @@ function buildAddon() {
     // Test builds stay on once asked for, so that switching scripts does not recompile.
     test: process.argv.includes('--test') || JSON.parse(configured).test === true,
     werror: Boolean(process.env.CI),
-    sources: sourcesTagged('any', 'posix', 'win', 'linux', 'portable', 'test', 'release'),
+    sources: allSources(),
     gypModifiedMs: modifiedMs('binding.gyp'),
   };
   const gyp = (...args) => runTool('node-gyp/bin/node-gyp.js', '--loglevel=error', ...args);

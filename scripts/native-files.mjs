@@ -3,6 +3,7 @@
 //   node scripts/native-files.mjs layout             writes layout.h and prints its folder
 //   node scripts/native-files.mjs common OS          the library that every addon for that OS links
 //   node scripts/native-files.mjs addon OS TAG...    the other sources of the addon with these tags
+//   node scripts/native-files.mjs libgc TAG...       the sources of libgc.so.1 with these tags
 //
 // A file name's last part is its tag: _posix or _win by OS family; _linux, or _portable for any
 // other POSIX system; _test in the test build, or _release outside it.
@@ -14,13 +15,23 @@ export const root = fileURLToPath(new URL('..', import.meta.url));
 
 const TAG = /_(posix|win|linux|portable|test|release)\.cc$/;
 
-/** Paths from the package root, with forward slashes. The tag `any` selects untagged files. */
-export function sourcesTagged(...tags) {
+const OUTSIDE_ADDON = /^native\/(libgc|boehm)\//;
+const IN_LIBGC =
+  /^native\/(libgc\/|collect\/huge_pages|os\/(background_thread|child|clock|faults|inheritance|memory|proc_files|test_setting|threads))/;
+
+/** Paths from the package root, with forward slashes. */
+export function allSources() {
   return readdirSync(join(root, 'native'), { recursive: true })
-    .filter((file) => file.endsWith('.cc') && tags.includes(TAG.exec(file)?.[1] ?? 'any'))
+    .filter((file) => file.endsWith('.cc'))
     .map((file) => `native/${file.replaceAll('\\', '/')}`)
     .sort();
 }
+
+/** The tag `any` selects untagged files. */
+const tagged = (tags) => allSources().filter((file) => tags.includes(TAG.exec(file)?.[1] ?? 'any'));
+
+/** The addon's sources. */
+export const sourcesTagged = (...tags) => tagged(tags).filter((file) => !OUTSIDE_ADDON.test(file));
 
 /** Translates src/base/layout.ts and returns the folder to include, from the package root. */
 export function writeLayoutHeader() {
@@ -59,6 +70,7 @@ if (process.argv[1] === fileURLToPath(import.meta.url)) {
     layout: () => [writeLayoutHeader()],
     common: () => shared.filter((file) => !registersItself(file)),
     addon: () => [...shared.filter(registersItself), ...sourcesTagged(...tags)],
+    libgc: () => tagged(process.argv.slice(3)).filter((file) => IN_LIBGC.test(file)),
   };
   console.log(commands[command]().join('\n'));
 }
