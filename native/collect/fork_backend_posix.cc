@@ -4,34 +4,13 @@
 
 #include "collect/huge_pages.h"
 #include "collect/registry.h"
+#include "collect/watchdog.h"
 #include "mark/marker.h"
 #include "os/child.h"
 #include "os/inheritance.h"
 
 namespace forkmark::collect {
 namespace {
-
-// Notices a clone whose heartbeat has stopped.
-class Watchdog {
- public:
-  static constexpr uint64_t kPatienceNs = 3'000'000'000;
-
-  bool expired(uint32_t heartbeat) {
-    // A long gap between looks counts for little: the whole machine may have been asleep.
-    constexpr uint64_t kLongestGapNs = 500'000'000;
-    const uint64_t nowNs = os::monotonicNs();
-    silentNs_ =
-        heartbeat == heartbeat_ ? silentNs_ + std::min(nowNs - lookedNs_, kLongestGapNs) : 0;
-    heartbeat_ = heartbeat;
-    lookedNs_ = nowNs;
-    return silentNs_ > kPatienceNs;
-  }
-
- private:
-  uint32_t heartbeat_ = 0;
-  uint64_t lookedNs_ = os::monotonicNs();
-  uint64_t silentNs_ = 0;
-};
 
 int runClone(const mark::Job& job, const void* arena, int mutatorCore) {
   // The parent does this too, to get it off that core, but perhaps only after the helpers start.

@@ -18,6 +18,8 @@ struct ForkOptions {
   bool needsRuntime = false;
   // The one inherited descriptor that the body may use.
   int keepFd = -1;
+  // The forking thread may end first, so the body must watch `parentGone()` on Linux too.
+  bool outlivesThread = false;
 };
 
 // Owns a child: destroying it kills and reaps. So does exit(), which destroys nothing: process 1 of
@@ -32,6 +34,10 @@ class Child {
  public:
   // Runs `body` in the child, which then exits with its result. Throws std::system_error.
   Child(const ForkOptions& options, const std::function<int()>& body);
+  // Sets `error` in place of throwing, and the child then counts as ended. After `expectSome` it
+  // allocates only with `operator new`, so other threads may be stopped inside malloc.
+  Child(const ForkOptions& options, const std::function<int()>& body, int& error);
+  static void expectSome();
   ~Child();
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
@@ -45,6 +51,9 @@ class Child {
   // Kills and reaps. A child that cannot be killed gets a second to end by itself.
   void end();
 
+  // For the child of a fork, to which this one is a stranger: it counts as ended.
+  void disown() { ended_ = true; }
+
   // After the end: "was killed by signal 9", and so on.
   std::string fate() const;
   uint64_t cpuNs() const { return cpuNs_; }
@@ -55,6 +64,8 @@ class Child {
  private:
   class Roster;
 
+  // Returns errno, or 0.
+  int start(const ForkOptions& options, const std::function<int()>& body);
   bool reap(bool block);
 
   // Atomic for the thread that exits.
@@ -70,7 +81,7 @@ namespace child_detail {
 int forkBare();
 // Extra flags that make wait4 see a child of forkBare.
 int waitFlags();
-void bindToParent();
+void bindToParent(bool untilThreadEnds);
 // Calls `visit` for every descriptor that may be open.
 void forEachDescriptor(const std::function<void(int)>& visit);
 // False where there is no call that closes them in bulk.

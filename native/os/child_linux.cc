@@ -25,8 +25,8 @@ int forkBare() { return static_cast<int>(syscall(SYS_clone, 0, 0, 0, 0, 0)); }
 int waitFlags() { return __WALL; }
 
 // All hints: a clone also ends when it sees parentGone(), its socket close or its work done.
-void bindToParent() {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+void bindToParent(bool untilThreadEnds) {
+  if (untilThreadEnds) prctl(PR_SET_PDEATHSIG, SIGKILL);
   prctl(PR_SET_NAME, "forkmark-clone");
   const int score = open("/proc/self/oom_score_adj", O_WRONLY);
   if (score < 0) return;

@@ -11,7 +11,7 @@ int forkBare() { return fork(); }
 
 int waitFlags() { return 0; }
 
-void bindToParent() {}
+void bindToParent(bool /*untilThreadEnds*/) {}
 
 void forEachDescriptor(const std::function<void(int)>& visit) {
   // Descriptors are handed out lowest first, and Node raises the limit to a million or more.

@@ -46,7 +46,7 @@ void restoreDefaultSignals() {
                            const std::function<int()>& body) noexcept {
   forkingProcess = parent;
   dropDescriptors(options);
-  child_detail::bindToParent();
+  child_detail::bindToParent(!options.outlivesThread);
   if (Child::parentGone()) _exit(1);
   setpgid(0, 0);
   restoreDefaultSignals();
@@ -116,7 +116,18 @@ class Child::Roster {
 };
 
 Child::Child(const ForkOptions& options, const std::function<int()>& body) {
-  throwIfInjected("fork");
+  if (const int error = start(options, body)) throwErrno("fork", error);
+}
+
+Child::Child(const ForkOptions& options, const std::function<int()>& body, int& error) {
+  error = start(options, body);
+  ended_ = error != 0;
+}
+
+void Child::expectSome() { Roster::instance(); }
+
+int Child::start(const ForkOptions& options, const std::function<int()>& body) {
+  if (const int code = injectedFault("fork")) return code;
   // First, since nothing may throw once there is a child.
   Roster::instance().add(this);
   const pid_t parent = getpid();
@@ -128,9 +139,9 @@ Child::Child(const ForkOptions& options, const std::function<int()>& body) {
   if (pid_ == 0) runChild(parent, options, body);
   const int code = errno;
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (pid_ > 0) return;
+  if (pid_ > 0) return 0;
   Roster::instance().remove(this);
-  throwErrno("fork", code);
+  return code;
 }
 
 Child::~Child() {

@@ -1,0 +1,207 @@
+// The exported calls about threads, stacks and the lock.
+#include <dlfcn.h>
+
+#include <csignal>
+#include <memory>
+
+#include "libgc/collector.h"
+
+using namespace forkmark::libgc;
+
+namespace {
+
+using Call = void* (*)(void*);
+
+struct StackBase {
+  void* bottom;
+};
+
+constexpr int kSuccess = 0;
+constexpr int kDuplicate = 1;
+constexpr int kUnimplemented = 3;
+
+struct Start {
+  Call body;
+  std::list<void*>::iterator argument;
+};
+
+// A result is a root until it is joined, which that of a detached thread never is.
+void keepResult(void* result) {
+  pthread_attr_t attributes;
+  int state = PTHREAD_CREATE_JOINABLE;
+  if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+    pthread_attr_getdetachstate(&attributes, &state);
+    pthread_attr_destroy(&attributes);
+  }
+  if (state == PTHREAD_CREATE_JOINABLE) Locked()->threads.results[pthread_self()] = result;
+}
+
+void* runThread(void* given) {
+  const Address bottom = findStackBottom();
+  registerThisThread(bottom != 0 ? bottom : addressOf(__builtin_frame_address(0)));
+  Call body = nullptr;
+  void* argument = nullptr;
+  {
+    const Locked gc;
+    const std::unique_ptr<Start> start(static_cast<Start*>(given));
+    body = start->body;
+    argument = *start->argument;
+    gc->threads.arguments.erase(start->argument);
+  }
+  void* result = body(argument);
+  keepResult(result);
+  return result;
+}
+
+void setBottom(Thread& thread, Address bottom) {
+  thread.bottom = bottom;
+  if (thread.isMain) GC_stackbottom = pointerTo<char>(bottom);
+}
+
+}  // namespace
+
+FORKMARK_API int GC_pthread_create(pthread_t* thread, const pthread_attr_t* attributes, Call body,
+                                   void* argument) {
+  Start* start = nullptr;
+  {
+    const Locked gc;
+    start = new Start{body, gc->threads.arguments.insert(gc->threads.arguments.end(), argument)};
+  }
+  const int error = pthread_create(thread, attributes, runThread, start);
+  if (error != 0) {
+    const Locked gc;
+    gc->threads.arguments.erase(start->argument);
+    delete start;
+  }
+  return error;
+}
+
+// The id may be another thread's as soon as this one is joined, so only its own result is dropped.
+FORKMARK_API int GC_pthread_join(pthread_t thread, void** result) {
+  void* own = nullptr;
+  const int error = pthread_join(thread, &own);
+  if (error != 0) return error;
+  const Locked gc;
+  const auto kept = gc->threads.results.find(thread);
+  if (kept != gc->threads.results.end() && kept->second == own) gc->threads.results.erase(kept);
+  if (result != nullptr) *result = own;
+  return 0;
+}
+
+FORKMARK_API int GC_pthread_detach(pthread_t thread) {
+  const Locked gc;
+  gc->threads.results.erase(thread);
+  return pthread_detach(thread);
+}
+
+FORKMARK_API int GC_pthread_cancel(pthread_t thread) { return pthread_cancel(thread); }
+
+FORKMARK_API void GC_pthread_exit(void* result) {
+  keepResult(result);
+  pthread_exit(result);
+}
+
+FORKMARK_API int GC_pthread_sigmask(int how, const sigset_t* signals, sigset_t* before) {
+  if (signals == nullptr || how == SIG_UNBLOCK) return pthread_sigmask(how, signals, before);
+  sigset_t allowed = *signals;
+  sigdelset(&allowed, suspendSignal());
+  return pthread_sigmask(how, &allowed, before);
+}
+
+// A capture holds the loader's lock while it looks for data, so loading needs no care.
+FORKMARK_API void* GC_dlopen(const char* path, int mode) { return dlopen(path, mode); }
+
+FORKMARK_API void GC_allow_register_threads() { const Locked gc; }
+FORKMARK_API int GC_thread_is_registered() { return thisThread != nullptr ? 1 : 0; }
+FORKMARK_API int GC_register_my_thread(const StackBase* base) {
+  return registerThisThread(addressOf(base->bottom)) ? kSuccess : kDuplicate;
+}
+
+FORKMARK_API int GC_unregister_my_thread() {
+  if (thisThread != nullptr) unregisterThisThread();
+  return kSuccess;
+}
+
+FORKMARK_API int GC_get_stack_base(StackBase* base) {
+  base->bottom = pointerTo(findStackBottom());
+  return base->bottom != nullptr ? kSuccess : kUnimplemented;
+}
+
+FORKMARK_API void* GC_get_my_stackbottom(StackBase* base) {
+  const Locked gc;
+  if (thisThread == nullptr)
+    fail("GC_get_my_stackbottom was called by a thread that is not registered");
+  base->bottom = pointerTo(thisThread->stack().end);
+  return thisThread;
+}
+
+// The program holds the lock, or has one thread.
+FORKMARK_API void GC_set_stackbottom(Thread* thread, const StackBase* base) {
+  if (instance == nullptr) {
+    GC_stackbottom = static_cast<char*>(base->bottom);
+  } else {
+    setBottom(thread != nullptr ? *thread : *thisThread, addressOf(base->bottom));
+  }
+}
+
+FORKMARK_API void* GC_call_with_stack_base(void* (*call)(StackBase*, void*), void* argument) {
+  StackBase base{&base};
+  void* result = call(&base, argument);
+  // Or the call would be a jump, and its frame could lie beyond the base.
+  asm volatile("" : : "r"(&base) : "memory");
+  return result;
+}
+
+FORKMARK_API void* GC_do_blocking(Call call, void* argument) {
+  if (thisThread == nullptr) return call(argument);
+  void* result = nullptr;
+  withRegistersOnStack([&](Address top) {
+    {
+      const Lock lock;
+      thisThread->top = top;
+      thisThread->blocked = true;
+    }
+    result = call(argument);
+    const Lock lock;
+    if (thisThread != nullptr) thisThread->blocked = false;
+  });
+  return result;
+}
+
+// The frames of the blocked call are scanned too, which is safe.
+FORKMARK_API void* GC_call_with_gc_active(Call call, void* argument) {
+  if (thisThread == nullptr)
+    fail("GC_call_with_gc_active was called by a thread that is not registered");
+  bool wasBlocked = false;
+  Address blockedAt = 0;
+  {
+    const Lock lock;
+    const Address frame = addressOf(__builtin_frame_address(0));
+    if (thisThread->stack().end < frame) setBottom(*thisThread, frame);
+    wasBlocked = std::exchange(thisThread->blocked, false);
+    blockedAt = thisThread->top;
+  }
+  void* result = call(argument);
+  const Lock lock;
+  if (thisThread != nullptr && wasBlocked) {
+    thisThread->top = blockedAt;
+    thisThread->blocked = true;
+  }
+  return result;
+}
+
+FORKMARK_API void GC_alloc_lock() { Lock::acquire(); }
+FORKMARK_API void GC_alloc_unlock() { Lock::release(); }
+
+FORKMARK_API void* GC_call_with_alloc_lock(Call call, void* argument) {
+  const Lock lock;
+  return call(argument);
+}
+
+FORKMARK_API int GC_get_suspend_signal() { return suspendSignal(); }
+// Never sent. Programs ask so as to leave it alone.
+FORKMARK_API int GC_get_thr_restart_signal() { return SIGXCPU; }
+
+FORKMARK_API void GC_set_suspend_signal(int signal) {
+  if (instance == nullptr) settings.suspendSignal = signal;
+}

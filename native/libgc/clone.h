@@ -1,0 +1,72 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "collect/watchdog.h"
+#include "libgc/state.h"
+#include "os/child.h"
+
+namespace forkmark::libgc {
+
+struct Failure {
+  const char* code;
+  std::string message;
+};
+
+// One mark in a forked clone, from the fork until the clone is reaped.
+class Clone {
+ public:
+  // What the clone writes. The rest is valid once `done` is set, and its last field at the end.
+  struct Report {
+    std::atomic<uint32_t> heartbeat;
+    std::atomic<uint32_t> done;
+    Findings findings;
+    uint64_t markNs;
+    size_t choreCount;
+    std::atomic<uint64_t> unsharedBytes;
+  };
+
+  // With the world stopped and the roots gathered. If the OS refuses, `failure` says so.
+  explicit Clone(State& state);
+  ~Clone();
+  Clone(const Clone&) = delete;
+  Clone& operator=(const Clone&) = delete;
+
+  int pid() const { return child_ ? child_->pid() : 0; }
+  bool isDone() const { return report_ != nullptr && report_->done != 0; }
+  // Sleeps until it is done, or the time is up.
+  void await(uint64_t timeoutNs) const;
+  // Why it will never be done, if so. Never blocks. Not while the world is stopped.
+  std::optional<Failure> failure();
+  // After it is done: reaps it if it has gone, and kills it if it has stalled.
+  bool ended();
+
+  const Report& report() const { return *report_; }
+  std::span<const Chore> chores() const;
+  uint64_t cpuNs() const { return child_->cpuNs(); }
+
+  // For the child of a fork, to which the clone is a stranger.
+  void disown() { child_->disown(); }
+
+ private:
+  int run(State& state, int programCore);
+
+  Report* report_ = nullptr;
+  size_t mappedBytes_;
+  int error_ = 0;
+  std::optional<os::Child> child_;
+  collect::Watchdog watchdog_;
+};
+
+// Undoes what a fork does to the pages of these ranges, on a thread that ends when it is done.
+void restorePagesSoon(const Pages& pages, bool pointerFreeToo);
+// Asks that thread to end, since a fork is coming. `gone` says that it did not survive one.
+void stopRestoring(bool gone = false);
+
+// Whether a mark of the gathered roots may read the pointer-free space.
+bool needsPointerFreeSpace(const State& state);
+
+}  // namespace forkmark::libgc

@@ -1,0 +1,74 @@
+// The one collector of the process, and the ways into it that the exported calls share.
+#pragma once
+
+#include "libgc/cycle.h"
+#include "libgc/variables.h"
+
+namespace forkmark::libgc {
+
+struct Collector : State {
+  Cycle cycle{*this};
+  // The cycle of which the program's notifier has been told.
+  uintptr_t notifiedCycle = 0;
+};
+
+// Null until the first call that needs it. Never destroyed: threads run on during exit().
+inline constinit Collector* instance = nullptr;
+// With interior pointers on, a pointer just past an object's end must still be inside it.
+inline constinit size_t padBytes = 1;
+
+// Holds the Lock, and starts the collector if need be.
+class Locked {
+ public:
+  Locked() {
+    if (instance == nullptr) [[unlikely]]
+      initialise();
+  }
+  Collector* operator->() const { return instance; }
+
+ private:
+  static void initialise();
+
+  Lock lock_;
+};
+
+// These call the program's out-of-memory function if there is no room. `bytes` includes any
+// padding.
+void* allocateSlowly(size_t bytes, unsigned kind);
+// Null if there is no room. The list is stored before any cycle can start.
+void allocateList(size_t bytes, unsigned kind, void** list);
+
+inline void* allocateExactly(size_t bytes, unsigned kind) {
+  Thread* const thread = thisThread;
+  if (bytes > kLargestSlotBytes || thread == nullptr) [[unlikely]]
+    return allocateSlowly(bytes, kind);
+  void*& list = thread->lists[kind][classOf(bytes)];
+  void* const object = list;
+  if (object == nullptr) [[unlikely]]
+    return allocateSlowly(bytes, kind);
+  list = *static_cast<void**>(object);
+  // A capture may stop this thread here, and must find the rest of the list one way or the other.
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  *static_cast<void**>(object) = nullptr;
+  return object;
+}
+
+inline size_t plus(size_t bytes, size_t more) {
+  return bytes + more < bytes ? SIZE_MAX : bytes + more;
+}
+inline void* allocate(size_t bytes, unsigned kind) {
+  return allocateExactly(plus(bytes, padBytes), kind);
+}
+
+void deallocate(void* object);
+
+// Outside the Lock. Returns how many ran.
+int runFinalizers();
+// Runs them, or tells the program that it should.
+void offerFinalizers();
+
+// The caller's stack is a root from now until its thread ends. False if it already is.
+bool registerThisThread(Address bottom);
+void unregisterThisThread();
+
+}  // namespace forkmark::libgc

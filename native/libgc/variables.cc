@@ -1,0 +1,113 @@
+#include "libgc/variables.h"
+
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+#include "os/faults.h"
+#include "os/test_setting.h"
+
+extern "C" {
+int GC_all_interior_pointers = 1;
+int GC_dont_gc = 0;
+int GC_finalize_on_demand = 0;
+int GC_find_leak = 0;
+int GC_no_dls = 0;
+uintptr_t GC_free_space_divisor = 3;
+uintptr_t GC_gc_no = 0;
+char* GC_stackbottom = nullptr;
+void* GC_least_plausible_heap_addr = nullptr;
+void* GC_greatest_plausible_heap_addr = nullptr;
+void (*GC_finalizer_notifier)() = nullptr;
+// Programs call the one before their own. The stacks are roots whether they do or not.
+void (*GC_push_other_roots)() = [] {};
+void (*GC_on_abort)(const char*) = [](const char* /*message*/) {};
+void (*GC_on_heap_resize)(uintptr_t) = nullptr;
+void* (*GC_oom_fn)(size_t) = [](size_t /*bytes*/) -> void* { return nullptr; };
+}
+
+namespace forkmark::libgc {
+namespace {
+
+// Boehm warns of such a value and goes on, and a program must run here wherever it runs there.
+size_t sizeFrom(const char* name, size_t otherwise) {
+  const char* text = std::getenv(name);
+  if (text == nullptr) return otherwise;
+  size_t number = 0;
+  const auto [rest, error] = std::from_chars(text, text + std::strlen(text), number);
+  const size_t unit = *rest == 0 ? 0 : std::string_view("kKmMgG").find(*rest) / 2 + 1;
+  const bool fits = unit <= 3 && number <= SIZE_MAX >> 10 * unit;
+  if (error == std::errc() && number > 0 && fits && (*rest == 0 || rest[1] == 0)) {
+    return number << 10 * unit;
+  }
+  warn((std::string("GC Warning: ignoring ") + name + ", which is not a size\n").c_str());
+  return otherwise;
+}
+
+// "call:code:count,…"
+void armFaults(const char* list) {
+  std::array<char, 32> call{};
+  int code = 0;
+  int count = 0;
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): only tests set it
+  for (int length = 0;
+       std::sscanf(list, "%31[^:]:%d:%d%n", call.data(), &code, &count, &length) == 3;) {
+    os::armFault(call.data(), code, count);
+    list += length + (list[length] == ',' ? 1 : 0);
+  }
+}
+
+}  // namespace
+
+void readEnvironment() {
+  const auto text = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string_view(value == nullptr ? "" : value);
+  };
+  const std::string_view collector = text("FORKMARK_COLLECTOR");
+  if (!collector.empty() && collector != "fork" && collector != "stw") {
+    fail("FORKMARK_COLLECTOR must be 'fork' or 'stw', not '", collector.data(), "'");
+  }
+  if (GC_find_leak != 0) fail("GC_find_leak is not supported");
+  settings.forks = collector != "stw";
+  const std::string_view stress = text("FORKMARK_STRESS");
+  settings.stress = !stress.empty() && stress != "0" && stress != "false";
+  settings.alwaysClones =
+      settings.stress || os::testSetting("FORKMARK_TEST_ALWAYS_CLONE") != nullptr;
+  if (const char* faults = os::testSetting("FORKMARK_TEST_FAULTS")) armFaults(faults);
+  // A copy, since the program may change its environment.
+  if (const char* path = secure_getenv("FORKMARK_LOG"))
+    settings.logPath = (new std::string(path))->c_str();
+
+  settings.expandedBytes = sizeFrom("GC_INITIAL_HEAP_SIZE", settings.expandedBytes);
+  settings.maxBytes = sizeFrom("GC_MAXIMUM_HEAP_SIZE", settings.maxBytes);
+  GC_free_space_divisor = sizeFrom("GC_FREE_SPACE_DIVISOR", GC_free_space_divisor);
+  if (std::getenv("GC_DONT_GC") != nullptr) GC_dont_gc = 1;
+  if (std::getenv("GC_ALL_INTERIOR_POINTERS") != nullptr) GC_all_interior_pointers = 1;
+}
+
+void fail(const char* first, const char* second, const char* third) {
+  std::array<iovec, 5> parts{};
+  size_t count = 0;
+  for (const char* part : {"forkmark's libgc: ", first, second, third, "\n"}) {
+    parts[count++] = {const_cast<char*>(part), std::strlen(part)};
+  }
+  [[maybe_unused]] const ssize_t written = writev(STDERR_FILENO, parts.data(), parts.size());
+  GC_on_abort(first);
+  std::abort();
+}
+
+void warn(const char* format, Address number) {
+  settings.onWarning(const_cast<char*>(format), number);
+}
+
+void warnOnStandardError(char* format, Address number) { dprintf(STDERR_FILENO, format, number); }
+
+}  // namespace forkmark::libgc
