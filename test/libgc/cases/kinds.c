@@ -1,0 +1,131 @@
+#include "check.h"
+
+#include <gc/gc_mark.h>
+#include <gc/gc_typed.h>
+
+TEST(does_not_scan_pointer_free_objects) {
+  check_not_scanned(GC_MALLOC_ATOMIC(COUNT * sizeof(void*)));
+}
+
+TEST(keeps_and_scans_uncollectable_objects_until_they_are_freed) {
+  static GC_hidden_pointer hidden[COUNT];
+  for (int i = 0; i < COUNT; i++) {
+    Canary** holder = GC_MALLOC_UNCOLLECTABLE(i % 50 ? 24 : 20000);
+    CHECK(filled_with(holder, 0, 24));
+    holder[2] = mortal(i);
+    hidden[i] = GC_HIDE_POINTER(holder);
+  }
+  run_cycles(3);
+  CHECK(deaths == 0);
+  for (int i = 0; i < COUNT; i++) {
+    Canary** holder = GC_REVEAL_POINTER(hidden[i]);
+    CHECK(intact(holder[2], i));
+    GC_FREE(holder);
+  }
+  EVENTUALLY(deaths >= MOST);
+}
+
+TEST(keeps_but_does_not_scan_pointer_free_uncollectable_objects) {
+  static GC_hidden_pointer hidden[COUNT];
+  for (int i = 0; i < COUNT; i++) {
+    uintptr_t* holder = GC_malloc_atomic_uncollectable(24);
+    holder[0] = i;
+    holder[1] = (uintptr_t)mortal(i);
+    hidden[i] = GC_HIDE_POINTER(holder);
+  }
+  EVENTUALLY(deaths >= MOST);
+  run_cycles(2);
+  for (uintptr_t i = 0; i < COUNT; i++) CHECK(*(uintptr_t*)GC_REVEAL_POINTER(hidden[i]) == i);
+}
+
+// Checks that each of COUNT objects holds on to its word `strong`, and not to its word `weak`.
+static void check_layout(Canary** (*make)(int index), int strong, int weak) {
+  static Canary** objects[COUNT];
+  for (int i = 0; i < COUNT; i++) {
+    objects[i] = make(i);
+    CHECK(!objects[i][strong] && !objects[i][weak]);
+    objects[i][strong] = canary(i);
+    objects[i][weak] = mortal(i);
+  }
+  EVENTUALLY(deaths >= MOST);
+  run_cycles(2);
+  for (int i = 0; i < COUNT; i++) CHECK(intact(objects[i][strong], i));
+}
+
+static GC_descr descriptor;
+static size_t words;
+
+static void describe(size_t length, size_t pointer) {
+  GC_word bitmap[4] = {0};
+  GC_set_bit(bitmap, pointer);
+  descriptor = GC_make_descriptor(bitmap, words = length);
+}
+
+static Canary** typed(int index) { return GC_malloc_explicitly_typed(words * 8, descriptor); }
+
+TEST(follows_a_typed_descriptor) {
+  describe(4, 2);
+  check_layout(typed, 2, 1);
+}
+
+TEST(follows_a_typed_descriptor_of_leading_pointers) {
+  describe(3, 0);
+  check_layout(typed, 0, 2);
+}
+
+TEST(follows_a_typed_descriptor_longer_than_a_word) {
+  describe(200, 190);
+  check_layout(typed, 190, 70);
+}
+
+static Canary** element(int index) {
+  static Canary** array;
+  if (index % 100 == 0) array = GC_calloc_explicitly_typed(100, words * 8, descriptor);
+  return array + index % 100 * words;
+}
+
+TEST(follows_a_typed_descriptor_through_an_array) {
+  describe(3, 1);
+  check_layout(element, 1, 0);
+}
+
+static int kind;
+
+static Canary** of_kind(int index) { return GC_generic_malloc(index % 50 ? 32 : 9000, kind); }
+
+TEST(follows_the_length_of_a_custom_kind) {
+  kind = (int)GC_new_kind(GC_new_free_list(), 16 | GC_DS_LENGTH, 0, 1);
+  check_layout(of_kind, 1, 2);
+}
+
+TEST(follows_the_bitmap_of_a_custom_kind) {
+  // The highest bit stands for the first word.
+  kind = (int)GC_new_kind(GC_new_free_list(), (GC_word)1 << 61 | GC_DS_BITMAP, 0, 1);
+  check_layout(of_kind, 2, 1);
+}
+
+static struct GC_ms_entry* mark_one_word(GC_word* object, struct GC_ms_entry* top,
+                                         struct GC_ms_entry* limit, GC_word index) {
+  return GC_MARK_AND_PUSH((void*)object[index], top, limit, (void**)&object[index]);
+}
+
+TEST(gives_a_mark_procedure_its_environment) {
+  kind = (int)GC_new_kind(GC_new_free_list(), GC_MAKE_PROC(GC_new_proc(mark_one_word), 3), 0, 1);
+  check_layout(of_kind, 3, 1);
+}
+
+static struct GC_ms_entry* mark_outside_slots(GC_word* object, struct GC_ms_entry* top,
+                                              struct GC_ms_entry* limit, GC_word unused) {
+  void** slots = (void**)object[1];
+  for (int i = 0; slots && i < COUNT; i++) top = GC_MARK_AND_PUSH(slots[i], top, limit, &slots[i]);
+  return top;
+}
+
+TEST(lets_a_mark_procedure_read_memory_from_malloc) {
+  unsigned procedure = GC_new_proc(mark_outside_slots);
+  kind = (int)GC_new_kind(GC_new_free_list(), GC_MAKE_PROC(procedure, 0), 0, 1);
+  Canary*** owner = GC_generic_malloc(32, kind);
+  owner[1] = calloc(COUNT, sizeof(void*));
+  check_strong(owner[1]);
+  GC_reachable_here(owner);
+}

@@ -1,0 +1,37 @@
+import assert from 'node:assert/strict';
+import { describeLibgc, pass } from './support/programs.mjs';
+
+describeLibgc("libgc.so.1's heap size", () => {
+  // Stress would collect regardless, and write over gigabytes that are otherwise never touched.
+  for (const mode of ['boehm', 'stw', 'fork']) {
+    const scene = (name, env) => pass('sizes', name, mode, { env });
+
+    it(`starts at GC_INITIAL_HEAP_SIZE (${mode})`, () => {
+      for (const size of ['256M', '262144k', '268435456'])
+        scene('start_with_256_mib', { GC_INITIAL_HEAP_SIZE: size });
+    });
+
+    it(`stops at GC_MAXIMUM_HEAP_SIZE, calls back and recovers (${mode})`, () => {
+      scene('fill_32_mib', { GC_MAXIMUM_HEAP_SIZE: '32M' });
+    });
+
+    it(`collects more often with a larger GC_FREE_SPACE_DIVISOR (${mode})`, () => {
+      const [few, many] = ['1', '12'].map((divisor) =>
+        Number(scene('count_cycles', { GC_FREE_SPACE_DIVISOR: divisor }).lines[0]),
+      );
+      assert.ok(many > 2 * few, `${many} cycles against ${few}`);
+    });
+
+    it(`only grows under GC_DONT_GC (${mode})`, () => {
+      scene('never_collect', { GC_DONT_GC: '1' });
+    });
+
+    it(`refuses a size that no machine has (${mode})`, () => {
+      scene('ask_for_too_much');
+    });
+
+    it(`grows past 4 GiB (${mode})`, () => {
+      scene('grow_past_4_gib');
+    });
+  }
+});
