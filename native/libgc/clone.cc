@@ -36,7 +36,11 @@ constinit Restoration restoration{};
 
 void* restore(void* /*nothing*/) {
   os::becomeBackground("forkmark-pager");
-  collect::unprotectPages(restoration.heap, restoration.ranges, restoration.stop);
+  // This opens a file, whose number must not be one that the program is about to use or close.
+  constexpr long kCloseRange = 436;
+  constexpr int kOwnTable = 2;
+  if (syscall(kCloseRange, 0, ~0U, kOwnTable) == 0)
+    collect::unprotectPages(restoration.heap, restoration.ranges, restoration.stop);
   collect::rejoinHugePages(restoration.heap, restoration.ranges, restoration.stop);
   restoration.running = false;
   return nullptr;

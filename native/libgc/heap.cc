@@ -118,8 +118,9 @@ Address Heap::baseOf(Address address) const {
 }
 
 bool Heap::isDead(Address address) const {
+  if (address - pages.base() >= pages.reservedBytes()) return false;
   const Address base = baseOf(address);
-  return base != 0 && (hasBit(pages.unreached(), base) || !isAllocated(base));
+  return base == 0 || hasBit(pages.unreached(), base) || !isAllocated(base);
 }
 
 void Heap::free(Address base, bool marksAreIn) {

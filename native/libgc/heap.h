@@ -30,7 +30,7 @@ class Heap {
   // The object, or the free slot, that holds an address; otherwise 0. Needs no Lock.
   Address baseOf(Address address) const;
   bool isAllocated(Address base) const { return hasBit(pages.allocated(), base); }
-  // After a mark and until the sweep: whether the address is in an object that was found dead.
+  // After a mark and until the sweep: whether the address is in the heap, and in no live object.
   bool isDead(Address address) const;
   // `marksAreIn` says that a sweep may still come, which must not take the slot for a dead one.
   void free(Address base, bool marksAreIn);
