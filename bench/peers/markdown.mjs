@@ -2,6 +2,7 @@
 import { formatSize } from '../../dist/base/sizes.js';
 import { isBaseline, isV8 } from '../../dist/experiment/roles.js';
 import { formatMs, formatNumber, plural } from '../../dist/report/numbers.js';
+import { markdownTable } from '../markdown-table.mjs';
 import { noiseFloorMs, rowsOf } from './rows.mjs';
 
 const SETTINGS = {
@@ -18,13 +19,8 @@ const nameOf = (row) => (row.peer ? row.label : isV8(row) ? 'V8' : `\`${row.labe
 
 const heapOf = (row) => (row.limitBytes ? ` in ${formatSize(row.limitBytes)}` : '');
 
-function table(heads, rows) {
-  const rule = heads.map((_, column) => (column === 0 ? '---' : '--:'));
-  return [heads, rule, ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
-}
-
 function figures(rows) {
-  return table(
+  return markdownTable(
     ['Collector', 'Heap limit', 'Worst operation', 'p99.9', 'k ops/s', 'Peak memory', 'Cycles'],
     rows.map((row) => [
       nameOf(row),
@@ -51,7 +47,9 @@ function ratios(rows) {
       times(row.worstMs, steadiest.worstMs),
       ...rivals.map((rival) => times(row.opsPerSecond, rival.opsPerSecond)),
     ]);
-  return [table(['Ratio', `Worst operation ÷ best peer (${nameOf(steadiest)})`, ...heads], lines)];
+  return [
+    markdownTable(['Ratio', `Worst operation ÷ best peer (${nameOf(steadiest)})`, ...heads], lines),
+  ];
 }
 
 function marks(rows) {
@@ -64,7 +62,7 @@ function marks(rows) {
   const line = ['Median over all cycles', formatMs(ours), formatMs(theirs), times(theirs, ours)];
   return [
     '### A full mark on one thread',
-    table(['Mark', nameOf(baseline), 'Boehm', `Boehm ÷ ${nameOf(baseline)}`], [line]),
+    markdownTable(['Mark', nameOf(baseline), 'Boehm', `Boehm ÷ ${nameOf(baseline)}`], [line]),
   ];
 }
 

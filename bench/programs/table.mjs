@@ -1,0 +1,47 @@
+// One Markdown table of the jobs' result files, with medians over the trials.
+import { largest, median } from '../../dist/measure/statistics.js';
+import { PROGRAM_COLLECTORS } from '../../dist/programs/environment.js';
+import { formatNumber, plural } from '../../dist/report/numbers.js';
+import { markdownTable } from '../markdown-table.mjs';
+
+const MiB = 2 ** 20;
+
+const FIGURES = {
+  'Longest automatic pause, ms': (trial) => trial.longestPauseMs,
+  'Time, s': (trial) => trial.elapsedMs / 1000,
+  'Peak memory, MiB': (trial) => trial.peakMemoryBytes / MiB,
+};
+
+function figure(trials, collector, read) {
+  const own = trials.filter((trial) => trial.collector === collector);
+  return own.length === 0 ? 'failed' : formatNumber(median(own.map(read)));
+}
+
+const mostLiveMiB = (trial) => largest(trial.cycles.map((cycle) => cycle.liveBytes)) / MiB;
+
+function row({ title, results: { trials } }) {
+  const sideBySide = (read) =>
+    PROGRAM_COLLECTORS.map((collector) => figure(trials, collector, read)).join(' / ');
+  return [title, figure(trials, 'stw', mostLiveMiB), ...Object.values(FIGURES).map(sideBySide)];
+}
+
+function notes({ title, results: { trials, failures, warnings } }) {
+  const explicit = PROGRAM_COLLECTORS.map((collector) =>
+    figure(trials, collector, (trial) => trial.program.longestExplicitPauseMs ?? 0),
+  );
+  const asks = trials.some((trial) => trial.program.longestExplicitPauseMs !== null);
+  return [
+    ...(asks ? [`It also asks for collections, the longest of ${explicit.join(' / ')} ms.`] : []),
+    ...failures.map(({ label, message }) => `\`${label}\` failed. ${message}`),
+    ...warnings,
+  ].map((note) => `- ${title}. ${note}`);
+}
+
+export function toMarkdown(runs, trials) {
+  const { machine } = runs[0].results;
+  const heading =
+    `Each cell is ${PROGRAM_COLLECTORS.map((name) => `\`${name}\``).join(' / ')}, ` +
+    `the median of ${plural(trials, 'trial')}. ${machine.cpu}, ${machine.cores} cores, ${machine.os}.`;
+  const table = markdownTable(['Job', 'Live, MiB', ...Object.keys(FIGURES)], runs.map(row));
+  return [heading, table, runs.flatMap(notes).join('\n')].join('\n\n').trimEnd();
+}
