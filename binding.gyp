@@ -109,6 +109,18 @@
           'libraries': ['-Wl,-soname,libgc.so.1'],
         },
         {
+          'target_name': 'gc_timer',
+          'type': 'shared_library',
+          'product_extension': 'so',
+          'sources': ['native/boehm/timer.cc'],
+        },
+        {
+          'target_name': 'gc_peak',
+          'type': 'shared_library',
+          'product_extension': 'so',
+          'sources': ['native/boehm/peak.cc'],
+        },
+        {
           # gyp cannot link two libraries of one name.
           'target_name': 'libgc',
           'type': 'none',

@@ -74,6 +74,8 @@ function tryInstalled(project, source) {
     'report.html',
   ];
   assert.match(run(project, 'node_modules/.bin/forkmark', ...bench), /Verdict/);
+  const { libgc } = JSON.parse(run(project, 'node_modules/.bin/forkmark', 'doctor', '--json'));
+  if (process.platform === 'linux') assert.equal(libgc.reason, null);
 }
 
 const scratch = mkdtempSync(join(tmpdir(), 'forkmark-package-'));

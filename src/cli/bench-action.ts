@@ -6,6 +6,7 @@ import { splitNominee } from '../experiment/contestants.js';
 import type { BenchOptions } from '../experiment/options.js';
 import type { Results } from '../experiment/result.js';
 import { isFile } from '../experiment/user-module.js';
+import { benchProgram } from '../programs/bench.js';
 import { showProgress } from './bench-progress.js';
 import { type OutputFlags, preparePublishing, STANDARD_OUTPUT } from './report-action.js';
 
@@ -60,10 +61,27 @@ function optionsFrom(flags: BenchFlags): BenchOptions {
   };
 }
 
-export async function bench(flags: BenchFlags): Promise<void> {
+const PROGRAM_FLAGS = 'collectors trials shard timeout json csv html trace baseline'.split(' ');
+
+function checkProgramCall(command: readonly string[], flags: BenchFlags): void {
+  // A stray word, such as a workload's name, must not be run.
+  if (process.argv.at(-command.length - 1) !== '--') {
+    throw new InvalidArgumentError(
+      `Unexpected ${describe(command[0])}. Put -- before a program, or --workload before a workload.`,
+    );
+  }
+  const stray = Object.keys(flags).find((name) => !PROGRAM_FLAGS.includes(name));
+  if (stray === undefined) return;
+  const flag = stray.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+  throw new InvalidArgumentError(`--${flag} applies to a workload, not to a program.`);
+}
+
+export async function bench(command: readonly string[], flags: BenchFlags): Promise<void> {
+  if (command.length > 0) checkProgramCall(command, flags);
   const itemsOf = (list?: string) => list?.split(',').map((item) => item.trim()) ?? [];
   const modules = itemsOf(flags.collectors).map((item) => splitNominee(item).head);
-  const publish = preparePublishing(flags, [...itemsOf(flags.workload), ...modules.filter(isFile)]);
+  const inputs = [...command, ...itemsOf(flags.workload), ...modules.filter(isFile)];
+  const publish = preparePublishing(flags, inputs);
   const interruption = new AbortController();
   const { signal } = interruption;
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
@@ -73,7 +91,8 @@ export async function bench(flags: BenchFlags): Promise<void> {
   const progress = showProgress();
   let results: Results | undefined;
   try {
-    results = await runBench({ ...optionsFrom(flags), signal, onProgress: progress.update });
+    const options = { ...optionsFrom(flags), signal, onProgress: progress.update };
+    results = await (command.length > 0 ? benchProgram(command, options) : runBench(options));
   } catch (thrown) {
     if (!signal.aborted || thrown !== signal.reason) throw thrown;
   } finally {

@@ -12,12 +12,21 @@ Examples:
   forkmark bench --live 256m,1g --collectors stw,snapshot --html report.html
   forkmark bench --collectors stw,copy:split,./mine.mjs --rate 33%
   forkmark bench --workload graph --param writes=0,8,64 --html crossover.html
-  forkmark bench --workload app.heapsnapshot --live 512m --json results.json`;
+  forkmark bench --workload app.heapsnapshot --live 512m --json results.json
+  forkmark bench --collectors boehm,fork -- guile job.scm
+
+A program runs on boehm, stw and fork. It takes --collectors, --trials, --shard, the
+outputs, --baseline, and --timeout as a limit on a whole trial.`;
 
 export function addBench(program: Command): void {
   const command = program
     .command('bench')
-    .description('compare collectors on a workload, each trial in a fresh process')
+    .description('compare collectors on a workload or a program, each trial in a fresh process')
+    .usage('[options] [-- PROGRAM [ARG...]]')
+    .argument(
+      '[command...]',
+      'a program that uses the Boehm collector, in place of a workload (Linux)',
+    )
     .option(
       '--workload <names|file>',
       'built-in names, a module, a .heapsnapshot or a .jsonl (default: tree)',
@@ -57,5 +66,5 @@ export function addBench(program: Command): void {
     .option('--trace <file>', 'write trace events of every trial, for Perfetto');
   addOutputOptions(command)
     .addHelpText('after', EXAMPLES)
-    .action(async (flags) => (await import('./bench-action.js')).bench(flags));
+    .action(async (words, flags) => (await import('./bench-action.js')).bench(words, flags));
 }

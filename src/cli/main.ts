@@ -7,9 +7,19 @@ import { addDoctor } from './doctor.js';
 import { addInspect } from './inspect.js';
 import { addProfile } from './profile.js';
 import { addReport } from './report.js';
+import { addRun } from './run.js';
 import { addScript } from './script.js';
 
-const COMMANDS = [addBench, addReport, addInspect, addScript, addProfile, addCausal, addDoctor];
+const COMMANDS = [
+  addBench,
+  addRun,
+  addReport,
+  addInspect,
+  addScript,
+  addProfile,
+  addCausal,
+  addDoctor,
+];
 const FAILURE = 1;
 const WRONG_CALL = 2;
 

@@ -21,7 +21,7 @@ export const STANDARD_OUTPUT = '-';
 const FORMATS = { json: formatJson, csv: formatCsv, html: formatHtml };
 
 /** No output may take the place of an input, or of another output. */
-function checkOutputs(flags: OutputFlags, inputs: readonly string[]): void {
+export function checkOutputs(flags: OutputFlags, inputs: readonly string[]): void {
   if (flags.trace === STANDARD_OUTPUT) {
     throw new InvalidArgumentError('--trace needs a file, since several processes write to it.');
   }

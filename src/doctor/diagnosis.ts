@@ -11,6 +11,7 @@ import {
 } from '../collect/collectors.js';
 import { Heap } from '../collect/heap.js';
 import { loadAddon } from '../native/addon.js';
+import { libgcFolder, whyNoLibgc } from '../native/libgc.js';
 import { type Probe, probeSystem } from '../native/probes.js';
 import { readSettings, type Setting } from './settings.js';
 
@@ -29,6 +30,8 @@ export interface Diagnosis {
   /** What the name `snapshot` means here; null without the addon. */
   readonly snapshot: { readonly collector: CollectorName; readonly note: string | null } | null;
   readonly collectors: readonly CollectorStatus[];
+  /** The folder for `LD_LIBRARY_PATH`, or why there is none. */
+  readonly libgc: { readonly folder: string | null; readonly reason: string | null };
   readonly probes: readonly Probe[];
   readonly probeError: string | null;
   readonly settings: readonly Setting[];
@@ -62,6 +65,7 @@ function noteOn(collector: CollectorName): string | null {
 export function diagnose(): Diagnosis {
   const error = addonError();
   const { probes, error: probeError } = probeSystem();
+  const noLibgc = whyNoLibgc();
   return {
     node: process.versions.node,
     platform: `${process.platform} ${release()} ${process.arch}`,
@@ -77,6 +81,7 @@ export function diagnose(): Diagnosis {
         note: reason === null ? noteOn(name) : null,
       };
     }),
+    libgc: { folder: noLibgc === null ? libgcFolder() : null, reason: noLibgc },
     probes,
     probeError,
     settings: readSettings(),

@@ -14,7 +14,7 @@ function section(title: string, rows: readonly Row[]): string {
 const yesOrNo = (works: boolean): string => (works ? 'yes' : 'no');
 
 export function diagnosisText(diagnosis: Diagnosis): string {
-  const { addon, snapshot, collectors, probes, probeError, settings } = diagnosis;
+  const { addon, snapshot, collectors, libgc, probes, probeError, settings } = diagnosis;
   const meaning = snapshot && (snapshot.note ?? `'snapshot' means '${snapshot.collector}' here.`);
   return [
     `Node ${diagnosis.node} on ${diagnosis.platform}\n${addon.error ?? `The addon is built. ${meaning}`}`,
@@ -26,6 +26,9 @@ export function diagnosisText(diagnosis: Diagnosis): string {
         reason ?? note ?? '',
       ]),
     ),
+    section('For programs that use the Boehm collector:', [
+      ['libgc.so.1', yesOrNo(libgc.folder !== null), libgc.folder ?? libgc.reason ?? ''],
+    ]),
     section(
       probeError === null ? 'OS calls:' : `OS calls were not probed, because ${probeError}`,
       probes.map(({ name, works, neededBy }) => [

@@ -8,6 +8,9 @@ import { isFile } from './user-module.js';
 const quoted = (word: string): string =>
   /^[\w.,=/:+%-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
+/** As a shell would take it. */
+export const commandLine = (words: readonly string[]): string => words.map(quoted).join(' ');
+
 function exactSize(bytes: number): string {
   const short = formatSize(bytes).replace(' ', '');
   return parseSize(short) === bytes ? short : String(bytes);

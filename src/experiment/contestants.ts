@@ -15,11 +15,14 @@ import { HEAP_LAYOUTS, type HeapLayout } from '../heap/memory.js';
 import type { Settings } from './options.js';
 import type { VariantFacts } from './protocol.js';
 import type { ContestantIdentity, ContestantName } from './result.js';
-import { isBaseline, isV8, V8 } from './roles.js';
+import { type BOEHM, isBaseline, isV8, V8 } from './roles.js';
 import { DEFAULT_LAYOUT, DEFAULT_POLICY, readTuning, suffixFor, type Tuning } from './tuning.js';
 import { isFile } from './user-module.js';
 
+type WorkloadContestantName = Exclude<ContestantName, typeof BOEHM>;
+
 export interface Contestant extends ContestantIdentity {
+  readonly collector: WorkloadContestantName;
   /** The absolute path of a variant's module. */
   readonly module: string | null;
   /** The item of `--collectors` that means this contestant alone. */
@@ -28,7 +31,7 @@ export interface Contestant extends ContestantIdentity {
 
 /** An item of `--collectors`, before `--layout` and `--policy` multiply it. */
 interface Nominee extends Tuning {
-  readonly collector: ContestantName;
+  readonly collector: WorkloadContestantName;
   /** The layouts to run in when `--layout` names none. */
   readonly usualLayouts?: readonly HeapLayout[];
   readonly variant?: VariantFacts & { readonly module: string };

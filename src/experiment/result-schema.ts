@@ -89,7 +89,7 @@ const underLoad = record({
   latency,
 });
 
-const trial = identified({
+const measured = {
   ...each(number, 'opsPerSecond longestPauseMs peakMemoryBytes'),
   checksum: accept('a number or text', (value) => /^(number|string)$/.test(typeof value)),
   cycles: listOf(cycle),
@@ -103,7 +103,19 @@ const trial = identified({
   v8Collections: optional(record(each(number, 'count totalMs longestMs'))),
   memory: optionalList(record(each(number, 'atMs bytes'))),
   timeline: optional(record(each(listOf(number), 'atMs operations faults'))),
+};
+
+const program = record({
+  command: listOf(text),
+  ...each(optional(number), 'status longestExplicitPauseMs'),
+  signal: optional(text),
+  totalExplicitPauseMs: number,
 });
+
+const trial: Check = (value, place) => {
+  const ofProgram = isRecord(value) && value.program != null;
+  return identified(ofProgram ? { ...measured, program } : measured)(value, place);
+};
 
 const results = record({
   machine: record({}),

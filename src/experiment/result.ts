@@ -7,12 +7,12 @@ import type { Latency } from '../measure/latency.js';
 import type { MemorySample } from '../measure/memory-series.js';
 import type { Timeline } from '../measure/timeline.js';
 import type { WorstWindow } from '../measure/utilisation.js';
-import type { V8 } from './roles.js';
+import type { BOEHM, V8 } from './roles.js';
 
 export const FORMAT = 1;
 
-/** A collector, or `v8`: the same workload on plain objects. */
-export type ContestantName = CollectorName | typeof V8;
+/** A collector; `v8`, the same workload on plain objects; or `boehm`, for a program. */
+export type ContestantName = CollectorName | typeof V8 | typeof BOEHM;
 
 /** One point of the grid. Only trials of the same cell are compared. */
 export interface Cell {
@@ -101,7 +101,20 @@ export interface V8Collections {
   readonly longestMs: number;
 }
 
-export interface Trial extends TrialIdentity, Measurement {}
+/** What only the trial of a real program has. Its `longestPauseMs` is of automatic pauses alone. */
+export interface ProgramRun {
+  readonly command: readonly string[];
+  /** How it ended: one of the two is null. */
+  readonly status: number | null;
+  readonly signal: string | null;
+  /** Of the collections that it asked for itself; null if there was none. */
+  readonly longestExplicitPauseMs: number | null;
+  readonly totalExplicitPauseMs: number;
+}
+
+export interface Trial extends TrialIdentity, Measurement {
+  readonly program?: ProgramRun;
+}
 
 export interface TrialFailure extends TrialIdentity {
   /** `ERR_TRIAL_THREW`, `ERR_TRIAL_CRASHED`, `ERR_TRIAL_HUNG`, `ERR_CHECKSUM` or the heap's own. */

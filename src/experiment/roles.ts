@@ -5,6 +5,9 @@ import { BASELINE, collectorNamed } from '../collect/collectors.js';
 /** No collector, but a contestant: the same workload on plain objects. */
 export const V8 = 'v8';
 
+/** Nor is this one of ours: the system's own library, under a program that links it. */
+export const BOEHM = 'boehm';
+
 interface Entrant {
   readonly collector: string;
 }

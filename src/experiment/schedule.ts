@@ -20,14 +20,22 @@ function planningRank(contestant: Contestant): number {
  * A round is one trial of each contestant of a cell. Rounds are dealt to shards whole, so every
  * machine runs every contestant. The order turns from round to round, so that drift favours none.
  */
-export function schedule(points: readonly GridPoint[], { trials, shard }: Settings): Entry[] {
+export function takeTurns<Some>(
+  order: readonly Some[],
+  place: number,
+  { trials, shard }: Settings,
+) {
   const { index, count } = shard ?? { index: 1, count: 1 };
+  return Array.from({ length: trials }, (_, earlier) => earlier + 1)
+    .filter((round) => (place * trials + round - 1) % count === index - 1)
+    .flatMap((round, turn) =>
+      order.map((_, i) => ({ contestant: order[(i + turn) % order.length], round })),
+    );
+}
+
+export function schedule(points: readonly GridPoint[], settings: Settings): Entry[] {
   return points.flatMap((point, place) => {
     const order = point.contestants.toSorted((a, b) => planningRank(a) - planningRank(b));
-    return Array.from({ length: trials }, (_, earlier) => earlier + 1)
-      .filter((round) => (place * trials + round - 1) % count === index - 1)
-      .flatMap((round, turn) =>
-        order.map((_, i) => ({ contestant: order[(i + turn) % order.length], point, round })),
-      );
+    return takeTurns(order, place, settings).map((turn) => ({ ...turn, point }));
   });
 }

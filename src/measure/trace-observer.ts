@@ -6,18 +6,18 @@ import { monotonicOffsetMs } from './monotonic.js';
 import type { CollectorObserver, ConcurrentMark, ObservedHeap, Step } from './observer.js';
 import { TraceFile, type TraceRecord } from './trace-file.js';
 
-interface Track {
+export interface Track {
   readonly pid: number;
   readonly tid: number;
 }
 
-const CATEGORY = 'forkmark';
+export const CATEGORY = 'forkmark';
 const COUNTER_PERIOD_MS = 1;
 const IDS_PER_THREAD = 2 ** 24;
 
-const microseconds = (ms: number): number => Math.round(ms * 1e6) / 1e3;
+export const microseconds = (ms: number): number => Math.round(ms * 1e6) / 1e3;
 
-function naming(what: 'process' | 'thread', track: Track, name: string): TraceRecord {
+export function naming(what: 'process' | 'thread', track: Track, name: string): TraceRecord {
   return { name: `${what}_name`, cat: '__metadata', ph: 'M', ...track, ts: 0, args: { name } };
 }
 

@@ -2,7 +2,7 @@ import { escapeControls } from '../base/terminal-text.js';
 import { cellKey } from '../experiment/cell.js';
 import { machineWarnings } from '../experiment/merge.js';
 import type { Results } from '../experiment/result.js';
-import { isWorse, METRIC_NAMES, METRICS, type MetricName } from './metrics.js';
+import { isWorse, METRICS, type MetricName, metricNamesFor } from './metrics.js';
 import { plural } from './numbers.js';
 import { type CellSummary, summariseResults } from './summary.js';
 
@@ -58,7 +58,7 @@ export function compareWithBaseline(results: Results, baseline: Results): Baseli
       warnings.push(`Only the baseline has ${old.label} on ${cell}.`);
       continue;
     }
-    for (const metric of METRIC_NAMES) {
+    for (const metric of metricNamesFor(now.trials[0])) {
       const leastRatio = Math.max(LEAST_RATIO, METRICS[metric].leastRatio);
       const rule = { ...METRICS[metric], leastRatio };
       const [before, after] = [old[metric], now[metric]];

@@ -99,6 +99,22 @@ export function memoryChart(summary: CellSummary): Chart {
   };
 }
 
+export function cyclePauseChart(summary: CellSummary): Chart {
+  const curve = ({ cycles, startedAtMs }: Trial) =>
+    cycles
+      .filter(({ trigger }) => trigger !== 'explicit')
+      .map((cycle): Point => [cycle.startedAtMs - (startedAtMs ?? 0), cycle.longestPauseMs]);
+  return {
+    title: 'Pauses over time',
+    note: "The longest pause of each automatic cycle, in each collector's median trial. Lower is better.",
+    x: { label: 'time into the run', unit: 'ms' },
+    y: { label: 'longest pause', unit: 'ms', log: true },
+    series: summary.contestants.map((each) =>
+      lineFor(summary, each.label, curve(typicalTrial(each))),
+    ),
+  };
+}
+
 function describeCycle(cycle: Cycle): string {
   const times = {
     prepare: ifNotable(cycle.prepareMs),

@@ -117,15 +117,30 @@ function cycleNotes({ label, collector, trials }: ContestantSummary): string[] {
   return [`${label} fell back to stop-the-world in ${share}: ${reasons[0]}`];
 }
 
+function programNotes({ label, trials }: ContestantSummary): string[] {
+  const idle = trials.filter(
+    ({ program, cycles }) => program && cycles.every(({ trigger }) => trigger === 'explicit'),
+  );
+  if (idle.length === 0) return [];
+  return [`${label} completed no automatic cycle in ${plural(idle.length, 'trial')}.`];
+}
+
+function explicitNote({ contestants }: CellSummary): string[] {
+  return contestants.some(({ longestExplicitPauseMs }) => longestExplicitPauseMs)
+    ? ['The longest pause leaves out explicit ones: collections that the program asked for itself.']
+    : [];
+}
+
 export function cellNotes(summary: CellSummary): string[] {
   const trials = summary.contestants.flatMap((contestant) => contestant.trials);
   return [
     ...loadNote(summary, trials),
+    ...explicitNote(summary),
     ...lossNote(summary),
     ...noiseNote(summary, trials),
     ...harnessNote(trials),
     ...summary.contestants.flatMap((contestant) =>
-      [variantNote, collectorNotes, cycleNotes, troubleUnderLoad].flatMap((note) =>
+      [variantNote, collectorNotes, cycleNotes, troubleUnderLoad, programNotes].flatMap((note) =>
         note(contestant),
       ),
     ),

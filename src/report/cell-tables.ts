@@ -4,7 +4,7 @@ import type { Trial } from '../experiment/result.js';
 import { isV8 } from '../experiment/roles.js';
 import type { Estimate } from '../measure/statistics.js';
 import { type ContestantSummary, ifNotable, medianOf } from './contestant-summary.js';
-import { METRIC_NAMES, METRICS, type Metric } from './metrics.js';
+import { METRICS, type Metric, metricNamesFor } from './metrics.js';
 import { formatCount, formatMs, formatNumber, formatPercent, formatRate } from './numbers.js';
 import type { CellSummary } from './summary.js';
 
@@ -32,8 +32,13 @@ function table(caption: string, { contestants }: CellSummary, columns: Column[])
 
 const repeated = ({ contestants }: CellSummary) => contestants.some((c) => c.trials.length > 1);
 
-function metricColumns(text: (metric: Metric, estimate: Estimate) => string): Column[] {
-  return METRIC_NAMES.map((name) => [
+const metricsOf = ({ contestants }: CellSummary) => metricNamesFor(contestants[0].trials[0]);
+
+function metricColumns(
+  summary: CellSummary,
+  text: (metric: Metric, estimate: Estimate) => string,
+): Column[] {
+  return metricsOf(summary).map((name) => [
     METRICS[name].title,
     (c) => (c[name] ? text(METRICS[name], c[name]) : NOTHING),
   ]);
@@ -41,7 +46,7 @@ function metricColumns(text: (metric: Metric, estimate: Estimate) => string): Co
 
 function headline(summary: CellSummary): TextTable {
   const caption = repeated(summary) ? 'Medians' : 'One trial each, so only large differences count';
-  const columns = metricColumns(({ format }, { median }) => format(median));
+  const columns = metricColumns(summary, ({ format }, { median }) => format(median));
   const late = (c: ContestantSummary) => medianOf(c.trials, (trial) => trial.lateOperations);
   if (summary.cell.rate !== null) columns.push(['late', (c) => shown(late(c), formatCount)]);
   return table(caption, summary, columns);
@@ -51,7 +56,7 @@ function ratios(summary: CellSummary): TextTable[] {
   const { baseline, contestants } = summary;
   const reference = contestants.find(({ label }) => label === baseline);
   if (reference === undefined || contestants.length < 2) return [];
-  const columns = METRIC_NAMES.map((name): Column => {
+  const columns = metricsOf(summary).map((name): Column => {
     const other = reference[name]?.median;
     const times = (value: number) => (other ? `${formatNumber(value / other)}×` : NOTHING);
     return [METRICS[name].title, (c) => shown(c[name]?.median, times)];
@@ -69,9 +74,10 @@ function formatInterval({ format }: Metric, { interval }: Estimate): string {
 }
 
 const intervals = (summary: CellSummary): TextTable =>
-  table('95% confidence intervals', summary, metricColumns(formatInterval));
+  table('95% confidence intervals', summary, metricColumns(summary, formatInterval));
 
 function costs(summary: CellSummary): TextTable {
+  const faults = (trial: Trial) => (trial.program ? trial.faults : null);
   return table('Per cycle, then per trial; CPU and memory include the clone', summary, [
     ['prepare', (c) => shown(ifNotable(c.prepareMs), formatMs)],
     ['capture', (c) => shown(c.captureMs, formatMs)],
@@ -79,6 +85,7 @@ function costs(summary: CellSummary): TextTable {
     ['faults', (c) => shown(c.faults, formatCount)],
     ['copied', (c) => shown(c.copiedBytes, formatSize)],
     ['CPU', (c) => shown(c.cpuMs, (ms) => `${formatNumber(ms / 1000)} s`)],
+    ['all faults', (c) => shown(medianOf(c.trials, faults), formatCount)],
     ['overhead', (c) => shown(c.overhead, signedPercent)],
     ['CPU overhead', (c) => shown(c.cpuOverhead, signedPercent)],
   ]);

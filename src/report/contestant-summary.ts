@@ -5,9 +5,9 @@ import { type Estimate, estimate, median, sum } from '../measure/statistics.js';
 import { utilisation } from '../measure/utilisation.js';
 import { METRIC_NAMES, METRICS, type MetricName } from './metrics.js';
 
-type Estimates = Record<Exclude<MetricName, 'worstUnderLoadMs'>, Estimate> & {
-  worstUnderLoadMs: Estimate | null;
-};
+type Occasional = 'worstUnderLoadMs' | 'longestExplicitPauseMs' | 'elapsedMs';
+type Estimates = Record<Exclude<MetricName, Occasional>, Estimate> &
+  Record<Occasional, Estimate | null>;
 
 /** One contestant's trials in one cell. Figures are medians; null where nothing was measured. */
 export interface ContestantSummary extends Readonly<Estimates> {

@@ -4,9 +4,15 @@ import { medianOf } from './contestant-summary.js';
 type Value = string | number | boolean | null | undefined;
 type Column = readonly [heading: string, read: (trial: Trial) => Value];
 
-type PlainField = { [Name in keyof Trial]: Trial[Name] extends Value ? Name : never }[keyof Trial];
+type PlainField = {
+  [Name in keyof Trial]-?: Trial[Name] extends Value ? Name : never;
+}[keyof Trial];
 
 const fields = (...names: PlainField[]) => names.map((name): Column => [name, (t) => t[name]]);
+
+const PROGRAM_COLUMNS = (['longestExplicitPauseMs', 'totalExplicitPauseMs'] as const).map(
+  (name): Column => [name, ({ program }) => program?.[name]],
+);
 
 function columnsFor(trials: readonly Trial[]): Column[] {
   const parameters = [...new Set(trials.flatMap((trial) => Object.keys(trial.parameters)))];
@@ -31,6 +37,7 @@ function columnsFor(trials: readonly Trial[]): Column[] {
     ['underLoad.rate', ({ underLoad }) => underLoad?.rate],
     ['underLoad.p999Ms', ({ underLoad }) => underLoad?.latency.p999Ms],
     ['underLoad.maxMs', ({ underLoad }) => underLoad?.latency.maxMs],
+    ...(trials.some(({ program }) => program) ? PROGRAM_COLUMNS : []),
     ...parameters.map((name): Column => [`param.${name}`, (trial) => trial.parameters[name]]),
   ];
 }

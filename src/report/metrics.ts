@@ -5,6 +5,8 @@ import { formatMs, formatRate } from './numbers.js';
 
 export type MetricName =
   | 'longestPauseMs'
+  | 'longestExplicitPauseMs'
+  | 'elapsedMs'
   | 'worstUnderLoadMs'
   | 'p999Ms'
   | 'worstOperationMs'
@@ -31,6 +33,19 @@ export const METRICS: Readonly<Record<MetricName, Metric>> = {
     title: 'longest pause',
     read: (trial) => trial.longestPauseMs,
     setByOneStall: true,
+  },
+  longestExplicitPauseMs: {
+    ...TAIL,
+    title: 'longest explicit pause',
+    read: (trial) => trial.program?.longestExplicitPauseMs ?? null,
+    setByOneStall: true,
+  },
+  elapsedMs: {
+    title: 'time',
+    read: (trial) => (trial.program ? trial.elapsedMs : null),
+    format: formatMs,
+    leastRatio: 1.05,
+    decisiveRatio: 1.5,
   },
   worstUnderLoadMs: {
     ...TAIL,
@@ -63,6 +78,12 @@ export const METRICS: Readonly<Record<MetricName, Metric>> = {
 };
 
 export const METRIC_NAMES = Object.keys(METRICS) as MetricName[];
+
+const OF_OPERATIONS: readonly MetricName[] = ['p999Ms', 'worstOperationMs', 'opsPerSecond'];
+
+/** Those that a trial is judged on. A program has no operations but its whole run. */
+export const metricNamesFor = ({ program }: Trial): MetricName[] =>
+  METRIC_NAMES.filter((name) => !(program && OF_OPERATIONS.includes(name)));
 
 /** Whether one set of trials is really worse than another, and not just tied with it. */
 export function isWorse(

@@ -1,5 +1,11 @@
 import type { Results } from '../experiment/result.js';
-import { cycleCharts, latencyCharts, memoryChart, utilisationChart } from './cell-charts.js';
+import {
+  cycleCharts,
+  cyclePauseChart,
+  latencyCharts,
+  memoryChart,
+  utilisationChart,
+} from './cell-charts.js';
 import { cellNotes, describeEffort } from './cell-notes.js';
 import { cellTables, type TextTable } from './cell-tables.js';
 import { type Chart, chartFigure } from './chart.js';
@@ -8,7 +14,7 @@ import { type Content, html, type Markup } from './markup.js';
 import { listed } from './numbers.js';
 import { renderPage } from './page-shell.js';
 import { describeMachineBriefly, runProblems } from './run-notes.js';
-import { type CellSummary, summariseResults } from './summary.js';
+import { type CellSummary, isOfProgram, summariseResults } from './summary.js';
 import { crossoverCharts, pauseChart } from './sweep-charts.js';
 import { crossovers, findSweeps, LIVE_SIZE, type Sweep, sweepsAlong } from './sweeps.js';
 import { findings } from './verdict.js';
@@ -78,8 +84,8 @@ function sectionsOf(summaries: readonly CellSummary[], sweeps: readonly Sweep[])
   // The page's script shows only the parts that are about the chosen cell.
   const about = (cells: readonly CellSummary[], content: Content) =>
     html`<div data-cells="${cells.map((cell) => summaries.indexOf(cell)).join(' ')}">${content}</div>`;
-  const perCell = (render: (summary: CellSummary) => Content) =>
-    summaries.map((summary) => about([summary], render(summary)));
+  const perCell = (render: (summary: CellSummary) => Content, cells = summaries) =>
+    cells.map((summary) => about([summary], render(summary)));
   const perSweep = (sweeps: readonly Sweep[], render: (sweep: Sweep) => Content) =>
     sweeps.map((sweep) =>
       about(
@@ -88,15 +94,20 @@ function sectionsOf(summaries: readonly CellSummary[], sweeps: readonly Sweep[])
       ),
     );
   const swept = new Set(sweeps.flatMap(({ steps }) => steps.map(({ summary }) => summary)));
-  const unswept = summaries.filter((summary) => !swept.has(summary));
+  const programs = summaries.filter(isOfProgram);
+  const workloads = summaries.filter((summary) => !isOfProgram(summary));
+  const unswept = workloads.filter((summary) => !swept.has(summary));
 
-  return html`<section id="verdict"><h2>Verdict</h2>${perCell(verdictOf)}${overviewOf(summaries)}</section>
-<section id="latency"><h2>Latency and utilisation</h2>${perCell((s) => figures([...latencyCharts(s), utilisationChart(s)]))}</section>
-<section id="scaling"><h2>Scaling</h2>${perSweep(sweepsAlong(LIVE_SIZE, summaries), (s) => figures([pauseChart(s)]))}</section>
+  const ofWorkloads = html`<section id="latency"><h2>Latency and utilisation</h2>${perCell((s) => figures([...latencyCharts(s), utilisationChart(s)]), workloads)}</section>
+<section id="scaling"><h2>Scaling</h2>${perSweep(sweepsAlong(LIVE_SIZE, workloads), (s) => figures([pauseChart(s)]))}</section>
 <section id="crossover"><h2>The crossover</h2>${perSweep(sweeps, crossoverOf)}${unswept.length > 0 && about(unswept, NO_SWEEP)}</section>
 <section id="cycle"><h2>Timeline of a cycle</h2>
 <p class="quiet">The last cycle of each collector's median trial. Work done is against the undisturbed rate.</p>
-${perCell((s) => figures(cycleCharts(s)))}</section>
+${perCell((s) => figures(cycleCharts(s)), workloads)}</section>`;
+  const ofPrograms = html`<section id="pauses"><h2>Pauses</h2>${perCell((s) => figures([cyclePauseChart(s)]), programs)}</section>`;
+
+  return html`<section id="verdict"><h2>Verdict</h2>${perCell(verdictOf)}${overviewOf(summaries)}</section>
+${workloads.length > 0 && ofWorkloads}${programs.length > 0 && ofPrograms}
 <section id="memory"><h2>Memory</h2>${perCell((s) => figures([memoryChart(s)]))}</section>
 <section id="numbers"><h2>The numbers</h2>${perCell(numbersOf)}</section>`;
 }

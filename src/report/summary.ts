@@ -1,13 +1,13 @@
 import { cellKey, cellOf, describeCell } from '../experiment/cell.js';
 import type { Cell, Results, Trial } from '../experiment/result.js';
-import { isBaseline, neverCollects } from '../experiment/roles.js';
+import { BOEHM, isBaseline, neverCollects } from '../experiment/roles.js';
 import {
   type ContestantSummary,
   medianOf,
   summariseContestant,
   yardstickFor,
 } from './contestant-summary.js';
-import { isWorse, METRIC_NAMES, METRICS, type MetricName } from './metrics.js';
+import { isWorse, METRIC_NAMES, METRICS, type MetricName, metricNamesFor } from './metrics.js';
 import { verdictLine } from './verdict.js';
 
 export interface CellSummary {
@@ -17,12 +17,15 @@ export interface CellSummary {
   /** The longest stall of an empty loop: the median over the cell's trials. */
   readonly noiseFloorMs: number | null;
   readonly undisturbedOpsPerSecond: number | null;
-  /** The label of the fastest `stw`, against which ratios are taken; null if none ran. */
+  /** The label of `boehm` or else the fastest `stw`, against which ratios are taken; null if none ran. */
   readonly baseline: string | null;
   /** By label, the best first. More than one is a tie, and none means that it was not measured. */
   readonly winners: Readonly<Record<MetricName, readonly string[]>>;
   readonly verdict: string;
 }
+
+export const isOfProgram = ({ contestants }: CellSummary): boolean =>
+  Boolean(contestants[0].trials[0].program);
 
 export function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Item[][] {
   const groups = new Map<string, Item[]>();
@@ -35,6 +38,7 @@ export function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => str
 
 /** Those that no other really beats, in the order of their medians. */
 function winnersOn(name: MetricName, all: readonly ContestantSummary[], noiseMs: number | null) {
+  if (!metricNamesFor(all[0].trials[0]).includes(name)) return [];
   const metric = METRICS[name];
   const sign = metric.higherIsBetter ? -1 : 1;
   const rivals = all.filter((contestant) => !neverCollects(contestant));
@@ -49,6 +53,8 @@ function winnersOn(name: MetricName, all: readonly ContestantSummary[], noiseMs:
 }
 
 function baselineAmong(all: readonly ContestantSummary[]): string | null {
+  const boehm = all.find(({ collector }) => collector === BOEHM);
+  if (boehm) return boehm.label;
   // On a schedule all have the same throughput, and the faster is the one that falls behind less.
   const slowness = (each: ContestantSummary) =>
     each.trials[0].rate === null ? -each.opsPerSecond.median : each.worstOperationMs.median;

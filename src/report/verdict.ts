@@ -11,6 +11,8 @@ interface Standings {
 
 const TOPICS: readonly (readonly [MetricName, string])[] = [
   ['longestPauseMs', 'pause'],
+  ['longestExplicitPauseMs', 'explicit pause'],
+  ['elapsedMs', 'time'],
   ['worstUnderLoadMs', 'latency under load'],
   ['p999Ms', 'tail latency'],
   ['worstOperationMs', 'worst operation'],

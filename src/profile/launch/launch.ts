@@ -35,7 +35,7 @@ export interface Run<Report> extends Ending {
   readonly interrupted: boolean;
 }
 
-function startFailure(program: string, cause: unknown): InvalidArgumentError {
+export function startFailure(program: string, cause: unknown): InvalidArgumentError {
   const { code } = cause as NodeJS.ErrnoException;
   const reason = { ENOENT: 'there is no such program', EACCES: 'it is not executable' }[code ?? ''];
   const hint = /\.[cm]?[jt]s$/.test(program) ? ' Put `node` before a script.' : '';

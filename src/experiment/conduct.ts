@@ -1,0 +1,59 @@
+// The loop of every comparison, whether its trials run workloads or programs.
+import { checksumFailures } from './checksums.js';
+import { describeMachine } from './machine.js';
+import type { BenchOptions } from './options.js';
+import { FORMAT, type Results, type Shard, type Trial, type TrialFailure } from './result.js';
+import { writeResults } from './result-file.js';
+
+export interface TrialSource {
+  readonly done: boolean;
+  readonly trials: readonly Trial[];
+  readonly failures: readonly TrialFailure[];
+  readonly warnings: Iterable<string>;
+  runNext(): Promise<void>;
+}
+
+const EMPTY_SHARD = 'There are more shards than rounds: this one is empty.';
+
+type Heading = Omit<Results, 'complete' | 'warnings' | 'failures' | 'trials'>;
+
+export const headingFor = (command: string, shard: Shard | null = null): Heading => ({
+  format: FORMAT,
+  machine: describeMachine(),
+  command,
+  startedAt: new Date().toISOString(),
+  shards: shard ? [shard] : [],
+  parameterUnits: {},
+});
+
+/** Saves after each trial. An abort ends it with the trials that had finished. */
+export async function conduct(
+  source: TrialSource,
+  heading: Heading,
+  { json, signal }: Pick<BenchOptions, 'json' | 'signal'>,
+  moreWarnings: () => readonly string[] = () => [],
+): Promise<Results> {
+  const idle = source.done;
+  const save = (): Results => {
+    const { trials, done } = source;
+    const results: Results = {
+      ...heading,
+      complete: done,
+      warnings: [...(idle ? [EMPTY_SHARD] : []), ...moreWarnings(), ...source.warnings],
+      failures: [...source.failures, ...checksumFailures(trials)],
+      trials,
+    };
+    if (json !== undefined) writeResults(json, results);
+    return results;
+  };
+  let results: Results | undefined;
+  try {
+    while (!source.done) {
+      await source.runNext();
+      results = save();
+    }
+  } catch (thrown) {
+    if (!signal?.aborted || thrown !== signal.reason) throw thrown;
+  }
+  return results ?? save();
+}

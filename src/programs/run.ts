@@ -1,0 +1,53 @@
+// `forkmark run`: the program as if it had been started directly, on another collector.
+import { describeTrial } from '../experiment/cell.js';
+import { commandLine } from '../experiment/command.js';
+import { headingFor } from '../experiment/conduct.js';
+import { writeResults } from '../experiment/result-file.js';
+import type { Ending } from '../profile/launch/launch.js';
+import { SignalRelay } from '../profile/launch/relay.js';
+import { checkSupport, readCollector } from './environment.js';
+import { checkCommand, checkLoaded, describeEnding, execute } from './execute.js';
+import { withScratchFolder } from './scratch.js';
+import { ProgramTrace } from './trace.js';
+import { trialOf, warningsAbout } from './trial.js';
+
+export interface RunOptions {
+  readonly collector: string;
+  readonly json?: string;
+  readonly trace?: string;
+}
+
+export async function runProgram(command: readonly string[], options: RunOptions): Promise<Ending> {
+  const { json, trace } = options;
+  const collector = readCollector(options.collector);
+  checkCommand(command);
+  checkSupport();
+  const heading = headingFor(`forkmark run --collector ${collector} -- ${commandLine(command)}`);
+  const tracing = trace === undefined ? null : new ProgramTrace(trace);
+  const relay = new SignalRelay();
+  try {
+    const execution = await withScratchFolder((folder) =>
+      execute(command, {
+        collector,
+        folder,
+        measured: json !== undefined || trace !== undefined,
+        stdio: 'inherit',
+        onStart: (child) => relay.relayTo(child),
+      }),
+    );
+    // A signal may have come before the program got as far as its libraries.
+    if (relay.received !== null && execution.log.collectors.size === 0) return execution;
+    checkLoaded(execution);
+    const trial = trialOf(execution, 1, '');
+    tracing?.addTrial(describeTrial(trial), execution.log.cycles);
+    if (json !== undefined) {
+      const warnings = warningsAbout(execution);
+      if (execution.status !== 0) warnings.push(`The program ${describeEnding(execution)}.`);
+      writeResults(json, { ...heading, complete: true, warnings, failures: [], trials: [trial] });
+    }
+    return execution;
+  } finally {
+    tracing?.close();
+    await relay.close();
+  }
+}

@@ -1,0 +1,101 @@
+import assert from 'node:assert/strict';
+import { createHash } from 'node:crypto';
+import { closeSync, openSync, readFileSync, writeFileSync } from 'node:fs';
+import { readResults } from 'forkmark';
+import { CHURNED, isRunning, programSandbox, until } from './support.mjs';
+
+const hashOf = (text) => createHash('sha256').update(text).digest('hex').slice(0, 16);
+
+describe('forkmark bench on a program', () => {
+  const { path, client, forkmark, leftovers, startWaiting } = programSandbox();
+  const TWICE = 'bench --collectors boehm --trials 2 --json r.json';
+  const results = () => readResults(path('r.json'));
+
+  it('compares the three collectors in turns, in files that report opens', () => {
+    const outputs = '--json r.json --html r.html --csv r.csv --trace t.json';
+    const run = forkmark(`bench --trials 2 ${outputs} -- CLIENT churn collect`, ['<b> x']);
+    assert.equal(run.status, 0, run.stdout + run.stderr);
+    assert.match(
+      run.stdout,
+      /collector +longest pause +longest explicit pause +time +peak memory\n/,
+    );
+    assert.match(
+      run.stdout,
+      /As multiples of boehm[\s\S]*CPU +all faults[\s\S]*^Verdict: .* time/m,
+    );
+    assert.doesNotMatch(run.stdout, /throughput|operation|NaN/);
+
+    const { trials, command } = results();
+    assert.equal(trials.map(({ label }) => label).join(), 'boehm,stw,fork,stw,fork,boehm');
+    for (const { checksum } of trials) assert.equal(checksum, hashOf(`${CHURNED}<b> x\n`));
+    assert.ok(command.endsWith(`--trials 2 -- ${client()} churn collect '<b> x'`));
+    assert.equal(forkmark('report r.json').stdout, run.stdout);
+
+    const page = readFileSync(path('r.html'), 'utf8');
+    assert.match(page, /Pauses over time/);
+    assert.doesNotMatch(page, /<b> x|Latency and utilisation/);
+    assert.match(readFileSync(path('r.csv'), 'utf8'), /,longestExplicitPauseMs,/);
+    const { traceEvents } = JSON.parse(readFileSync(path('t.json'), 'utf8'));
+    const begun = traceEvents.filter(({ name, ph }) => name === 'cycle' && ph === 'b');
+    assert.equal(begun.length, trials.flatMap(({ cycles }) => cycles).length);
+    assert.deepEqual(leftovers(), []);
+  });
+
+  it('fails when the output differs', () => {
+    const run = forkmark(`${TWICE} -- CLIENT pid`);
+    assert.equal(run.status, 1);
+    assert.match(run.stdout, /Failed: .*The output differs from that of boehm, trial 1/);
+    assert.equal(forkmark('report r.json').status, 1);
+  });
+
+  it('gives every trial the whole of an input file, and warns of a pipe', () => {
+    writeFileSync(path('input'), 'fed\n');
+    const input = openSync(path('input'));
+    forkmark(`${TWICE} -- CLIENT echo`, [], { stdio: [input, 'ignore', 'ignore'] });
+    closeSync(input);
+    assert.deepEqual(
+      results().trials.map(({ checksum }) => checksum),
+      [hashOf('fed\n'), hashOf('fed\n')],
+    );
+    const piped = forkmark(`${TWICE} -- CLIENT echo`, [], { through: ': | "$@"' });
+    assert.match(piped.stdout, /Warning: A pipe cannot be read by every trial/);
+  });
+
+  it('reports a program that fails, in its own words', () => {
+    const run = forkmark(`${TWICE} -- CLIENT fail`);
+    assert.equal(run.status, 1);
+    assert.match(run.stdout, /Failed: 2 trials of boehm .*status 3\. Its last words: out of luck/);
+  });
+
+  it('fails a trial that outlasts --timeout', () => {
+    assert.equal(forkmark(`${TWICE} --timeout 0.2 -- CLIENT wait`).status, 1);
+    assert.deepEqual(
+      results().failures.map(({ code }) => code),
+      ['ERR_TRIAL_HUNG', 'ERR_TRIAL_HUNG'],
+    );
+  });
+
+  for (const signal of ['SIGINT', 'SIGKILL']) {
+    it(`leaves no process or file after ${signal}`, async () => {
+      const wrapped = ['sh', '-c', '"$0" wait; true', client()];
+      const { launcher, ended, pid } = await startWaiting(`${TWICE} --`, wrapped);
+      launcher.kill(signal);
+      assert.deepEqual(await ended, signal === 'SIGINT' ? [130, null] : [null, signal]);
+      await until(() => !isRunning(pid) && leftovers().length === 0);
+    });
+  }
+
+  it('names the mistake in a wrong call', () => {
+    for (const [words, status, message] of [
+      ['bench -- true', 1, /'true' never loaded libgc\.so\.1/],
+      ['bench -- ./absent', 2, /there is no such program/],
+      ['bench tree', 2, /Put -- before a program/],
+      ['bench --heap-factor 2 -- CLIENT', 2, /--heap-factor applies to a workload/],
+      ['bench --collectors remap -- CLIENT', 2, /Choose from: boehm, stw, fork/],
+    ]) {
+      const run = forkmark(words);
+      assert.equal(run.status, status, words);
+      assert.match(run.stderr, message);
+    }
+  });
+});
