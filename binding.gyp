@@ -113,6 +113,8 @@
           'type': 'shared_library',
           'product_extension': 'so',
           'sources': ['native/boehm/timer.cc'],
+          # Or it would bring a second unwinder into every program.
+          'cflags': ['-fno-exceptions'],
         },
         {
           'target_name': 'gc_peak',
