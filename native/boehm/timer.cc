@@ -58,7 +58,7 @@ long long Microseconds(clockid_t clock) {
 
 long Faults() {
   rusage usage{};
-  getrusage(RUSAGE_THREAD, &usage);
+  getrusage(RUSAGE_SELF, &usage);
   return usage.ru_minflt + usage.ru_majflt;
 }
 
