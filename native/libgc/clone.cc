@@ -18,12 +18,15 @@ namespace {
 
 // In the clone.
 constinit Clone::Report* ownReport = nullptr;
+// Read before the fork, since a clone would use up only its own copy of an injected fault.
+constinit bool diesHalfWay = false;
+constinit int delayMs = 0;
 
 void beat() {
   const uint32_t beats = ownReport->heartbeat.load(std::memory_order_relaxed) + 1;
   ownReport->heartbeat.store(beats, std::memory_order_relaxed);
   if (beats % 256 == 0 && os::Child::parentGone()) _exit(1);
-  if (beats > 2 && os::injectedFault("mark") != 0) _exit(1);
+  if (beats > 2 && diesHalfWay) _exit(1);
 }
 
 struct Restoration {
@@ -69,6 +72,8 @@ Clone::Clone(State& state) : mappedBytes_(sizeof(Report) + state.mostChores() * 
   const os::Bytes pointerFree = pages.bytesAt({pages.reservedBytes() / 2, pages.reservedBytes()});
   const bool withheld = !needsPointerFreeSpace(state) && os::setInherited(pointerFree, false);
   const int core = os::currentCore();
+  diesHalfWay = os::injectedFault("mark") != 0;
+  delayMs = os::injectedFault("markDelayMs");
   // A thread may end in the middle of a mark, but the first seldom does.
   const os::ForkOptions options{.outlivesThread = os::threadId() != os::processId()};
   child_.emplace(
@@ -89,7 +94,7 @@ int Clone::run(State& state, int programCore) {
   os::becomeBackground("forkmark-clone");
   ownReport = report_;
   // Holds the mark back, alive and well, so that a test can act in the middle of it.
-  for (int ms = os::injectedFault("markDelayMs"); ms > 0; ms--) {
+  for (int ms = delayMs; ms > 0; ms--) {
     if (os::Child::parentGone()) return 1;
     report_->heartbeat++;
     os::sleepNs(1'000'000);
