@@ -104,6 +104,8 @@ void* Heap::takeLarge(unsigned kind, size_t bytes, Extent& stale) {
 }
 
 void Heap::claim(unsigned kind, size_t bytes) {
+  // The limit covers what is free too, as in the other space.
+  if (pages.heldBytes() > settings.maxBytes) pages.trimAll();
   claimedBytes += bytes;
   if (kinds[kind].isScanned()) claimedScannedBytes += bytes;
 }

@@ -29,6 +29,8 @@ size_t Pacer::netBytes(const Heap& heap) const {
 
 bool Pacer::isDue(const Heap& heap, size_t wantedBytes) const {
   const size_t bytes = netBytes(heap) + wantedBytes;
+  // A program that makes room first, as Nix does, may count on no cycle while it sets itself up.
+  if (heap.claimedBytes < std::min(settings.expandedBytes, kMiB)) return false;
   if (settings.stress) return bytes >= std::max(kLeastStressedBytes, last_.liveBytes / 16);
   const size_t usedBytes = heap.pages.usedBytes() + wantedBytes;
   // Half of the room under a limit is left for what is allocated during the mark.

@@ -131,6 +131,15 @@ uint32_t Pages::trimBelow(uint32_t page) {
   return 0;
 }
 
+void Pages::trimAll() {
+  for (const auto [first, pages] : runs_) {
+    const std::span run(table() + first, pages);
+    if (std::ranges::none_of(run, &Page::dirty)) continue;
+    os::discard(bytesAt({first * kPageBytes, (first + size_t{pages}) * kPageBytes}));
+    for (Page& each : run) dirtyPages_ -= std::exchange(each.dirty, false) ? 1 : 0;
+  }
+}
+
 void Pages::addRun(uint32_t first, uint32_t pages) {
   runs_.emplace(first, pages);
   spaceOf(first).byLength.emplace(pages, first);

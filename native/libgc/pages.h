@@ -78,6 +78,9 @@ class Pages {
   // Gives back the highest free chunk under this page that is held. Returns its page, or 0.
   uint32_t trimBelow(uint32_t page);
 
+  // Gives back every free page, whole chunk or not.
+  void trimAll();
+
   // For the child of a fork, whose parent goes on using the shared bitmap.
   void unshare();
 
