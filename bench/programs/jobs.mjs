@@ -48,7 +48,7 @@ export const JOBS = {
     title: 'Nix: a package set',
     needs: ['nix-instantiate', 'nix-bin'],
     small: 500,
-    full: 40_000,
+    full: 25_000,
     command: (size) => [
       ...['nix-instantiate', '--eval', '--strict', '--readonly-mode', '--store', 'dummy://'],
       ...['--arg', 'size', size, source('packages.nix')],
@@ -79,7 +79,7 @@ export const JOBS = {
     title: 'Guile: rewriting, with threads and weak tables',
     needs: ['guile', 'guile-3.0'],
     small: 2000,
-    full: 150_000,
+    full: 120_000,
     command(size) {
       const code = compiled('rewrite.scm', 'rewrite.go', (from, to) =>
         guile('-c', `(compile-file ${quoted(from)} #:output-file ${quoted(to)})`),
@@ -98,7 +98,7 @@ export const JOBS = {
     title: 'ECL: persistent trees, with threads and weak tables',
     needs: ['ecl', 'ecl'],
     small: 4000,
-    full: 500_000,
+    full: 350_000,
     command(size) {
       const code = compiled('accounts.lisp', 'accounts.fas', (from, to) =>
         ecl(`(ext:quit (if (compile-file ${quoted(from)} :output-file ${quoted(to)}) 0 1))`),

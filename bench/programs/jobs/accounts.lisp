@@ -31,7 +31,7 @@
         (statements (make-hash-table :test 'eq :weakness :key))
         (sum 0))
     (flet ((next (limit) (mod (setf seed (mod (* seed 48271) 2147483647)) limit)))
-      (dotimes (step count sum)
+      (dotimes (step (floor count 3) sum)
         (let* ((key (next count))
                (old (lookup tree key))
                (amount (- (next 200) 90))

@@ -44,7 +44,7 @@
       term))
   (define terms (list->vector (list-tabulate count (lambda (_) (fresh)))))
   (let loop ((step 0) (sum 0))
-    (if (= step (* 2 count))
+    (if (= step count)
         sum
         (let* ((i (random count state))
                (old (vector-ref terms i))
