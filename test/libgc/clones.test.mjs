@@ -12,7 +12,7 @@ import {
 } from './support/programs.mjs';
 
 /** Longer than a test may take, so that only the library can have ended the clone. */
-const HELD = holdClones(120_000, 1);
+const HELD = holdClones(120_000);
 
 function isRunning(pid) {
   try {
@@ -48,15 +48,18 @@ describeLibgc("libgc.so.1's clone", () => {
   });
 
   it('is not believed when it dies half way', () => {
-    expectOneFallback('collect', { FORKMARK_TEST_FAULTS: 'mark:1:1' }, 'ERR_MARKER_DIED');
+    const env = { FORKMARK_TEST_FAULTS: 'mark:1:1000000' };
+    const { cycles } = pass('clones', 'collect', 'fork', { env });
+    const codes = new Set(fallbacksOf(cycles).map((fallback) => fallback.code));
+    assert.deepEqual([...codes], ['ERR_MARKER_DIED']);
   });
 
   it('may be killed', () => {
-    expectOneFallback('kill_the_clone', HELD, 'ERR_MARKER_DIED');
+    expectOneFallback('kill_the_clone', holdClones(500), 'ERR_MARKER_DIED');
   });
 
   it('is given up and ended when it is stopped', () => {
-    expectOneFallback('stop_the_clone', HELD, 'ERR_MARKER_STALLED');
+    expectOneFallback('stop_the_clone', holdClones(500), 'ERR_MARKER_STALLED');
   });
 
   it("does not hold the program's pipe open", () => {

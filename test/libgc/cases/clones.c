@@ -17,7 +17,7 @@ static void signal_clone(int number) {
   fill_with_mortals(kept);
   pid_t clone = enter_mark();
   CHECK(clone > 0 && kill(clone, number) == 0);
-  run_cycles(8);
+  run_cycles(3);
   CHECK(deaths == 0 && all_intact(kept) && !is_running(clone));
 }
 

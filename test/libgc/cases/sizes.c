@@ -43,7 +43,9 @@ SCENE(fill_32_mib) {
   churn(200 * MiB);
   int count = 0;
   while ((live[count] = GC_MALLOC(1000))) CHECK(++count < SLOTS);
-  CHECK(refused_bytes >= 1000 && count > 20 * 1024 && GC_get_heap_size() <= 32 * MiB);
+  CHECK(refused_bytes >= 1000);
+  CHECK(count > 20 * 1024);
+  CHECK(GC_get_heap_size() <= 32 * MiB);
   while (count > 0) live[--count] = NULL;
   GC_gcollect();
   churn(100 * MiB);

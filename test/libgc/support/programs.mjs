@@ -24,9 +24,9 @@ export const MODES = {
   stress: { FORKMARK_COLLECTOR: 'fork', FORKMARK_STRESS: '1' },
 };
 
-/** Variables that keep the first `count` clones waiting, for enter_mark() to find. */
-export const holdClones = (ms, count = 1e6) => ({
-  FORKMARK_TEST_FAULTS: `markDelayMs:${ms}:${count}`,
+/** Variables that keep each clone waiting, for enter_mark() to find. */
+export const holdClones = (ms) => ({
+  FORKMARK_TEST_FAULTS: `markDelayMs:${ms}:1000000`,
   CLONES_ARE_HELD: '1',
 });
 
