@@ -39,11 +39,12 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
-      - run: apt-get update && apt-get install -y --no-install-recommends chromium coz-profiler
+      - run: apt-get update && apt-get install -y --no-install-recommends chromium coz-profiler libgc-dev guile-3.0 neko w3m
       - run: npm ci --ignore-scripts
       - run: npm run lint
       - run: npm test
       - run: npm run test:planted
+      - run: npm run bench:programs -- --check --jobs guile,guile-library,neko,w3m
       - run: npm run test:portable
 
   wine:

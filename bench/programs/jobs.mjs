@@ -128,7 +128,7 @@ export const JOBS = {
     title: 'w3m: laying out tables',
     needs: ['w3m', 'w3m'],
     small: 20,
-    full: 4000,
+    full: 1500,
     command(sections) {
       const page = out(`catalogue-${sections}.html`);
       writeFileSync(page, catalogue(sections));

@@ -6,7 +6,7 @@ require "json"
 CLIENTS = 16
 PAGE    = 20
 
-def record(id, revision)
+def customer(id, revision)
   {
     id: id, revision: revision, name: "customer #{id}",
     tags: Array.new(1 + id % 4) { |i| "tag-#{(id + i * revision) % 500}" },
@@ -15,7 +15,7 @@ def record(id, revision)
 end
 
 pages = ARGV[0].to_i // (PAGE * CLIENTS) * CLIENTS
-store = Array.new(pages) { |page| JSON.parse(Array.new(PAGE) { |i| record(page * PAGE + i, 0) }.to_json) }
+store = Array.new(pages) { |page| JSON.parse(Array.new(PAGE) { |i| customer(page * PAGE + i, 0) }.to_json) }
 
 server = HTTP::Server.new do |context|
   page = context.request.path.lchop('/').to_i
@@ -39,7 +39,7 @@ CLIENTS.times do |number|
       (pages * 2 // CLIENTS).times do |step|
         page = random.rand(pages // CLIENTS) * CLIENTS + number
         if step % 3 == 0
-          client.put("/#{page}", body: Array.new(PAGE) { |i| record(page * PAGE + i, step) }.to_json)
+          client.put("/#{page}", body: Array.new(PAGE) { |i| customer(page * PAGE + i, step) }.to_json)
         else
           JSON.parse(client.get("/#{page}").body).as_a.each do |found|
             sum = sum &* 31 &+ found["revision"].as_i &+ found["tags"].to_json.bytesize
