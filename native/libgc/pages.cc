@@ -132,7 +132,7 @@ uint32_t Pages::trimBelow(uint32_t page) {
 }
 
 void Pages::trimAll() {
-  for (const auto [first, pages] : runs_) {
+  for (const auto& [first, pages] : runs_) {
     const std::span run(table() + first, pages);
     if (std::ranges::none_of(run, &Page::dirty)) continue;
     os::discard(bytesAt({first * kPageBytes, (first + size_t{pages}) * kPageBytes}));
