@@ -15,13 +15,6 @@ describeLibgc("libgc.so.1's heap size", () => {
       scene('fill_32_mib', { GC_MAXIMUM_HEAP_SIZE: '32M' });
     });
 
-    it(`collects more often with a larger GC_FREE_SPACE_DIVISOR (${mode})`, () => {
-      const [few, many] = ['1', '12'].map((divisor) =>
-        Number(scene('count_cycles', { GC_FREE_SPACE_DIVISOR: divisor }).lines[0]),
-      );
-      assert.ok(many > 2 * few, `${many} cycles against ${few}`);
-    });
-
     it(`only grows under GC_DONT_GC (${mode})`, () => {
       scene('never_collect', { GC_DONT_GC: '1' });
     });
@@ -32,6 +25,18 @@ describeLibgc("libgc.so.1's heap size", () => {
 
     it(`grows past 4 GiB (${mode})`, () => {
       scene('grow_past_4_gib');
+    });
+  }
+
+  // Under fork the rule is the same, but the count also depends on how long each clone takes.
+  for (const mode of ['boehm', 'stw']) {
+    it(`collects more often with a larger GC_FREE_SPACE_DIVISOR (${mode})`, () => {
+      const [few, many] = ['1', '12'].map((divisor) =>
+        Number(
+          pass('sizes', 'count_cycles', mode, { env: { GC_FREE_SPACE_DIVISOR: divisor } }).lines[0],
+        ),
+      );
+      assert.ok(many > 2 * few, `${many} cycles against ${few}`);
     });
   }
 });

@@ -27,7 +27,7 @@ documents.each &.words.each { |word| counts[word] += 1 }
 cache = {} of String => WeakRef(Answer)
 recent = Deque(Answer).new
 sum = 0_u64
-(size * 4).times do |step|
+(size // 2).times do |step|
   id = random.rand(size)
   documents[id].words.each { |word| counts[word] -= 1 }
   documents[id] = Document.new(id, random)

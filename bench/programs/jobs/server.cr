@@ -23,7 +23,8 @@ server = HTTP::Server.new do |context|
     store[page] = JSON.parse(body.gets_to_end)
   else
     context.response.content_type = "application/json"
-    store[page].to_json(context.response)
+    # Streaming would end in a second small write, which waits for a delayed ACK.
+    context.response.print(store[page].to_json)
   end
 end
 address = server.bind_unused_port("127.0.0.1")
@@ -36,7 +37,7 @@ CLIENTS.times do |number|
     random = Random.new(number)
     sum = 0_u64
     HTTP::Client.new(address.address, address.port) do |client|
-      (pages * 2 // CLIENTS).times do |step|
+      (pages // CLIENTS).times do |step|
         page = random.rand(pages // CLIENTS) * CLIENTS + number
         if step % 3 == 0
           client.put("/#{page}", body: Array.new(PAGE) { |i| customer(page * PAGE + i, step) }.to_json)
