@@ -93,8 +93,8 @@ describe('the pacer', () => {
     assert.ok(cycles[5].waitShare < 0.01);
   });
 
-  it('rides out one mark that is four times as long by waiting, then stops waiting', () => {
-    const cycles = simulate(8, (cycle) => ({ ...steady, markMs: cycle < 5 ? 200 : 800 }));
+  it('rides out one mark that is six times as long by waiting, then stops waiting', () => {
+    const cycles = simulate(8, (cycle) => ({ ...steady, markMs: cycle < 5 ? 200 : 1200 }));
     neverFull(cycles);
     assert.ok(cycles[5].waitShare > 0.3);
     assert.ok(cycles[6].waitShare < 0.01);
