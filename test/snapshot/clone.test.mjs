@@ -105,7 +105,9 @@ function startWorker(source) {
     const { Link, value } = links(heap);
     const link = Link.alloc();
     value.set(link, 1);
-    const [live] = heap.outline().ranges;
+    const live = heap
+      .outline()
+      .ranges.find(({ buffer }) => buffer === heap.store.memory.words.buffer);
     const before = live.slice();
     const view = new DataView(live.buffer, live.byteOffset, live.length);
     const frozen = new Frozen([{ view, placement: 0 }]);
