@@ -193,29 +193,14 @@ for (const collector of process.platform === 'win32' ? [] : concurrent) {
 
     for (const hugePages of [true, false]) {
       it(`reports the faults and copies of ${collector} (huge pages: ${hugePages})`, async () => {
-        if (!hugePages) armFault('hugePages', 1, 1e6);
-        const pages = 16_384;
-        const heap = openHeap({ collector, limit: '128MiB' });
-        const array = heap.root(heap.arrays.alloc(pages * 1024)).ref;
-        const write = (share) => {
-          for (let page = 0; page < pages * share; page++)
-            heap.arrays.set(array, page * 1024, array);
-        };
-        write(1);
-        const cycles = [];
-        for (const share of [0, 0.1, 1]) {
-          const pending = heap.collect();
-          write(share);
-          cycles.push(await pending);
-        }
+        const { said } = await play(hugePages ? 'copies' : 'copiesOfSmallPages', collector);
         // A fork also copies the pages that Node itself writes to.
         const slackPages = collector === 'fork' ? 1200 : 100;
-        for (const [i, share] of [0, 0.1, 1].entries()) {
-          const copiedPages = cycles[i].copiedBytes / 4096;
-          assert.ok(Math.abs(copiedPages - pages * share) < slackPages, `${copiedPages} copied`);
-          assert.ok(
-            cycles[i].faults >= pages * share && cycles[i].faults < 2 * pages * share + 5000,
-          );
+        assert.equal(said.length, 3);
+        for (const cycle of said) {
+          const { written, copied, faults } = cycle;
+          assert.ok(Math.abs(copied - written) < slackPages, JSON.stringify(cycle));
+          assert.ok(faults >= written && faults < 2 * written + 5000, JSON.stringify(cycle));
         }
       });
     }

@@ -131,6 +131,30 @@ const scenes = {
     say({ code, threads: threads.length, isMeasured });
   },
 
+  // In pages. Under `fork` the count includes what Node writes, which grows with the process.
+  async copies() {
+    const heap = new Heap({ collector, limit: '128MiB', auto: false });
+    const array = heap.root(heap.arrays.alloc(16_384 * 1024)).ref;
+    const write = (pages) => {
+      for (let page = 0; page < pages; page++) heap.arrays.set(array, page * 1024, array);
+    };
+    write(16_384);
+    // The first cycle has V8 compile the collector, in memory that a fork copies.
+    await heap.collect();
+    const cycles = [];
+    for (const written of [0, 1638, 16_384]) {
+      const pending = heap.collect();
+      write(written);
+      const { copiedBytes, faults } = await pending;
+      cycles.push({ written, copied: copiedBytes / 4096, faults });
+    }
+    say(cycles);
+  },
+  copiesOfSmallPages() {
+    nativeSystem().armFault('hugePages', 1, 1e6);
+    return scenes.copies();
+  },
+
   sigchldIgnored() {
     libc('signal', require('node:os').constants.signals.SIGCHLD, 1);
     return afterKill();
