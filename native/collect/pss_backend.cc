@@ -1,4 +1,5 @@
 // Marks on a thread of this process, reading a clone in which no thread can run.
+#include <atomic>
 #include <cstdlib>
 
 #include "collect/counters.h"
@@ -29,9 +30,11 @@ class PssBackend final : public ThreadBackend {
     for (size_t i = 0; i < ranges.size(); i++) frozen_[i] = ranges[i].in(memory().arena());
     clone_ = os::capturePassiveClone(frozen_);
     clonePid_ = clone_->pid();
+    cloneGone_ = false;
     startMarker([this, job] {
       const mark::Trouble trouble = markClone(job);
       measureClone();
+      cloneGone_ = true;
       // Here, since tearing down an address space takes time in proportion to it.
       clone_.reset();
       return trouble;
@@ -56,7 +59,7 @@ class PssBackend final : public ThreadBackend {
   }
 
   ImageCost imageCost() override { return clonePid_ == 0 ? cost_ : ImageCost{}; }
-  int clonePid() override { return clonePid_; }
+  int clonePid() override { return cloneGone_ ? 0 : clonePid_; }
 
  private:
   mark::Trouble markClone(const mark::Job& job) {
@@ -99,6 +102,8 @@ class PssBackend final : public ThreadBackend {
 
   std::array<os::Bytes, std::tuple_size_v<FrozenRanges>> frozen_;
   int clonePid_ = 0;
+  // Set before the clone ends, after which its id may belong to a stranger.
+  std::atomic<bool> cloneGone_{false};
   // The marker's thread has these from the capture until it ends.
   std::unique_ptr<os::PassiveClone> clone_;
   std::string reason_;

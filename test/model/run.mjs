@@ -146,7 +146,14 @@ class Run {
 
   killClone() {
     const { clonePid } = this.heap.stats();
-    if (clonePid !== null) process.kill(clonePid, 'SIGKILL');
+    try {
+      if (clonePid !== null) process.kill(clonePid, 'SIGKILL');
+    } catch (error) {
+      // Windows refuses to end a process twice.
+      if (process.platform === 'win32') return;
+      // Under `pss` another thread ends the clone, and may have done so since the question.
+      if (error.code !== 'ESRCH' || this.heap.stats().clonePid !== null) throw error;
+    }
   }
 }
 

@@ -10,6 +10,7 @@ import {
   links,
   onLinux,
   openHeap,
+  spin,
   sumUpTo,
 } from '../support/heaps.mjs';
 import { buildLayout, LAYOUTS, NODE_BYTES } from '../support/layouts.mjs';
@@ -156,6 +157,17 @@ function teardownTests() {
   }
 
   it('leaves no clone after a cycle', async () => assert.ok(!isRunning(await cloneOfOneCycle())));
+
+  it('stops naming a clone that has ended, without waiting for the sweep', () => {
+    const { heap } = heapWithList();
+    links(heap).build(2e6);
+    heap.collect().catch(() => {});
+    const pid = heap.stats().clonePid;
+    spin(heap, () => heap.phase !== 'marking');
+    for (const deadlineMs = Date.now() + 30_000; isRunning(pid); )
+      assert.ok(Date.now() < deadlineMs, 'the clone lives on');
+    assert.equal(heap.stats().clonePid, null);
+  });
 
   it('leaves no clone when the heap closes during the mark', () => {
     const { heap } = heapWithList();
