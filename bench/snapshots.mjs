@@ -1,6 +1,8 @@
 // What snapshots cost, against doing without them.
 //
-//   node bench/snapshots.mjs [capture] [heap]
+//   node bench/snapshots.mjs [capture] [restore] [heap]
+//
+// For `restore` without a write watch, set FORKMARK_ADDON to the portable build.
 import { mkdtempSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -52,6 +54,34 @@ async function benchCapture() {
   showRatio(median(times.capture), median(times.copy));
 }
 
+/** Each round writes to other pages, so none is spared its fault by the round before. */
+function benchRestore() {
+  const [pages, rounds] = [100, 9];
+  const buffer = Buffer.alloc(BUFFER_BYTES / 2, 1);
+  const saved = Buffer.from(buffer);
+  const copyMs = median(Array.from({ length: rounds }, () => timed(() => buffer.set(saved))[0]));
+  const snap = snapshot.capture({ buffers: [buffer] });
+  const times = { diff: [], restore: [] };
+  for (let round = 0; round < 2 * rounds; round++) {
+    for (let i = 0; i < pages; i++) buffer[(i * 1300 + round * 7) * 4096] = 2;
+    const name = round < rounds ? 'restore' : 'diff';
+    times[name].push(timed(() => snap[name](buffer))[0]);
+    if (name === 'diff') snap.restore();
+    if (!buffer.equals(saved)) throw new Error('The snapshot missed a write.');
+  }
+  snap.release();
+  console.log(`${pages} pages written in a 512 MiB Buffer, median of ${rounds}`);
+  show('plain copy', copyMs);
+  const figures = {
+    'first restore': times.restore[0],
+    restore: median(times.restore),
+    diff: median(times.diff),
+  };
+  for (const [name, ms] of Object.entries(figures))
+    show(`${name}: ${(ms / copyMs).toFixed(3)} of a copy`, ms);
+  for (const each of [buffer, saved]) free(each);
+}
+
 /** The longest gap between the ticks of a 1 ms timer, and the time that the work took. */
 async function stallOf(work) {
   let lastMs = performance.now();
@@ -91,6 +121,10 @@ async function benchHeap() {
 
 // The heap goes first: a Buffer that V8 has yet to free would be part of its fork.
 const chosen = process.argv.slice(2);
-for (const [name, bench] of Object.entries({ heap: benchHeap, capture: benchCapture })) {
+for (const [name, bench] of Object.entries({
+  heap: benchHeap,
+  restore: benchRestore,
+  capture: benchCapture,
+})) {
   if (chosen.length === 0 || chosen.includes(name)) await bench();
 }

@@ -1,7 +1,4 @@
-// A userfaultfd whose write faults the kernel resolves by itself, read with PAGEMAP_SCAN. A page
-// counts as written unless it is write-protected. See the kernel's admin-guide/mm/pagemap.
-#include <fcntl.h>
-#include <sys/ioctl.h>
+// The watch of a mapping that forkmark owns.
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -13,50 +10,15 @@
 #include <string>
 
 #include "os/background_thread.h"
-#include "os/descriptor.h"
-#include "os/posix_error.h"
-#include "os/write_watch.h"
+#include "os/pagemap.h"
+#include "os/write_watch_kernel.h"
 
 namespace forkmark::os {
 namespace {
 
-// The kernel's interface as of Linux 6.7, which is newer than many C libraries' headers.
-struct Span {
-  uint64_t start, length;
-};
-struct Handshake {
-  uint64_t api, features, ioctls;
-};
-struct Registration {
-  Span span;
-  uint64_t mode, ioctls;
-};
-struct Scan {
-  uint64_t size, flags, start, end, walkEnd, runs, runCount, mostPages;
-  uint64_t inverted, required, anyOf, returned;
-};
-struct Run {
-  uint64_t start, end, categories;
-};
-
-constexpr uint64_t kApi = 0xAA;
-constexpr auto kHandshake = _IOWR(kApi, 0x3F, Handshake);     // UFFDIO_API
-constexpr auto kRegister = _IOWR(kApi, 0x00, Registration);   // UFFDIO_REGISTER
-constexpr auto kUnregister = _IOR(kApi, 0x01, Span);          // UFFDIO_UNREGISTER
-constexpr auto kScan = _IOWR('f', 16, Scan);                  // PAGEMAP_SCAN
-constexpr int kUserModeOnly = 1;                              // so that it needs no privilege
-constexpr uint64_t kUnpopulatedAndAsync = 1 << 13 | 1 << 15;  // UFFD_FEATURE_WP_*
-constexpr uint64_t kMoveEvents = 1 << 2;                      // UFFD_FEATURE_EVENT_REMAP
 constexpr size_t kEventBytes = 32;
-constexpr int kDontUnmap = 4;                  // MREMAP_DONTUNMAP
-constexpr int kFixedIfFree = 0x100000;         // MAP_FIXED_NOREPLACE
-constexpr uint64_t kModeProtect = 1 << 1;      // UFFDIO_REGISTER_MODE_WP
-constexpr uint64_t kProtectMatching = 1 << 0;  // PM_SCAN_WP_MATCHING
-constexpr uint64_t kCheckRegistered = 1 << 1;  // PM_SCAN_CHECK_WPASYNC
-constexpr uint64_t kWritten = 1 << 1;          // PAGE_IS_WRITTEN
-
-uint64_t addressOf(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
-Span spanOf(Bytes range) { return {addressOf(range.data()), range.size()}; }
+constexpr int kDontUnmap = 4;           // MREMAP_DONTUNMAP
+constexpr int kFixedIfFree = 0x100000;  // MAP_FIXED_NOREPLACE
 
 [[noreturn]] void refused(const char* call, const char* likelyCause) {
   const std::error_code code(errno, std::generic_category());
@@ -88,28 +50,23 @@ class ProtectionWatch final : public WriteWatch {
   explicit ProtectionWatch(Bytes mapping)
       : mapping_(mapping), spare_(watchableMapping(mapping.size(), 0)) {
     constexpr const char* kTooOld = "; it needs Linux 6.7";
-    if (!failsByInjection("writeWatch")) {
-      faults_ = Descriptor(
-          static_cast<int>(syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | kUserModeOnly)));
-    }
+    faults_ = userfault::create();
     if (!faults_) {
       refused("userfaultfd",
               "; it needs Linux 6.7, and a seccomp profile that allows the call, "
               "which Docker's default does not");
     }
-    Handshake handshake{kApi, kUnpopulatedAndAsync | kMoveEvents, 0};
-    if (ioctl(faults_.get(), kHandshake, &handshake) != 0) refused("UFFDIO_API", kTooOld);
+    if (!userfault::shakeHands(faults_, userfault::kMoveEvents)) refused("UFFDIO_API", kTooOld);
     if (!enrol()) refused("UFFDIO_REGISTER", kTooOld);
-    pagemap_ = Descriptor(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC));
+    pagemap_ = openPagemap();
     if (!pagemap_) refused("opening /proc/self/pagemap", "");
     if (!scan(mapping.first(pageBytes()), 0, [](Bytes /*run*/) {}))
       refused("PAGEMAP_SCAN", kTooOld);
-    Span whole = spanOf(std::exchange(enrolled_, {}));
-    ioctl(faults_.get(), kUnregister, &whole);
+    userfault::withdraw(faults_, std::exchange(enrolled_, {}));
   }
 
   void take(Bytes range, const Visit& visit) override {
-    if (!enrol() || !scan(range, kProtectMatching, visit)) visit(range);
+    if (!enrol() || !scan(range, userfault::kProtectMatching, visit)) visit(range);
   }
 
   // Protecting the pages again would cost a flush of the TLB for each call.
@@ -124,8 +81,8 @@ class ProtectionWatch final : public WriteWatch {
     constexpr size_t kPieceBytes = size_t{32} << 20;
     const Bytes range = std::exchange(enrolled_, {});
     for (size_t at = 0; at < range.size(); at += kPieceBytes) {
-      Span piece = spanOf(range.subspan(at, std::min(kPieceBytes, range.size() - at)));
-      if (ioctl(faults_.get(), kUnregister, &piece) != 0) isTrusted_ = false;
+      const Bytes piece = range.subspan(at, std::min(kPieceBytes, range.size() - at));
+      if (!userfault::withdraw(faults_, piece)) isTrusted_ = false;
     }
   }
 
@@ -143,10 +100,8 @@ class ProtectionWatch final : public WriteWatch {
 
  private:
   bool enrol() {
-    Registration registration{spanOf(mapping_), kModeProtect, 0};
-    if (enrolled_.empty() && isTrusted_ && ioctl(faults_.get(), kRegister, &registration) == 0) {
+    if (enrolled_.empty() && isTrusted_ && userfault::enrol(faults_, mapping_))
       enrolled_ = mapping_;
-    }
     return !enrolled_.empty();
   }
 
@@ -176,26 +131,10 @@ class ProtectionWatch final : public WriteWatch {
     }
   }
 
-  // After a failure, pages may have been protected and not visited.
+  // Asking for nothing else takes the kernel's fastest loop.
   bool scan(Bytes range, uint64_t flags, const Visit& visit) {
-    const auto [first, length] = spanOf(range);
-    Scan request{};
-    request.size = sizeof request;
-    request.flags = flags | kCheckRegistered;
-    request.end = first + length;
-    request.runs = addressOf(runs_.data());
-    request.runCount = runs_.size();
-    // Asking for nothing else takes the kernel's fastest loop.
-    request.required = request.returned = kWritten;
-    for (request.start = first; request.start < request.end; request.start = request.walkEnd) {
-      const int count =
-          failsByInjection("scanWritten") ? -1 : ioctl(pagemap_.get(), kScan, &request);
-      if (count < 0 || request.walkEnd <= request.start) return false;
-      for (const Run& run : std::span(runs_).first(count)) {
-        visit(range.subspan(run.start - first, run.end - run.start));
-      }
-    }
-    return true;
+    return userfault::scan(pagemap_, range, {.flags = flags, .required = userfault::kWritten},
+                           visit);
   }
 
   Bytes mapping_;
@@ -208,8 +147,6 @@ class ProtectionWatch final : public WriteWatch {
   std::atomic<bool> isMoving_{false};
   Descriptor faults_;
   Descriptor pagemap_;
-  // As many as the kernel gathers in one walk.
-  std::array<Run, 512> runs_{};
   BackgroundThread listener_{"forkmark-watch"};
 };
 

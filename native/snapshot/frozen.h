@@ -1,11 +1,13 @@
 // What snapshot.capture() needs of a platform: freeze some ranges, read them later, let go.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "os/memory.h"
+#include "os/write_watch_shared.h"
 
 namespace forkmark::capture {
 
@@ -19,6 +21,13 @@ enum class Placement : uint8_t {
 struct Range {
   os::Bytes bytes;
   Placement placement;
+  // Whether a write watch may be put on it. A heap's collector has its own use for its pages.
+  bool isWatchable;
+};
+
+struct Extent {
+  size_t offset;
+  size_t length;
 };
 
 // The bytes of some ranges as they were at one instant. Destroying it releases them.
@@ -29,9 +38,13 @@ class Frozen {
   Frozen(const Frozen&) = delete;
   Frozen& operator=(const Frozen&) = delete;
 
-  // Fills `into` from `offset` in range number `index`; the caller has checked the bounds. Throws
-  // if the frozen bytes are lost. The live range may be gone by now, and is never read.
-  virtual void read(size_t index, size_t offset, os::Bytes into) = 0;
+  using Visit = std::function<void(size_t offset, std::span<const std::byte> frozen)>;
+  // Visits these extents of range number `index`, in order and in pieces. The caller has checked
+  // the bounds, and none is empty. Throws if the frozen bytes are lost. The live range may be gone
+  // by now, and is never read.
+  virtual void visit(size_t index, std::span<const Extent> extents, const Visit& visit) = 0;
+  // The watch that began before the freeze, if there is one and the range still starts at `start`.
+  virtual os::SharedWatch* watch(size_t /*index*/, const std::byte* /*start*/) { return nullptr; }
   // 0 if there is no clone.
   virtual int clonePid() const = 0;
 };

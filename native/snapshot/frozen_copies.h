@@ -20,8 +20,8 @@ class FrozenCopies final : public Frozen {
 
   bool has(size_t index) const { return copies_.contains(index); }
 
-  void read(size_t index, size_t offset, os::Bytes into) override {
-    if (!into.empty()) std::memcpy(into.data(), copies_.at(index).get() + offset, into.size());
+  void visit(size_t index, std::span<const Extent> extents, const Visit& visit) override {
+    for (const auto [offset, length] : extents) visit(offset, {&copies_.at(index)[offset], length});
   }
 
   int clonePid() const override { return 0; }

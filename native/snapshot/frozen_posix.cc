@@ -13,11 +13,17 @@
 namespace forkmark::capture {
 namespace {
 
+// Comparing fewer bytes costs about as much as asking which were written, and each watched range
+// splits a mapping.
+constexpr size_t kLeastWatchedBytes = size_t{256} << 10;
+
 class ForkFrozen final : public Frozen {
  public:
   explicit ForkFrozen(std::span<const Range> ranges) {
     std::vector<os::Bytes> lent;
-    for (const auto& [bytes, placement] : ranges) {
+    for (const auto& [bytes, placement, isWatchable] : ranges) {
+      const bool wantsWatch = isWatchable && bytes.size() >= kLeastWatchedBytes;
+      watches_.push_back(wantsWatch ? os::watchShared(bytes) : nullptr);
       forked_.push_back(placement == Placement::kShared ? os::Bytes{} : bytes);
       if (placement == Placement::kKeptFromForks) lent.push_back(bytes);
     }
@@ -29,13 +35,24 @@ class ForkFrozen final : public Frozen {
       held = fork(lent);
     }
     for (size_t i = 0; i < ranges.size(); i++) {
-      if (forked_[i].empty() || held[i] != os::Inherited::kFrozen) copies_.add(i, ranges[i].bytes);
+      if (!forked_[i].empty() && held[i] == os::Inherited::kFrozen) continue;
+      watches_[i].reset();  // Other processes may write to it, unseen.
+      copies_.add(i, ranges[i].bytes);
     }
   }
 
-  void read(size_t index, size_t offset, os::Bytes into) override {
-    if (into.empty() || copies_.has(index)) return copies_.read(index, offset, into);
-    clone_->read(forked_[index].data() + offset, into);
+  void visit(size_t index, std::span<const Extent> extents, const Visit& visit) override {
+    if (copies_.has(index)) return copies_.visit(index, extents, visit);
+    const os::Bytes range = forked_[index];
+    std::vector<os::Bytes> parts;
+    for (const auto [offset, length] : extents) parts.push_back(range.subspan(offset, length));
+    clone_->visit(parts, [&](const std::byte* address, std::span<const std::byte> held) {
+      visit(address - range.data(), held);
+    });
+  }
+
+  os::SharedWatch* watch(size_t index, const std::byte* start) override {
+    return start == forked_[index].data() ? watches_[index].get() : nullptr;
   }
 
   int clonePid() const override { return clone_ ? clone_->pid() : 0; }
@@ -55,6 +72,7 @@ class ForkFrozen final : public Frozen {
   }
 
   std::vector<os::Bytes> forked_;  // By range; empty for one that is not left to the clone.
+  std::vector<std::unique_ptr<os::SharedWatch>> watches_;  // By range, or null.
   std::unique_ptr<os::MemoryClone> clone_;
   FrozenCopies copies_;
 };

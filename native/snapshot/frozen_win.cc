@@ -12,7 +12,7 @@ namespace {
 class PssFrozen final : public Frozen {
  public:
   explicit PssFrozen(std::span<const Range> ranges) {
-    for (const auto& [bytes, placement] : ranges) {
+    for (const auto& [bytes, placement, isWatchable] : ranges) {
       const bool cloned = placement != Placement::kShared && os::passiveCloneCanHold(bytes);
       cloned_.push_back(cloned ? bytes : os::Bytes{});
     }
@@ -22,9 +22,17 @@ class PssFrozen final : public Frozen {
     }
   }
 
-  void read(size_t index, size_t offset, os::Bytes into) override {
-    if (cloned_[index].empty()) return copies_.read(index, offset, into);
-    clone_->read(cloned_[index].data() + offset, into);
+  void visit(size_t index, std::span<const Extent> extents, const Visit& visit) override {
+    if (cloned_[index].empty()) return copies_.visit(index, extents, visit);
+    constexpr size_t kPieceBytes = size_t{256} << 10;  // Fits in a cache beside the live bytes.
+    std::vector<std::byte> piece;
+    for (const auto [offset, length] : extents) {
+      for (size_t at = offset; at < offset + length; at += piece.size()) {
+        piece.resize(std::min(kPieceBytes, offset + length - at));
+        clone_->read(&cloned_[index][at], piece);
+        visit(at, piece);
+      }
+    }
   }
 
   int clonePid() const override { return clone_ ? clone_->pid() : 0; }

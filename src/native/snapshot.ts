@@ -33,9 +33,22 @@ export interface CloneEnding {
 
 export interface NativeSnapshot {
   /** A handle that is collected, or whose thread ends, is released. */
-  freezeRanges(ranges: readonly DataView[], placements: readonly Placement[]): FrozenHandle;
+  freezeRanges(
+    ranges: readonly DataView[],
+    placements: readonly Placement[],
+    watchable: readonly boolean[],
+  ): FrozenHandle;
   /** Fills `into` from `offset` in range number `index`. Throws if the bytes are lost. */
   readFrozen(frozen: FrozenHandle, index: number, offset: number, into: DataView): void;
+  /** An offset and a length for each run of `live` that differs, or null if there are over `most`. */
+  diffFrozen(
+    frozen: FrozenHandle,
+    index: number,
+    offset: number,
+    live: DataView,
+    most: number,
+  ): Float64Array | null;
+  restoreFrozen(frozen: FrozenHandle, index: number, offset: number, live: DataView): void;
   /** 0 if there is no clone. */
   frozenClonePid(frozen: FrozenHandle): number;
   releaseFrozen(frozen: FrozenHandle): void;

@@ -7,7 +7,7 @@ import { openHeaps } from '../collect/open-heaps.js';
 import { Placement } from '../native/snapshot.js';
 import { Frozen, type LiveRange } from './frozen.js';
 import { Listing } from './listing.js';
-import { type Capturable, type Region, regionOf } from './region.js';
+import { type Capturable, isWasmMemory, type Region, regionOf, viewOf } from './region.js';
 import { type CapturedHeap, Snapshot } from './snapshot.js';
 
 export interface CaptureOptions {
@@ -15,6 +15,29 @@ export interface CaptureOptions {
   readonly buffers?: readonly Capturable[];
   /** The heaps that `graph` will be asked about. Default: this thread's open heaps. */
   readonly heaps?: readonly Heap[];
+}
+
+/** What a user hoped to save often has no keys of its own, and would pass for empty options. */
+function checkIsOptions(given: unknown): void {
+  if (typeof given !== 'object' || given === null || 'buffers' in given || 'heaps' in given) return;
+  const refuse = (advice: string): never => {
+    throw new InvalidArgumentError(advice);
+  };
+  if ('byteLength' in given) refuse('List the buffer: snapshot.capture({ buffers: [buffer] }).');
+  if (given instanceof Heap) refuse('List the heap: snapshot.capture({ heaps: [heap] }).');
+  if (isWasmMemory(given)) {
+    refuse(
+      'List the memory: snapshot.capture({ buffers: [memory] }). If its library also keeps state ' +
+        'in JavaScript, as sql.js and PGlite do, use snapshot.run(fn) instead.',
+    );
+  }
+  // A test runner may have made a plain object in another context.
+  const prototype: unknown = Object.getPrototypeOf(given);
+  if (prototype === null || Object.getPrototypeOf(prototype) === null) return;
+  refuse(
+    `snapshot.capture() takes an options object, { buffers, heaps }, and cannot save ${describe(given)}. ` +
+      'To undo changes to JavaScript objects, make them inside snapshot.run(fn).',
+  );
 }
 
 function checkList(name: string, list: unknown): void {
@@ -31,8 +54,7 @@ function placementOf({ buffer, memory }: Region): Placement {
 function addBuffer(ranges: LiveRange[], listing: Listing, target: Capturable): void {
   const region = regionOf(target);
   listing.add(target, region, ranges.length);
-  const view = new DataView(region.buffer, region.offset, region.length);
-  ranges.push({ view, placement: placementOf(region) });
+  ranges.push({ view: viewOf(region), placement: placementOf(region), watchable: true });
 }
 
 function addHeap(ranges: LiveRange[], heap: Heap): CapturedHeap {
@@ -51,9 +73,7 @@ function addHeap(ranges: LiveRange[], heap: Heap): CapturedHeap {
 
 /** Freezes the listed buffers and this thread's heaps, copy-on-write. */
 export function capture(options: CaptureOptions = {}): Snapshot {
-  if ('byteLength' in Object(options)) {
-    throw new InvalidArgumentError('List the buffer: snapshot.capture({ buffers: [buffer] }).');
-  }
+  checkIsOptions(options);
   checkOptionNames('snapshot.capture()', options, ['buffers', 'heaps']);
   const { buffers = [], heaps = openHeaps() } = options;
   checkList('buffers', buffers);

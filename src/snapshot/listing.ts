@@ -43,6 +43,7 @@ export class Listing {
   private readonly listed = new WeakMap<Capturable, Entry>();
   /** Growing gives a memory a new buffer, which only the memory can vouch for. */
   private readonly memories = new Set<WasmMemory>();
+  private readonly owners = new Map<Entry, ArrayBufferLike | WasmMemory>();
 
   add(target: Capturable, { buffer, memory, offset, length }: Region, index: number): void {
     const entry = { index, offset, length, bufferBytes: buffer.byteLength };
@@ -51,6 +52,7 @@ export class Listing {
       entries.push(entry);
       this.byOwner.set(owner, entries);
     }
+    this.owners.set(entry, memory ?? buffer);
     // A wasm range is a plain object, which its user may since have pointed elsewhere.
     if (memory) this.memories.add(memory);
     else this.listed.set(target, entry);
@@ -67,7 +69,16 @@ export class Listing {
     throw new SnapshotError('ERR_NOT_CAPTURED', whyNotCaptured(live, entries));
   }
 
+  /** Every listed range, as long as it was at the capture. */
+  locateAll(): Located[] {
+    return Array.from(this.owners, ([{ index, offset, length }, owner]) => ({
+      live: { ...regionOf(owner), offset, length },
+      place: { index, offset: 0 },
+    }));
+  }
+
   clear(): void {
+    this.owners.clear();
     this.memories.clear();
   }
 

@@ -31,7 +31,7 @@ export interface Region {
 }
 
 // By tag and not by class, since a test runner may have made it in another context.
-const isWasmMemory = (value: unknown): value is WasmMemory =>
+export const isWasmMemory = (value: unknown): value is WasmMemory =>
   Object.prototype.toString.call(value) === '[object WebAssembly.Memory]';
 
 function checkUsable(buffer: ArrayBufferLike): void {
@@ -98,5 +98,14 @@ export function regionOf(target: unknown): Region {
   throw new InvalidArgumentError(
     'Expected a Buffer, a typed array, a DataView, an ArrayBuffer, a WebAssembly.Memory or ' +
       `{ memory, offset, length }, not ${describe(target)}.`,
+  );
+}
+
+/** Throws if the region, which may date from a capture, is no longer all there. */
+export function viewOf({ buffer, offset, length }: Region): DataView {
+  if (offset + length <= buffer.byteLength) return new DataView(buffer, offset, length);
+  throw new OutOfRangeError(
+    `This buffer has shrunk to ${buffer.byteLength} bytes since the capture. ` +
+      `Resize it to ${offset + length}, or pass a view of what is left.`,
   );
 }

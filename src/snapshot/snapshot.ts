@@ -6,11 +6,10 @@ import { Heap } from '../collect/heap.js';
 import { graphOfImage } from '../collect/image-graph.js';
 import type { HeapGraph } from '../graph/heap-graph.js';
 import type { HeapOutline } from '../heap/image.js';
-import { type ByteRange, changedRanges, undoChanges } from './changes.js';
 import { SnapshotError } from './errors.js';
-import type { Frozen } from './frozen.js';
+import type { ByteRange, Frozen } from './frozen.js';
 import type { Listing, Located } from './listing.js';
-import type { Capturable } from './region.js';
+import { type Capturable, viewOf } from './region.js';
 
 /** @internal */
 export interface CapturedHeap {
@@ -57,12 +56,20 @@ export class Snapshot implements Disposable {
 
   /** Exactly the bytes that differ from the capture, in order, counted from the view's start. */
   diff(buffer: Capturable): ByteRange[] {
-    return changedRanges(this.frozen, this.locate(buffer));
+    const { live, place } = this.locate(buffer);
+    return this.frozen.diff(place, viewOf(live));
   }
 
-  /** Puts the captured bytes back, in this view's range and nowhere else. */
-  restore(buffer: Capturable): void {
-    undoChanges(this.frozen, this.locate(buffer));
+  /**
+   * Puts the captured bytes back: in this view's range and nowhere else, or with no argument in
+   * every listed buffer.
+   */
+  restore(...only: [] | [buffer: Capturable]): void {
+    this.frozen.checkHeld();
+    const located = only.length === 0 ? this.listing.locateAll() : [this.listing.locate(only[0])];
+    // A buffer that is detached or has shrunk throws before any is written.
+    const views = located.map(({ live }) => viewOf(live));
+    for (const [i, { place }] of located.entries()) this.frozen.restore(place, views[i]);
   }
 
   /** What was reachable in the heap at the capture. The graph outlives the snapshot and the heap. */

@@ -1,7 +1,7 @@
 import { ForkmarkError } from '../base/errors.js';
 import type { RetainingStep } from '../graph/heap-graph.js';
 import { pathLines, printable } from '../graph/path-text.js';
-import type { ByteRange } from '../snapshot/changes.js';
+import type { ByteRange } from '../snapshot/frozen.js';
 import { counted, listed } from './wording.js';
 
 /** Survivors of one kind. */

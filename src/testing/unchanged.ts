@@ -1,5 +1,5 @@
 import { capture } from '../snapshot/capture.js';
-import type { ByteRange } from '../snapshot/changes.js';
+import type { ByteRange } from '../snapshot/frozen.js';
 import { type Capturable, regionOf } from '../snapshot/region.js';
 import type { Snapshot } from '../snapshot/snapshot.js';
 import { checkFunction } from './arguments.js';
