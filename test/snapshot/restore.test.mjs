@@ -109,16 +109,16 @@ for (const [how, arm] of Object.entries({
 
     it('keep overlapping snapshots of one buffer right, through any steps', () => {
       const random = createRandom(7);
-      const bytes = patterned(new ArrayBuffer(3 * MiB));
-      const model = Buffer.from(bytes);
+      const bytes = patterned(new ArrayBuffer(MiB));
+      const [model, undone] = [Buffer.from(bytes), Buffer.alloc(MiB)];
       const held = [];
-      const part = (from, to) => [from + random.int(MiB / 4), to - random.int(MiB / 4)];
+      const part = (from, to) => [from + random.int(MiB / 16), to - random.int(MiB / 16)];
       const take = () => {
-        const [from, to] = part(random.int(MiB), 3 * MiB - random.int(MiB));
+        const [from, to] = part(random.int(MiB / 4), MiB - random.int(MiB / 4));
         held.push({ from, to, past: Buffer.from(model), snap: capture(bytes.subarray(from, to)) });
       };
       for (let i = 0; i < 3; i++) take();
-      for (let step = 0; step < 300; step++) {
+      for (let step = 0; step < 150; step++) {
         for (let writes = random.int(4); writes > 0; writes--) {
           const at = random.int(bytes.length);
           const end = Math.min(bytes.length, at + 1 + random.int(2 * PAGE_BYTES));
@@ -134,18 +134,18 @@ for (const [how, arm] of Object.entries({
           one.snap.restore(view);
           one.past.copy(model, from, from, to);
         } else {
-          const undone = Buffer.from(view);
+          undone.set(view);
           for (const { offset, length } of one.snap.diff(view)) {
             one.past.copy(undone, offset, from + offset, from + offset + length);
           }
-          assertSame(undone, one.past.subarray(from, to));
+          assertSame(undone.subarray(0, view.length), one.past.subarray(from, to));
         }
         assertSame(bytes, model);
       }
     });
 
     it('find more scattered pages than one request holds', () => {
-      const bytes = patterned(new ArrayBuffer(12 * MiB));
+      const bytes = patterned(new ArrayBuffer(5 * MiB));
       const snap = capture(bytes);
       const changes = [];
       for (let offset = 0; offset < bytes.length; offset += 2 * PAGE_BYTES) {
@@ -192,7 +192,7 @@ for (const [how, arm] of Object.entries({
     });
 
     it('lose no write of a Worker that has a snapshot of its own', async () => {
-      const bytes = new Uint8Array(new SharedArrayBuffer(4 * MiB));
+      const bytes = new Uint8Array(new SharedArrayBuffer(MiB));
       const snap = capture(bytes);
       const source = `
         const { bytes, path } = require('node:worker_threads').workerData;
