@@ -20,10 +20,18 @@ const KEPT_ERROR_BYTES = 400;
 /** Only a file can be read again by every trial. */
 const inputPath = () => (fstatSync(0).isFile() ? '/proc/self/fd/0' : '/dev/null');
 
-export const inputWarnings = (): string[] =>
-  fstatSync(0).isFIFO()
+/** As a shell passes for `<(COMMAND)`. */
+const namesPipe = (word: string) =>
+  /^\/dev\/fd\/\d+$/.test(word) && statSync(word, { throwIfNoEntry: false })?.isFIFO();
+
+export const inputWarnings = (command: readonly string[]): string[] => [
+  ...(fstatSync(0).isFIFO()
     ? ['A pipe cannot be read by every trial, so the program got no input. Use `< FILE`.']
-    : [];
+    : []),
+  ...command
+    .filter(namesPipe)
+    .map((word) => `${word} is a pipe, which the trials cannot each read afresh. Name a file.`),
+];
 
 async function hashOf(path: string): Promise<string> {
   const hash = createHash('sha256');

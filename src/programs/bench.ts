@@ -29,7 +29,7 @@ export async function benchProgram(
 
   const trials: Trial[] = [];
   const failures: TrialFailure[] = [];
-  const warnings = new Set(inputWarnings());
+  const warnings = new Set(inputWarnings(command));
   const tracing = options.trace === undefined ? null : new ProgramTrace(options.trace);
   const source: TrialSource = {
     trials,

@@ -71,7 +71,7 @@ export async function execute(
   { collector, folder, measured, onStart, ...spawning }: ExecuteOptions,
 ): Promise<Execution> {
   const [program, ...args] = command;
-  const log = new ProgramLog(join(folder, 'log'));
+  const log = new ProgramLog(join(folder, 'log'), process.env.FORKMARK_LOG);
   const env = environmentFor(collector, log.path, measured);
   const memory = watchMemory(log);
   const before = reapedUsage();

@@ -1,6 +1,7 @@
 // The file to which a program's processes append one JSON object a line. Its instants are on the
 // clock of `process.hrtime`.
-import { closeSync, ftruncateSync, openSync, readFileSync } from 'node:fs';
+import { appendFileSync, closeSync, ftruncateSync, openSync, readFileSync } from 'node:fs';
+import { InvalidArgumentError, messageOf } from '../base/errors.js';
 import type { Cycle } from '../collect/stats.js';
 
 /** As with an old file's cycles, some fields are absent: docs/result-format.md says which. */
@@ -37,7 +38,16 @@ export class ProgramLog {
   private readonly descriptor: number;
   private unfinishedLine = '';
 
-  constructor(readonly path: string) {
+  /** `copyPath` is the log that the user asked for, which gets the library's lines too. */
+  constructor(
+    readonly path: string,
+    private readonly copyPath?: string,
+  ) {
+    try {
+      if (copyPath) appendFileSync(copyPath, '');
+    } catch (cause) {
+      throw new InvalidArgumentError(`Cannot write FORKMARK_LOG: ${messageOf(cause)}.`, { cause });
+    }
     this.descriptor = openSync(path, 'wx+');
   }
 
@@ -47,7 +57,9 @@ export class ProgramLog {
     this.unfinishedLine = lines.pop() ?? '';
     for (const line of lines) {
       try {
-        this.take(JSON.parse(line));
+        const parsed: Line = JSON.parse(line);
+        this.take(parsed);
+        if (this.copyPath && parsed.event !== 'peak') appendFileSync(this.copyPath, `${line}\n`);
       } catch {
         this.damagedLines++;
       }
@@ -56,7 +68,7 @@ export class ProgramLog {
 
   /** In place of `read`, learns only whether the library was loaded, so that a server's log stays small. */
   skim(): void {
-    if (this.collectors.size === 0) this.read();
+    if (this.collectors.size === 0 || this.copyPath) this.read();
     else ftruncateSync(this.descriptor);
   }
 

@@ -5,6 +5,7 @@ import { headingFor } from '../experiment/conduct.js';
 import { writeResults } from '../experiment/result-file.js';
 import type { Ending } from '../profile/launch/launch.js';
 import { SignalRelay } from '../profile/launch/relay.js';
+import { inheritedDescriptors } from './descriptors.js';
 import { checkSupport, readCollector } from './environment.js';
 import { checkCommand, checkLoaded, describeEnding, execute } from './execute.js';
 import { withScratchFolder } from './scratch.js';
@@ -22,6 +23,7 @@ export async function runProgram(command: readonly string[], options: RunOptions
   const collector = readCollector(options.collector);
   checkCommand(command);
   checkSupport();
+  const stdio = inheritedDescriptors();
   const heading = headingFor(`forkmark run --collector ${collector} -- ${commandLine(command)}`);
   const tracing = trace === undefined ? null : new ProgramTrace(trace);
   const relay = new SignalRelay();
@@ -31,7 +33,7 @@ export async function runProgram(command: readonly string[], options: RunOptions
         collector,
         folder,
         measured: json !== undefined || trace !== undefined,
-        stdio: 'inherit',
+        stdio,
         onStart: (child) => relay.relayTo(child),
       }),
     );

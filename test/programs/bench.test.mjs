@@ -59,6 +59,8 @@ describe('forkmark bench on a program', () => {
     );
     const piped = forkmark(`${TWICE} -- CLIENT echo`, [], { through: ': | "$@"' });
     assert.match(piped.stdout, /Warning: A pipe cannot be read by every trial/);
+    const named = forkmark(`${TWICE} -- CLIENT /dev/fd/3`, [], { through: ': | "$@" 3<&0 <input' });
+    assert.match(named.stdout, /Warning: \/dev\/fd\/3 is a pipe/);
   });
 
   it('reports a program that fails, in its own words', () => {

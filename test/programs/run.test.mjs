@@ -46,6 +46,31 @@ describe('forkmark run', () => {
     });
   }
 
+  it("passes further descriptors through, and no pipe of Node's own", () => {
+    const script = `"$0" echo <&3 >&7; "$0" hi >&4; ls /proc/$$/fd/ -l >listing; true`;
+    writeFileSync(path('in'), 'fed\n');
+    const through = '"$@" 3<in 4>&1 7>out | cat';
+    const run = forkmark('run -- sh -c', [script, client()], { through });
+    assert.deepEqual([run.stdout, run.stderr], ['hi\n', '']);
+    assert.equal(readFileSync(path('out'), 'utf8'), 'fed\n');
+    const listing = readFileSync(path('listing'), 'utf8');
+    assert.match(listing, /^l-w.* 4 -> pipe:/m);
+    assert.doesNotMatch(listing, /anon_inode|^lr-.* \d -> pipe:/m);
+  });
+
+  it("fills the user's own FORKMARK_LOG, or says that it cannot", () => {
+    for (const flags of ['', '--json r.json ']) {
+      const run = forkmark(`run ${flags}-- CLIENT collect`, [], { env: { FORKMARK_LOG: 'mine' } });
+      assert.equal(run.status, 0, run.stderr);
+    }
+    const lines = readFileSync(path('mine'), 'utf8').trim().split('\n');
+    const events = lines.map((line) => JSON.parse(line).event);
+    assert.deepEqual(events, ['start', 'cycle', 'exit', 'start', 'cycle', 'exit']);
+    const run = forkmark('run -- CLIENT hi', [], { env: { FORKMARK_LOG: 'absent/mine' } });
+    assert.deepEqual([run.status, run.stdout], [2, '']);
+    assert.match(run.stderr, /Cannot write FORKMARK_LOG.*absent\/mine/);
+  });
+
   it("times each of Boehm's collections, and still calls the program's own listener", () => {
     const steps = ['listen', 'collect', 'collect', 'counts'];
     const { stdout, cycles } = measure('boehm', [client(), ...steps]);
