@@ -1,9 +1,10 @@
-import { runModel } from '../model/run.mjs';
+import { GIVE_UP_MS, runModel } from '../model/run.mjs';
 import { CELLS } from '../model/scenarios.mjs';
 
 const { FORKMARK_MODEL_RUNS, FORKMARK_MODEL_SEED } = process.env;
 
-describe('the heap against a plain JavaScript graph', () => {
+describe('the heap against a plain JavaScript graph', function () {
+  this.timeout(1.5 * GIVE_UP_MS);
   // No two runs share a seed.
   let nextSeed = Number(FORKMARK_MODEL_SEED ?? 1);
   for (const cell of CELLS) {

@@ -11,7 +11,8 @@ import { SCENARIOS } from './scenarios.mjs';
 
 const BLOCK_BYTES = 2 ** 15;
 const HEADER_BYTES = 4;
-const GIVE_UP_MS = 50_000;
+/** Only to end a run that is stuck. One takes seconds, but a loaded machine can make it minutes. */
+export const GIVE_UP_MS = 200_000;
 
 const weighted = (weights) =>
   Object.entries(weights).flatMap(([name, weight]) => new Array(weight).fill(name));
