@@ -174,7 +174,12 @@ std::string Child::fate() const {
   int status = status_;
   if (!ended_) return "could not be killed";
   if (status == -1) return "ended and was reaped by other code";
-  if (WIFSIGNALED(status)) return "was killed by signal " + std::to_string(WTERMSIG(status));
+  if (WIFSIGNALED(status)) {
+    const int signal = WTERMSIG(status);
+    if (signal == SIGXFSZ) return "reached the limit on a file's size (ulimit -f)";
+    if (signal == SIGXCPU) return "reached the limit on CPU time (ulimit -t)";
+    return "was killed by signal " + std::to_string(signal);
+  }
   return "exited with status " + std::to_string(WEXITSTATUS(status));
 }
 

@@ -78,6 +78,23 @@ export class PolicyError extends ForkmarkError {
   }
 }
 
+/** Text that breaks its format. A reader catches it, and throws an error that names the file. */
+export class FormatError extends Error {
+  /** The text ends too early, and is sound as far as it was checked. */
+  readonly truncated: boolean;
+
+  constructor(message: string, { truncated = false } = {}) {
+    super(message);
+    this.truncated = truncated;
+  }
+}
+
+/** Node names no file when a read or a write fails, and a draft's name would mislead. */
+export function fileError(action: string, cause: unknown): ForkmarkError {
+  const { code = 'ERR_FILE' } = cause as NodeJS.ErrnoException;
+  return new ForkmarkError(code, `Cannot ${action}: ${messageOf(cause)}.`, { cause });
+}
+
 export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);
 }

@@ -10,11 +10,7 @@ export function addScript(program: Command): void {
       "trace-event JSON, forkmark's or Node's, perhaps gzipped; - for standard input",
     )
     .action(async (handlersPath: string, tracePath: string) => {
-      const { loadScript } = await import('../profile/script/load-script.js');
       const { runScript } = await import('../profile/script/run-script.js');
-      const warn = (warning: string) => console.error(`forkmark: ${warning}`);
-      const { script, warnings } = await loadScript(handlersPath);
-      warnings.forEach(warn);
-      (await runScript(script, tracePath)).forEach(warn);
+      await runScript(handlersPath, tracePath, (warning) => console.error(`forkmark: ${warning}`));
     });
 }

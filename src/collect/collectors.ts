@@ -77,7 +77,7 @@ export function whyUnavailable(name: CollectorName): string | null {
   try {
     native.probeBackend(backend);
   } catch (thrown) {
-    return `its self-test failed (${messageOf(thrown)})${needs ? `; it needs ${needs}` : ''}`;
+    return `its self-test failed (${messageOf(thrown)})`;
   }
   proven.add(backend);
   return null;

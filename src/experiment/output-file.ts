@@ -1,6 +1,7 @@
 import {
   accessSync,
   constants,
+  existsSync,
   lstatSync,
   mkdirSync,
   renameSync,
@@ -10,7 +11,7 @@ import {
 } from 'node:fs';
 import { dirname } from 'node:path';
 import { describe } from '../base/describe.js';
-import { InvalidArgumentError, messageOf } from '../base/errors.js';
+import { fileError, InvalidArgumentError, messageOf } from '../base/errors.js';
 
 /** Makes the file's folder, and fails now rather than after an hour of trials. */
 export function checkWritable(path: string): void {
@@ -29,16 +30,14 @@ export function checkWritable(path: string): void {
 
 /** Whoever reads the file, at whatever moment the writer dies, finds the old text or the new. */
 export function replaceFile(path: string, text: string): void {
-  // A rename would put a plain file in the place of a link, a pipe or a device.
-  if (lstatSync(path, { throwIfNoEntry: false })?.isFile() === false) {
-    writeFileSync(path, text);
-    return;
-  }
   const draft = `${path}.${process.pid}.tmp`;
   try {
-    writeFileSync(draft, text);
-    renameSync(draft, path);
-  } finally {
-    rmSync(draft, { force: true });
+    // A rename would put a plain file in the place of a link, a pipe or a device.
+    const inPlace = lstatSync(path, { throwIfNoEntry: false })?.isFile() === false;
+    writeFileSync(inPlace ? path : draft, text);
+    if (!inPlace) renameSync(draft, path);
+  } catch (cause) {
+    if (existsSync(draft)) rmSync(draft);
+    throw fileError(`write ${describe(path)}`, cause);
   }
 }

@@ -1,7 +1,8 @@
-import { readFileSync } from 'node:fs';
 import { describe } from '../base/describe.js';
 import { ForkmarkError, messageOf } from '../base/errors.js';
+import { excessOf } from '../base/json-extent.js';
 import { escapeControls } from '../base/terminal-text.js';
+import { readText } from '../base/text.js';
 import { replaceFile } from './output-file.js';
 import { FORMAT, type Results } from './result.js';
 import { completeResults } from './result-schema.js';
@@ -13,12 +14,10 @@ export class ResultFileError extends ForkmarkError {
   }
 }
 
-/** PowerShell's `>` writes UTF-16, and other Windows tools add a byte order mark. */
-function decode(bytes: Buffer): string {
-  return new TextDecoder(bytes[0] === 0xff ? 'utf-16le' : 'utf-8').decode(bytes);
-}
-
 function parse(text: string): unknown {
+  // The whole of a long sweep is one value.
+  const excess = excessOf(text, 4);
+  if (excess) throw new Error(`it ${excess}`);
   try {
     return JSON.parse(text);
   } catch (cause) {
@@ -40,7 +39,7 @@ function checkFormat(parsed: unknown): void {
 
 export function readResults(path: string): Results {
   try {
-    const parsed = parse(decode(readFileSync(path)));
+    const parsed = parse(readText(path));
     checkFormat(parsed);
     return completeResults(parsed);
   } catch (cause) {

@@ -1,6 +1,9 @@
 // Lengauer and Tarjan's algorithm with path compression, O(edges × log nodes), without recursion.
 // A "rank" is a reachable node's position in depth-first order. The root has rank 0, and a
 // dominator always has a lower rank than what it dominates.
+//
+// On a large graph with scattered edges nearly every step misses the processor's cache, and that
+// decides the time. So what one step reads lies together.
 import type { Reach } from './reach.js';
 import { EdgeKind, type GraphTables, NONE, ROOT } from './tables.js';
 
@@ -76,55 +79,78 @@ function findPredecessors(tables: GraphTables, reach: Reach, ranking: Ranking): 
   return { first, ranks };
 }
 
+const enum Slot {
+  Ancestor,
+  /** On the path up to the ancestor, the rank with the lowest semidominator. */
+  Best,
+  BestSemidominator,
+  Count,
+}
+
 /** The part of the depth-first tree that has been processed, with its paths compressed. */
 class Forest {
-  readonly semidominator: Uint32Array;
-  private readonly ancestor: Uint32Array;
-  private readonly best: Uint32Array;
+  /** A row of `Slot`s for each rank. */
+  readonly rows: Uint32Array;
   private readonly path: Uint32Array;
 
-  constructor(parent: Uint32Array) {
-    this.semidominator = new Uint32Array(parent.length);
-    for (let rank = 0; rank < parent.length; rank++) this.semidominator[rank] = rank;
-    this.best = this.semidominator.slice();
-    this.ancestor = parent.slice();
-    this.path = new Uint32Array(parent.length);
+  constructor(size: number) {
+    this.rows = new Uint32Array(size * Slot.Count);
+    this.path = new Uint32Array(size);
   }
 
-  /** Among `rank` and its ancestors above rank `floor`, the one with the lowest semidominator. */
-  lowestAbove(floor: number, rank: number): number {
-    const { ancestor, best, semidominator, path } = this;
+  link(rank: number, parent: number, semidominator: number): void {
+    const row = rank * Slot.Count;
+    this.rows[row + Slot.Ancestor] = parent;
+    this.rows[row + Slot.Best] = rank;
+    this.rows[row + Slot.BestSemidominator] = semidominator;
+  }
+
+  /** Returns the row of `rank`, which then covers all of its ancestors above rank `floor`. */
+  compress(floor: number, rank: number): number {
+    const { rows, path } = this;
     let depth = 0;
-    for (let step = rank; ancestor[step] > floor; step = ancestor[step]) path[depth++] = step;
-    while (depth > 0) {
-      const step = path[--depth];
-      const above = ancestor[step];
-      if (semidominator[best[above]] < semidominator[best[step]]) best[step] = best[above];
-      ancestor[step] = ancestor[above];
+    let above = rank * Slot.Count;
+    for (; rows[above + Slot.Ancestor] > floor; above = rows[above + Slot.Ancestor] * Slot.Count) {
+      path[depth++] = above;
     }
-    return best[rank];
+    while (depth > 0) {
+      const row = path[--depth];
+      if (rows[above + Slot.BestSemidominator] < rows[row + Slot.BestSemidominator]) {
+        rows[row + Slot.Best] = rows[above + Slot.Best];
+        rows[row + Slot.BestSemidominator] = rows[above + Slot.BestSemidominator];
+      }
+      rows[row + Slot.Ancestor] = rows[above + Slot.Ancestor];
+      above = row;
+    }
+    return above;
   }
 }
 
 function immediateDominators(parent: Uint32Array, { first, ranks }: Predecessors): Uint32Array {
-  const forest = new Forest(parent);
-  const { semidominator } = forest;
+  const forest = new Forest(parent.length);
+  const { rows } = forest;
+  const semidominator = new Uint32Array(parent.length);
   const dominator = new Uint32Array(parent.length);
   // Lists of the ranks that share a semidominator. Rank 0 is in none, and so ends each.
   const bucket = new Uint32Array(parent.length);
   const nextInBucket = new Uint32Array(parent.length);
   for (let rank = parent.length - 1; rank >= 0; rank--) {
     for (let member = bucket[rank]; member !== 0; member = nextInBucket[member]) {
-      const lowest = forest.lowestAbove(rank, member);
-      dominator[member] = semidominator[lowest] < rank ? lowest : rank;
+      const row = forest.compress(rank, member);
+      dominator[member] = rows[row + Slot.BestSemidominator] < rank ? rows[row + Slot.Best] : rank;
     }
     if (rank === 0) break;
+    let lowest = parent[rank];
     for (let index = first[rank]; index < first[rank + 1]; index++) {
-      const candidate = semidominator[forest.lowestAbove(rank, ranks[index])];
-      if (candidate < semidominator[rank]) semidominator[rank] = candidate;
+      const from = ranks[index];
+      const candidate =
+        from > rank ? rows[forest.compress(rank, from) + Slot.BestSemidominator] : from;
+      if (candidate < lowest) lowest = candidate;
     }
-    nextInBucket[rank] = bucket[semidominator[rank]];
-    bucket[semidominator[rank]] = rank;
+    semidominator[rank] = lowest;
+    forest.link(rank, parent[rank], lowest);
+    nextInBucket[rank] = bucket[lowest];
+    bucket[lowest] = rank;
   }
   for (let rank = 1; rank < parent.length; rank++) {
     if (dominator[rank] !== semidominator[rank]) dominator[rank] = dominator[dominator[rank]];

@@ -1,14 +1,14 @@
 // The JSON Lines graph format, which docs/heap-graphs.md describes.
 import { StringDecoder } from 'node:string_decoder';
 import { describe } from '../base/describe.js';
+import { excessOf, MOST_BYTES, tooLong } from '../base/json-extent.js';
+import type { Chunks } from '../base/text.js';
 import { Column } from './column.js';
 import { HeapFileError } from './errors.js';
 import { NameColumn } from './name-column.js';
 import { Numbering } from './numbering.js';
 import { EdgeKind, type GraphTables, type NodeId, ROOT, sourceOf } from './tables.js';
-import type { Chunks } from './text-chunks.js';
 
-const MAX_LINE_CHARACTERS = 256 * 1024 * 1024;
 const HEAP_SNAPSHOT_START = /^\{\s*"(snapshot|nodes|edges|strings)"/;
 const NODE_START = /^\{(?:.*,)?\s*"(id|refs)"\s*:/;
 
@@ -54,7 +54,7 @@ class GraphBuilder {
   }
 
   tooLong(): HeapFileError {
-    return new HeapFileError(`line ${this.line + 1} is longer than the limit of 256 MiB.`);
+    return new HeapFileError(`line ${this.line + 1} ${tooLong()}.`);
   }
 
   finish(): GraphTables {
@@ -118,6 +118,8 @@ class GraphBuilder {
   }
 
   private parse(text: string): Record<string, unknown> {
+    const excess = excessOf(text);
+    if (excess) throw new HeapFileError(`line ${this.line} ${excess}.`);
     let value: unknown;
     try {
       value = JSON.parse(text);
@@ -165,7 +167,7 @@ export async function readJsonLines(text: Chunks): Promise<GraphTables> {
   for await (const chunk of text) {
     const lines = decoder.write(chunk).split('\n');
     lines[0] = unfinished + lines[0];
-    if (lines[0].length > MAX_LINE_CHARACTERS) throw builder.tooLong();
+    if (lines[0].length > MOST_BYTES) throw builder.tooLong();
     unfinished = lines.pop() as string;
     // Trimming also drops a carriage return and a byte-order mark.
     for (const line of lines) builder.addLine(line.trim());

@@ -1,13 +1,13 @@
 import { createReadStream } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { describe } from '../base/describe.js';
-import { InvalidArgumentError } from '../base/errors.js';
+import { FormatError, fileError, InvalidArgumentError } from '../base/errors.js';
+import { CHUNK_BYTES, type Chunks, peek, textChunks } from '../base/text.js';
 import { HeapFileError } from './errors.js';
 import { HeapGraph } from './heap-graph.js';
 import { parseHeapSnapshot } from './heapsnapshot/parse.js';
 import { looksLikeJsonLines, readJsonLines } from './json-lines.js';
 import type { GraphTables } from './tables.js';
-import { CHUNK_BYTES, type Chunks, peek, textChunks } from './text-chunks.js';
 
 const HEAD_BYTES = 64 * 1024;
 const FOREIGN_FORMATS: readonly [RegExp, string][] = [
@@ -28,9 +28,8 @@ async function readHeapSnapshot(text: Chunks): Promise<GraphTables> {
   return parser.next(null).value as GraphTables;
 }
 
-/** Reads a file's bytes, however they are cut into chunks. `name` may hint at the format. */
-export async function readGraphChunks(file: Chunks, name = ''): Promise<HeapGraph> {
-  const [headBytes, text] = await peek(await textChunks(file), HEAD_BYTES);
+async function readTables(file: Chunks, name: string): Promise<GraphTables> {
+  const [headBytes, text] = await peek(textChunks(file), HEAD_BYTES);
   const head = headBytes.toString().trimStart();
   if (head === '' && headBytes.length < HEAD_BYTES) throw new HeapFileError('the file is empty.');
   const foreign = FOREIGN_FORMATS.find(([start]) => start.test(head));
@@ -39,8 +38,23 @@ export async function readGraphChunks(file: Chunks, name = ''): Promise<HeapGrap
       `its first bytes are those of ${foreign[1]}, not of a V8 heap snapshot or a JSON Lines graph.`,
     );
   }
-  const read = looksLikeJsonLines(head, name) ? readJsonLines : readHeapSnapshot;
-  return new HeapGraph(await read(text));
+  return looksLikeJsonLines(head, name) ? readJsonLines(text) : readHeapSnapshot(text);
+}
+
+/** Reads a file's bytes, however they are cut into chunks. `name` may hint at the format. */
+export async function readGraphChunks(file: Chunks, name = 'the heap'): Promise<HeapGraph> {
+  try {
+    return new HeapGraph(await readTables(file, name));
+  } catch (cause) {
+    const { code, syscall, path, message } = cause as NodeJS.ErrnoException;
+    if (cause instanceof HeapFileError || cause instanceof FormatError || code === 'EISDIR') {
+      const fault = code === 'EISDIR' ? 'it is a directory.' : message;
+      throw new HeapFileError(`Cannot read ${name}: ${fault}`, { cause });
+    }
+    // A RangeError is an array for which there is no memory.
+    const isNameless = cause instanceof RangeError || (syscall !== undefined && path === undefined);
+    throw isNameless ? fileError(`read ${name}`, cause) : cause;
+  }
 }
 
 /** Reads a `.heapsnapshot` or a JSON Lines graph, gzipped or not, as a stream. */
@@ -50,15 +64,5 @@ export async function readHeapGraph(path: string | URL): Promise<HeapGraph> {
     throw new InvalidArgumentError(`readHeapGraph takes a file's path, not ${describe(path)}.`);
   }
   const file = createReadStream(name, { highWaterMark: CHUNK_BYTES });
-  try {
-    return await readGraphChunks(file, name);
-  } catch (cause) {
-    if ((cause as NodeJS.ErrnoException).code === 'EISDIR') {
-      throw new HeapFileError(`Cannot read ${name}: it is a directory.`, { cause });
-    }
-    if (!(cause instanceof HeapFileError)) throw cause;
-    throw new HeapFileError(`Cannot read ${name}: ${cause.message}`, { cause: cause.cause });
-  } finally {
-    file.destroy();
-  }
+  return readGraphChunks(file, name).finally(() => file.destroy());
 }

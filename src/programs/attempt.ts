@@ -4,11 +4,11 @@ import { createHash } from 'node:crypto';
 import { closeSync, createReadStream, fstatSync, openSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { withScratchFolder } from '../base/scratch.js';
 import { guardAgainstOrphan } from '../experiment/orphan-guard.js';
 import type { Cause, Outcome } from '../experiment/protocol.js';
 import type { ProgramCollector } from './environment.js';
 import { checkLoaded, describeEnding, type Execution, execute } from './execute.js';
-import { withScratchFolder } from './scratch.js';
 
 interface Limits {
   readonly timeoutMs: number | null;

@@ -1,4 +1,6 @@
 // `forkmark run`: the program as if it had been started directly, on another collector.
+
+import { withScratchFolder } from '../base/scratch.js';
 import { describeTrial } from '../experiment/cell.js';
 import { commandLine } from '../experiment/command.js';
 import { headingFor } from '../experiment/conduct.js';
@@ -8,7 +10,6 @@ import { SignalRelay } from '../profile/launch/relay.js';
 import { inheritedDescriptors } from './descriptors.js';
 import { checkSupport, readCollector } from './environment.js';
 import { checkCommand, checkLoaded, describeEnding, execute } from './execute.js';
-import { withScratchFolder } from './scratch.js';
 import { ProgramTrace } from './trace.js';
 import { trialOf, warningsAbout } from './trial.js';
 

@@ -1,9 +1,9 @@
 import * as timers from 'node:timers';
 import { getHeapSnapshot, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
+import { CHUNK_BYTES, type Chunks } from '../base/text.js';
 import type { HeapGraph } from '../graph/heap-graph.js';
 import { readGraphChunks } from '../graph/read.js';
-import { CHUNK_BYTES, type Chunks } from '../graph/text-chunks.js';
 
 // Taken now, because a test may install fake timers later.
 const { setImmediate, setTimeout } = timers;

@@ -51,6 +51,31 @@ describe('a JSON Lines graph', () => {
     });
   });
 
+  it('keeps very long names and ids apart, and whole', async () => {
+    const names = ['1', '2', '1'].map((end) => 'a'.repeat(20_000) + end);
+    const lines = names.map((name, n) =>
+      JSON.stringify({ id: name + n, name, size: 8, root: true }),
+    );
+    const census = (await readBytes(lines.join('\n'))).census();
+    assert.deepEqual(
+      census.map(({ name, count }) => [name, count]),
+      [
+        [names[0], 2],
+        [names[1], 1],
+      ],
+    );
+  });
+
+  it('takes a line at the limit of depth, and names each limit that one passes', async () => {
+    const withExtra = (json) => readBytes(`${ROOT}{"id":2,"size":8,"extra":${json}}`);
+    const nested = (depth) => '['.repeat(depth) + ']'.repeat(depth);
+    assert.equal((await withExtra(nested(999))).summary().nodes, 2);
+    await assert.rejects(withExtra(nested(1000)), /line 2 is nested deeper than the limit of 1000/);
+    await assert.rejects(withExtra(`[${'{},'.repeat(2e6)}0]`), /line 2 holds more than the limit/);
+    await assert.rejects(withExtra(`{"${'k'.repeat(16_384)}":0}`), /line 2 has a key longer/);
+    await assert.rejects(withExtra(`"${'k'.repeat(2 ** 26)}"`), /line 2 is longer .* 64 MiB/);
+  });
+
   for (const [content, message] of [
     ['{"id":1,"size":8}', /none of its 1 lines has "root": true/],
     [`${ROOT}\n{"id":1,"size":8}`, /line 3 repeats the id 1 of line 1/],

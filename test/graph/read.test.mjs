@@ -70,6 +70,22 @@ describe('readHeapGraph', () => {
     });
   }
 
+  it('reads old V8, whose nodes use more types than its header lists', async () => {
+    const nodeTypes = [...V8.nodeTypes, 'regexp', 'number', 'concatenated string', 'sliced string'];
+    const model = [
+      { name: 'Root', edges: [1, 2] },
+      { name: 'a', type: 'x', size: 2 },
+      { name: 'b', type: 'y', size: 1 },
+    ];
+    const document = documentOf(model, { ...V8, nodeTypes: [...nodeTypes, 'x', 'y'] });
+    document.snapshot.meta.node_types[0] = nodeTypes;
+    const census = (await readBytes(JSON.stringify(document))).census();
+    assert.deepEqual(
+      census.map(({ name }) => name),
+      ['(symbol)', '(type 13)', 'Root'],
+    );
+  });
+
   it("reads Julia's edge types, 64-bit ids and unknown indices", async () => {
     const firstId = 140_000_000_000_000;
     const julia = {
@@ -153,6 +169,7 @@ describe('readHeapGraph', () => {
     ['a repeated key', `{"nodes":[],${TEXT.slice(1)}`, /'nodes' comes a second time at byte \d+/],
     ['a missing comma', TEXT.replace(',400,', ',400 '), /expected ','.* byte \d+, in 'nodes'/],
     ['a bad escape', TEXT.replace('Shop', 'Sh\\op'), /JSON escape.* byte \d+, in 'strings'/],
+    ['a deep header', `{"snapshot":${'['.repeat(1001)}`, /header at byte 12 is nested deeper/],
     ['a missing field', TEXT.replace('self_size', 'size'), /node_fields lacks 'self_size'/],
     ['an inexact size', changed('nodes', 3, 2 ** 60), /node 0 has self_size/],
     ['a negative size', TEXT.replace(',400,', ',-400,'), /node 4 has self_size -400/],

@@ -30,6 +30,15 @@ function isNames(value: unknown): value is string[] {
   return Array.isArray(value) && value.every((name) => typeof name === 'string');
 }
 
+/** V8 has four bits for a node's type. Old versions list fewer types than their nodes use. */
+function withUnlistedTypes(listed: readonly string[]): string[] {
+  const isOldV8 = listed[11] === 'sliced string';
+  return Array.from(
+    { length: Math.max(listed.length, 16) },
+    (_, type) => listed[type] ?? (isOldV8 && type === 12 ? 'symbol' : `type ${type}`),
+  );
+}
+
 function readLayout(snapshot: unknown, noun: RecordLayout['noun']): RecordLayout {
   const meta = member(snapshot, 'meta');
   const fields = member(meta, `${noun}_fields`);
@@ -45,10 +54,11 @@ function readLayout(snapshot: unknown, noun: RecordLayout['noun']): RecordLayout
   // Writers do not keep this list in step with the fields, so the type names may be elsewhere.
   const types = member(meta, `${noun}_types`);
   const candidates = Array.isArray(types) ? [types[fields.indexOf('type')], ...types] : [];
-  const typeNames = candidates.find(isNames);
-  if (typeNames === undefined) {
+  const listed = candidates.find(isNames);
+  if (listed === undefined) {
     throw new HeapFileError(`snapshot.meta.${noun}_types holds no list of type names.`);
   }
+  const typeNames = noun === 'node' ? withUnlistedTypes(listed) : listed;
   return { noun, fields, typeNames, claimedCount: member(snapshot, `${noun}_count`) };
 }
 

@@ -1,4 +1,5 @@
-import { Byte, isSpace, type Parsing, type Scanner } from './scanner.js';
+import { Byte } from '../../base/json-extent.js';
+import { isSpace, type Parsing, type Scanner } from '../../base/json-scanner.js';
 
 /** Few enough to stay in the processor's cache until they have been sorted into columns. */
 export const BATCH_VALUES = 8192;

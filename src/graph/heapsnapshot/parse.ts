@@ -1,20 +1,18 @@
 import { describe } from '../../base/describe.js';
+import { type Parsing, Scanner } from '../../base/json-scanner.js';
 import { HeapFileError } from '../errors.js';
 import type { GraphTables } from '../tables.js';
 import { type Header, readHeader } from './header.js';
 import { readNumbers } from './numbers.js';
 import { Records } from './records.js';
-import { Byte, type Parsing, Scanner } from './scanner.js';
 import { StringTable } from './strings.js';
 import { tabulate } from './tabulate.js';
-import { readValue, skipValue } from './values.js';
 
-const BYTE_ORDER_MARK = Buffer.from('\ufeff');
 const SECTIONS = ['snapshot', 'nodes', 'edges', 'strings'];
 
 /** The file's top-level object, whose keys may come in any order. */
 class Document {
-  private readonly scanner = new Scanner();
+  private readonly scanner = new Scanner('a heap snapshot');
   private readonly seenSections = new Set<string>();
   private readonly strings = new StringTable();
   private body: { header: Header; nodes: Records; edges: Records } | undefined;
@@ -23,29 +21,23 @@ class Document {
 
   *parse(): Parsing<GraphTables> {
     const { scanner } = this;
-    yield* scanner.has(BYTE_ORDER_MARK.length);
-    if (BYTE_ORDER_MARK.equals(scanner.bytes.subarray(0, BYTE_ORDER_MARK.length))) {
-      scanner.position = BYTE_ORDER_MARK.length;
-    }
-    yield* scanner.list(Byte.OpenBrace, () => this.readMember());
+    yield* scanner.skipByteOrderMark();
+    yield* scanner.object((key, offset) => this.readMember(key, offset));
     const missing = SECTIONS.filter((key) => !this.seenSections.has(key));
     if (this.body === undefined || missing.length > 0) {
       throw new HeapFileError(
         `the file is JSON but not a heap snapshot: its top level lacks '${missing.join("', '")}'.`,
       );
     }
-    scanner.section = undefined;
-    if ((yield* scanner.peek()) !== Byte.End) throw scanner.unexpected('the end of the file');
+    yield* scanner.end();
     return tabulate({ ...this.body, strings: this.strings });
   }
 
-  private *readMember(): Parsing<void> {
+  private *readMember(key: string, offset: number): Parsing<void> {
     const { scanner } = this;
-    const key = yield* this.readKey();
-    scanner.section = key;
-    yield* scanner.expect(Byte.Colon);
+    this.checkKey(key, offset);
     if (key === 'snapshot') {
-      this.begin(readHeader(yield* readValue(scanner, "the 'snapshot' header")));
+      this.begin(readHeader(yield* scanner.value("the 'snapshot' header")));
     } else if (key === 'nodes' || key === 'edges') {
       const records = this.body?.[key];
       yield* readNumbers(scanner, (batch) =>
@@ -54,15 +46,11 @@ class Document {
     } else if (key === 'strings') {
       yield* this.strings.read(scanner);
     } else {
-      yield* skipValue(scanner);
+      yield* scanner.skip();
     }
   }
 
-  private *readKey(): Parsing<string> {
-    const { scanner } = this;
-    if ((yield* scanner.peek()) !== Byte.Quote) throw scanner.unexpected('a key');
-    const { offset } = scanner;
-    const key = (yield* readValue(scanner, 'the key')) as string;
+  private checkKey(key: string, offset: number): void {
     if (key === 'nodeClassNames') {
       throw new HeapFileError(
         `the key 'nodeClassNames' at byte ${offset} marks JavaScriptCore's format, which Safari ` +
@@ -73,7 +61,6 @@ class Document {
       throw new HeapFileError(`the key ${describe(key)} comes a second time at byte ${offset}.`);
     }
     if (SECTIONS.includes(key)) this.seenSections.add(key);
-    return key;
   }
 
   private begin(header: Header): void {

@@ -1,8 +1,9 @@
 import { constants } from 'node:buffer';
+import { Byte } from '../../base/json-extent.js';
+import { isSpace, type Parsing, type Scanner } from '../../base/json-scanner.js';
 import { formatSize, GiB } from '../../base/sizes.js';
 import { Column } from '../column.js';
 import { HeapFileError } from '../errors.js';
-import { Byte, isSpace, type Parsing, type Scanner } from './scanner.js';
 
 const MAX_TEXT_BYTES = Math.min(constants.MAX_LENGTH, 4 * GiB - 1);
 const MAX_DECODED_BYTES = 64 * 1024;

@@ -69,7 +69,7 @@ export function tabulate({ header, nodes, edges, strings }: Sections): GraphTabl
   const columns: Columns = {
     header,
     strings,
-    nodeType: nodes.indices('type', header.node.typeNames.length, 'types'),
+    nodeType: nodes.indices('type', header.node.typeNames.length, 'types at most'),
     nodeName: nodes.indices('name', strings.length, 'strings'),
     nodeId: nodes.whole('id', 2 ** 64),
     edgeType: edges.indices('type', header.edge.typeNames.length, 'types'),

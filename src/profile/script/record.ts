@@ -1,25 +1,8 @@
 // A record is one element of the file's array. Two records may make one event.
 import { describe } from '../../base/describe.js';
+import { FormatError, messageOf } from '../../base/errors.js';
 
-export interface TraceRecord {
-  /** Its place in the file, from 1. */
-  readonly number: number;
-  readonly name: string;
-  readonly category: string;
-  readonly phase: string;
-  /** Some writers put a name where the id belongs. */
-  readonly pid: number | string;
-  readonly tid: number | string;
-  readonly timeUs: number;
-  /** Undefined unless this is a complete span. */
-  readonly durationUs: number | undefined;
-  readonly threadTimeUs: number | undefined;
-  readonly cpuUs: number | undefined;
-  readonly id: string | undefined;
-  /** Ids of different scopes are unrelated. */
-  readonly idScope: string;
-  readonly args: Record<string, unknown>;
-}
+export type TraceRecord = Readonly<ReturnType<typeof readFields>>;
 
 type Fields = Record<string, unknown>;
 
@@ -48,6 +31,7 @@ function textOf(field: string, value: unknown): string | undefined {
   throw wrong(field, 'text', value);
 }
 
+/** Some writers put a name where the id belongs. */
 function ownerOf(field: string, value: unknown): number | string {
   return typeof value === 'string' && !DECIMAL.test(value) ? value : (numberOf(field, value) ?? 0);
 }
@@ -59,12 +43,8 @@ function durationOf(value: unknown): number | undefined {
   return durationUs;
 }
 
-/** Undefined for `{}`, with which some writers end a trace. Throws SyntaxError. */
-export function parseRecord(json: string, number: number): TraceRecord | undefined {
-  const fields: unknown = JSON.parse(json);
-  if (!isObject(fields)) throw new SyntaxError('an event must be an object');
+function readFields(fields: Fields, number: number) {
   const { ph: phase } = fields;
-  if (phase === undefined && Object.keys(fields).length === 0) return undefined;
   if (typeof phase !== 'string' || phase.length !== 1) throw wrong('ph', 'one character', phase);
   const timeUs = numberOf('ts', fields.ts) ?? (phase === 'M' ? 0 : undefined);
   if (timeUs === undefined) throw wrong('ts', 'a number', undefined);
@@ -74,6 +54,7 @@ export function parseRecord(json: string, number: number): TraceRecord | undefin
   const id2 = isObject(fields.id2) ? fields.id2 : undefined;
   const pid = ownerOf('pid', fields.pid);
   return {
+    /** Its place in the file, from 1. */
     number,
     name: textOf('name', fields.name) ?? '',
     category: textOf('cat', fields.cat) ?? '',
@@ -81,11 +62,24 @@ export function parseRecord(json: string, number: number): TraceRecord | undefin
     pid,
     tid: ownerOf('tid', fields.tid),
     timeUs,
+    /** Undefined unless this is a complete span. */
     durationUs: phase === 'X' ? durationOf(fields.dur) : undefined,
     threadTimeUs: numberOf('tts', fields.tts),
     cpuUs: numberOf('tdur', fields.tdur),
     id: textOf('id', fields.id ?? id2?.global ?? id2?.local),
+    /** Ids of different scopes are unrelated. */
     idScope: (textOf('scope', fields.scope) ?? '') + (id2?.local === undefined ? '' : `\0${pid}`),
     args,
   };
+}
+
+/** Undefined for `{}`, with which some writers end a trace. */
+export function parseRecord(value: unknown, number: number): TraceRecord | undefined {
+  try {
+    if (!isObject(value)) throw new SyntaxError('an event must be an object');
+    return 'ph' in value || Object.keys(value).length > 0 ? readFields(value, number) : undefined;
+  } catch (fault) {
+    const name = describe((value as Fields | null)?.name ?? value);
+    throw new FormatError(`at event ${number} (${name}): ${messageOf(fault)}.`);
+  }
 }

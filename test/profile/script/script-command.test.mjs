@@ -58,7 +58,7 @@ describe('forkmark script', () => {
   it('runs nothing on a broken trace', async () => {
     const source = "export const begin = () => console.log('begin');";
     const { status, stdout, stderr } = await run(source, {
-      trace: TRACE.slice(0, TRACE.indexOf('9000')),
+      trace: TRACE.replace('9000', '"long"'),
     });
     assert.deepEqual([status, stdout], [1, '']);
     assert.match(stderr, /'trace\.json' is broken at event 3 \('mark'\)/);
@@ -88,6 +88,15 @@ describe('forkmark script', () => {
       '       9.000 ms  process 20 (pid 20)',
       '       9.000 ms    thread 20 (tid 20)',
     ]);
+  });
+
+  it('keeps no file of a piped trace that a signal could leave behind', async () => {
+    sandbox.write(
+      'ls.mjs',
+      "import fs from 'node:fs'; export const begin = () => console.log(...fs.readdirSync(process.env.TMPDIR));",
+    );
+    const { stdout } = await sandbox.forkmark(['script', 'ls.mjs', '-'], { input: TRACE });
+    assert.equal(stdout, 'ls.mjs\n');
   });
 
   it("reads Node's own trace", async () => {

@@ -1,7 +1,10 @@
 import assert from 'node:assert/strict';
+import { Readable } from 'node:stream';
+import { setTimeout } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
-import { EventSplitter } from '../../../dist/profile/script/event-splitter.js';
+import { textChunks } from '../../../dist/base/text.js';
+import { TraceFile } from '../../../dist/profile/script/trace-file.js';
 import { readTrace } from '../../../dist/profile/script/trace-reader.js';
 import { useSandbox } from '../sandbox.mjs';
 
@@ -10,10 +13,25 @@ const mark = JSON.stringify(MARK);
 
 describe('the trace reader', () => {
   const sandbox = useSandbox();
+  let warnings;
   async function read(content) {
     const events = [];
-    for await (const event of readTrace(sandbox.write('trace.json', content))) events.push(event);
+    warnings = [];
+    const path = sandbox.write('trace.json', content);
+    for await (const batch of readTrace(path, (warning) => warnings.push(warning))) {
+      for (const [, event] of batch) events.push(event);
+    }
     return events;
+  }
+  async function parse(bytes, chunkBytes) {
+    async function* chunks() {
+      for (let at = 0; at < bytes.length; at += chunkBytes)
+        yield bytes.subarray(at, at + chunkBytes);
+    }
+    const file = new TraceFile(chunks());
+    const records = [];
+    for await (const batch of file.records()) records.push(...batch);
+    return { records, truncation: file.truncation };
   }
   async function columns(records, ...fields) {
     const events = await read(JSON.stringify(records.map((r) => ({ pid: 1, tid: 1, ...r }))));
@@ -38,23 +56,87 @@ describe('the trace reader', () => {
         events.map((e) => [e.name, e.pid, e.tid, e.timeUs, e.durationUs, e.args]),
         [['mark', 1, 2, 10, 5, MARK.args]],
       );
+      assert.deepEqual(warnings, []);
     });
   }
 
-  it('finds the same events wherever the text is cut', () => {
-    const sameEvents = (values, pieceChars, indent) => {
-      const text = JSON.stringify({ before: values, traceEvents: values, after: 1 }, null, indent);
-      const found = [];
-      const splitter = new EventSplitter((json) => found.push(JSON.parse(json)));
-      for (let at = 0; at < text.length; at += pieceChars)
-        splitter.push(text.slice(at, at + pieceChars));
-      splitter.finish();
-      assert.equal(JSON.stringify(found), JSON.stringify(values));
+  it('finds the same events wherever the chunks end', () => {
+    const sameEvents = async (values, chunkBytes, indent) => {
+      const traceEvents = values.map((value) => ({ ...MARK, args: { value } }));
+      const text = JSON.stringify({ before: values, traceEvents, after: 1 }, null, indent);
+      const { records } = await parse(Buffer.from(text), chunkBytes);
+      assert.equal(JSON.stringify(records.map(({ args }) => args.value)), JSON.stringify(values));
     };
-    const values = fc.array(fc.jsonValue());
-    fc.assert(fc.property(values, fc.integer({ min: 1, max: 9 }), fc.nat(2), sameEvents), {
-      seed: 1,
-    });
+    const inputs = [fc.array(fc.jsonValue()), fc.integer({ min: 1, max: 9 }), fc.nat(2)];
+    return fc.assert(fc.asyncProperty(...inputs, sameEvents), { seed: 1, numRuns: 50 });
+  });
+
+  it('reads every whole event of a trace that is cut off, wherever that is', async () => {
+    const start = '{"traceEvents":[';
+    const event = JSON.stringify({ ...MARK, more: [true, null, -1.5e-7, '\u0001é"'] });
+    const bytes = Buffer.from(`${start}${event},${event}],"other":{"a":1}}`);
+    for (let length = start.length; length < bytes.length; length++) {
+      const { records, truncation } = await parse(bytes.subarray(0, length), 64);
+      const whole = Math.floor((length - start.length + 1) / (Buffer.byteLength(event) + 1));
+      assert.equal(records.length, whole);
+      assert.match(truncation, new RegExp(`ends at byte ${length}\\b`));
+    }
+  });
+
+  it('says that a trace is cut off, gzipped or not', async () => {
+    const text = `{"traceEvents":[${mark},${mark}`;
+    for (const content of [text, gzipSync(`${text},{"na`).subarray(0, -8)]) {
+      assert.equal((await read(content)).length, 2);
+      assert.match(warnings.join(), /trace\.json' is cut off after event 2 \('mark'\).* truncated/);
+    }
+  });
+
+  it('gives a slow reader all that a truncated gzip holds', async () => {
+    const text = `[${`${mark},`.repeat(2700)}`;
+    let read = '';
+    const reading = async () => {
+      for await (const chunk of textChunks(Readable.from([gzipSync(text).subarray(0, -8)]))) {
+        read += chunk.toString('latin1');
+        await setTimeout(20);
+      }
+    };
+    await assert.rejects(reading(), /gzip data is truncated/);
+    assert.equal(read.length, Buffer.byteLength(text));
+  });
+
+  it('joins spans by time, whatever the order of the records', () => {
+    const records = [
+      ...[
+        ['B', 'outer', 0],
+        ['B', 'inner', 1],
+        ['E', '', 3],
+        ['E', '', 7],
+      ],
+      ...[
+        ['B', 'next', 8],
+        ['E', '', 13],
+        ['b', 'job', 2],
+        ['e', 'job', 22],
+      ],
+    ].map(([ph, name, ts]) => ({ ph, name, ts, id: 1 }));
+    const sameSpans = async (shuffled) => {
+      const spans = await columns(shuffled, 'name', 'durationUs');
+      assert.equal(spans.sort().join(' '), 'inner,2 job,20 next,5 outer,7');
+    };
+    const orders = fc.shuffledSubarray(records, { minLength: records.length });
+    return fc.assert(fc.asyncProperty(orders, sameSpans), { seed: 1 });
+  });
+
+  it('joins many open spans of one id, by name and across threads', async () => {
+    const half = (ph, tid, startUs) =>
+      Array.from({ length: 5000 }, (_, n) => ({ ph, tid, id: 1, name: `n${n}`, ts: startUs + n }));
+    const durations = await columns([...half('b', 1, 0), ...half('e', 2, 5000)], 'durationUs');
+    assert.deepEqual(durations.flat(), Array(5000).fill(5000));
+  });
+
+  it('ignores a name in metadata that is no text', async () => {
+    const named = { ph: 'M', name: 'process_name', args: { name: { toString: 1 } } };
+    assert.deepEqual(await columns([named, MARK], 'processName'), [['process 1']]);
   });
 
   it('applies names that come last, each thread within its process', async () => {
@@ -102,19 +184,21 @@ describe('the trace reader', () => {
   const broken = [
     ['', /the file is empty/],
     ['{"nodes":[]}', /there is no "traceEvents"/],
-    ['{"traceEvents":5}', /'5' is out of place\. A trace is/],
-    [`{"traceEvents":[${mark},`, /after event 1 \('mark'\): the file is cut short/],
-    [`[${mark},{"name":"sweep","ts":`, /at event 2 \('sweep'\): the file is cut short/],
-    [`[${mark} ${mark}]`, /after event 1 \('mark'\): '\{' is out of place/],
-    [`[${mark},{"name":"sweep",ts:1}]`, /at event 2 \('sweep'\): .*JSON/],
+    ['hello', /not a trace: expected a JSON array of events/],
+    ['{"traceEvents":5}', /expected '\[' but found '5\}'/],
+    ['{"nodes":[', /truncated: it ends at byte 10/],
+    [`[${mark.slice(0, -1)},${mark}`, /the event at byte 1 is not valid JSON/],
+    [`[${mark} ${mark}]`, /after event 1 \('mark'\): .*expected ',' or '\]'/],
+    [`[${mark},{"name":"sweep",ts:1}]`, /after event 1 \('mark'\): .* is not valid JSON/],
+    [`[{"args":${'['.repeat(1000)}`, /event at byte 1 is nested deeper than the limit of 1000/],
     [
       '[{"name":"sweep","ph":"X","ts":"soon"}]',
       /event 1 \('sweep'\): "ts" must be a number, not 'soon'/,
     ],
     ['[{"name":"sweep","ph":"X","ts":1,"dur":-2}]', /"dur" must be 0 or more/],
     ['[{"name":"sweep","ts":1}]', /"ph" is missing/],
-    ['[null]', /event 1 \('null'\): an event must be an object/],
-    [gzipSync(`[${mark}]`).subarray(0, 30), /unexpected end of file/],
+    ['[null]', /event 1 \(null\): an event must be an object/],
+    [gzipSync(`[${mark}]`).fill(0, 20), /gzip data is damaged/],
   ];
   it('names the event and the fault in a broken trace', async () => {
     for (const [content, message] of broken) {

@@ -1,25 +1,11 @@
-import { describe } from '../../base/describe.js';
-import { HeapFileError } from '../errors.js';
+// Reads JSON that comes in chunks, for files longer than any string. Faults are `FormatError`s.
+import { describe } from './describe.js';
+import { FormatError, messageOf } from './errors.js';
+import { Byte, Extent } from './json-extent.js';
+import { escapeControls } from './terminal-text.js';
 
 /** A step of parsing. It yields when it needs input, and is resumed with a chunk or, at the end, null. */
 export type Parsing<Result> = Generator<void, Result, Buffer | null>;
-
-export const enum Byte {
-  End = -1,
-  Tab = 0x09,
-  Newline = 0x0a,
-  Return = 0x0d,
-  Space = 0x20,
-  Quote = 0x22,
-  Comma = 0x2c,
-  Zero = 0x30,
-  Colon = 0x3a,
-  OpenBracket = 0x5b,
-  Backslash = 0x5c,
-  CloseBracket = 0x5d,
-  OpenBrace = 0x7b,
-  CloseBrace = 0x7d,
-}
 
 export function isSpace(byte: number): boolean {
   return byte === Byte.Newline || byte === Byte.Space || byte === Byte.Return || byte === Byte.Tab;
@@ -31,7 +17,20 @@ function endsWord(byte: number): boolean {
   );
 }
 
+/** Whether `JSON.parse` got to the end of `text` before it failed. */
+function isUnfinished(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return false;
+  } catch (thrown) {
+    const position = / JSON at position (\d+)/.exec(messageOf(thrown))?.[1];
+    return Number(position) >= text.length || messageOf(thrown).startsWith('Unexpected end');
+  }
+}
+
 const MAX_WORD_BYTES = 64;
+const JSON_WORD = /^(true|false|null|-?\d[\d.e+-]*)$/i;
+const BYTE_ORDER_MARK = Buffer.from('\ufeff');
 
 /** A position in a stream of JSON, of which it holds one chunk. */
 export class Scanner {
@@ -43,6 +42,9 @@ export class Scanner {
   private window = Buffer.alloc(0);
   private bytesBefore = 0;
   private ended = false;
+
+  /** `format` completes "the file is not …". */
+  constructor(private readonly format: string) {}
 
   /** From the start of the text. */
   get offset(): number {
@@ -62,6 +64,13 @@ export class Scanner {
 
   *need(count: number): Parsing<void> {
     if (!(yield* this.has(count))) throw this.truncated();
+  }
+
+  *skipByteOrderMark(): Parsing<void> {
+    yield* this.has(BYTE_ORDER_MARK.length);
+    if (BYTE_ORDER_MARK.equals(this.bytes.subarray(0, BYTE_ORDER_MARK.length))) {
+      this.position = BYTE_ORDER_MARK.length;
+    }
   }
 
   /** The next byte that is not white space, left unread. */
@@ -107,11 +116,71 @@ export class Scanner {
     return word;
   }
 
-  unexpected(wanted: string): HeapFileError {
+  /** Moves past one value of any size, and shows its bytes to `onPart`. */
+  *skip(onPart?: (part: Buffer, extent?: Extent) => void): Parsing<void> {
+    const first = yield* this.peek();
+    if (first !== Byte.Quote && first !== Byte.OpenBracket && first !== Byte.OpenBrace) {
+      const word = yield* this.word(JSON_WORD, 'a JSON value');
+      return onPart?.(Buffer.from(word));
+    }
+    for (const extent = new Extent(); !extent.closed; ) {
+      if (this.position === this.bytes.length) yield* this.need(1);
+      const start = this.position;
+      this.position = extent.scan(this.bytes, start);
+      onPart?.(this.bytes.subarray(start, this.position), extent);
+    }
+  }
+
+  /** Parses one value, if it is within the limits. Errors call it `what`. */
+  *value(what: string): Parsing<unknown> {
+    const { offset } = this;
+    const parts: Buffer[] = [];
+    let text = '';
+    try {
+      yield* this.skip((part, extent) => {
+        const excess = extent?.excess();
+        if (excess) throw new FormatError(`${what} at byte ${offset} ${excess}.`);
+        if (extent?.closed === false) parts.push(Buffer.from(part));
+        else text = (parts.length === 0 ? part : Buffer.concat([...parts, part])).toString();
+      });
+    } catch (thrown) {
+      // A lost bracket also makes a value run on to the end of the file.
+      if (!(thrown as FormatError).truncated || parts.length === 0) throw thrown;
+      text = Buffer.concat(parts).toString();
+      if (isUnfinished(text)) throw thrown;
+    }
+    try {
+      return JSON.parse(text);
+    } catch (cause) {
+      // The parser quotes the file, control characters and all.
+      const detail = escapeControls(messageOf(cause));
+      throw new FormatError(`${what} at byte ${offset} is not valid JSON (${detail}).`);
+    }
+  }
+
+  /** Reads an object. `readMember` gets each key and its offset, and must move past the value. */
+  *object(readMember: (key: string, offset: number) => Parsing<void>): Parsing<void> {
+    const scanner = this;
+    yield* this.list(Byte.OpenBrace, function* () {
+      if ((yield* scanner.peek()) !== Byte.Quote) throw scanner.unexpected('a key');
+      const { offset } = scanner;
+      const key = (yield* scanner.value('the key')) as string;
+      scanner.section = key;
+      yield* scanner.expect(Byte.Colon);
+      yield* readMember(key, offset);
+    });
+  }
+
+  *end(): Parsing<void> {
+    this.section = undefined;
+    if ((yield* this.peek()) !== Byte.End) throw this.unexpected('the end of the file');
+  }
+
+  unexpected(wanted: string): FormatError {
     if (this.position === this.bytes.length) return this.truncated();
     const found = this.bytes.toString('utf8', this.position, this.position + 12);
-    const fault = this.section === undefined ? 'not a heap snapshot' : 'damaged';
-    return new HeapFileError(
+    const fault = this.section === undefined ? `not ${this.format}` : 'damaged';
+    return new FormatError(
       `the file is ${fault}: expected ${wanted} but found ${describe(found)} at ${this.place(this.offset)}.`,
     );
   }
@@ -127,9 +196,11 @@ export class Scanner {
     this.position = 0;
   }
 
-  private truncated(): HeapFileError {
+  private truncated(): FormatError {
     const size = this.bytesBefore + this.bytes.length;
-    return new HeapFileError(`the file is truncated: it ends at ${this.place(size)}.`);
+    return new FormatError(`the file is truncated: it ends at ${this.place(size)}.`, {
+      truncated: true,
+    });
   }
 
   private place(offset: number): string {

@@ -1,16 +1,37 @@
 import { spawn } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, openSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
+import { fileError } from './errors.js';
 
 /** Nothing is written to its input, which ends when this process does. */
 const REMOVE_AT_END_OF_INPUT = 'read -r line; rm -rf -- "$1"';
+
+function makeFolder(): string {
+  try {
+    return mkdtempSync(resolve(tmpdir(), 'forkmark-'));
+  } catch (cause) {
+    throw fileError(`use the temporary folder ${tmpdir()}`, cause);
+  }
+}
+
+/** A descriptor to write and read. Its file has no name, so nothing can leave it behind. */
+export function openScratchFile(): number {
+  const path = resolve(tmpdir(), `forkmark-${crypto.randomUUID()}`);
+  try {
+    return openSync(path, 'wx+', 0o600);
+  } catch (cause) {
+    throw fileError(`use the temporary folder ${tmpdir()}`, cause);
+  } finally {
+    if (existsSync(path)) rmSync(path);
+  }
+}
 
 /** Lends a temporary folder. A shell in its own session removes it if this process is killed. */
 export async function withScratchFolder<Result>(
   use: (folder: string) => Promise<Result>,
 ): Promise<Result> {
-  const folder = mkdtempSync(resolve(tmpdir(), 'forkmark-'));
+  const folder = makeFolder();
   const guard = spawn('/bin/sh', ['-c', REMOVE_AT_END_OF_INPUT, 'forkmark-guard', folder], {
     stdio: ['pipe', 'ignore', 'ignore'],
     detached: true,
