@@ -5,7 +5,6 @@ import { escapeControls } from '../base/terminal-text.js';
 import { readText } from '../base/text.js';
 import { replaceFile } from './output-file.js';
 import { FORMAT, type Results } from './result.js';
-import { completeResults } from './result-schema.js';
 
 /** A file that is not, or is no longer, what `forkmark bench --json` wrote. */
 export class ResultFileError extends ForkmarkError {
@@ -41,7 +40,8 @@ export function readResults(path: string): Results {
   try {
     const parsed = parse(readText(path));
     checkFormat(parsed);
-    return completeResults(parsed);
+    const schema = require('./result-schema.js') as typeof import('./result-schema.js');
+    return schema.completeResults(parsed);
   } catch (cause) {
     throw new ResultFileError(path, cause);
   }
