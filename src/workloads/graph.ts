@@ -5,6 +5,7 @@ import { NULL, type Ref } from '../base/ref.js';
 import { mix } from './checksum.js';
 import type { Random } from './random.js';
 import { defineWorkload } from './workload.js';
+import { writeParameters } from './write-parameters.js';
 
 const VERTEX_BYTES = 32;
 const RING_VERTICES = 16;
@@ -23,10 +24,7 @@ function randomTour(length: number, random: Random): Int32Array {
 
 export const graph = defineWorkload({
   name: 'graph',
-  parameters: {
-    writes: { default: 4, min: 0, max: 100_000, unit: 'writes per operation' },
-    locality: { default: 0, min: 0, max: 1, unit: 'share of the graph that is never written' },
-  },
+  parameters: writeParameters(4),
   setup({ heap, liveBytes, random, parameters }) {
     const Vertex = heap.shape('Vertex', { next: 'ref', a: 'ref', b: 'ref', c: 'ref', id: 'i32' });
     const { next, a, b, c, id } = Vertex.fields;

@@ -27,17 +27,31 @@ export class GraphCopies {
     for (let copy = 0; copy < count; copy++) this.build(copy * plan.objects);
   }
 
+  /** A fresh object like this one. Nothing points to it, and no old object is written. */
+  duplicate(copy: number, object: number): Ref {
+    const { heap, plan } = this;
+    const old = this.refs[copy * plan.objects + object];
+    const fresh = this.allocate(object);
+    for (let slot = 0; slot < rowLength(plan.targets, object); slot++) {
+      heap.arrays.set(fresh, slot, heap.arrays.get(old, slot));
+    }
+    return fresh;
+  }
+
+  /** Stores one of an object's edges again, which a snapshot and a barrier both pay for. */
+  rewrite(copy: number, object: number, slot: number): void {
+    const { arrays } = this.heap;
+    const ref = this.refs[copy * this.plan.objects + object];
+    arrays.set(ref, slot, arrays.get(ref, slot));
+  }
+
   /** Puts a fresh object in the place of this one, which becomes garbage. */
   renew(copy: number, object: number): void {
     const { heap, plan, refs } = this;
     const { holders, holderSlots } = plan;
     const base = copy * plan.objects;
-    const old = refs[base + object];
-    const fresh = this.allocate(object);
+    const fresh = this.duplicate(copy, object);
     refs[base + object] = fresh;
-    for (let slot = 0; slot < rowLength(plan.targets, object); slot++) {
-      heap.arrays.set(fresh, slot, heap.arrays.get(old, slot));
-    }
     for (let at = holders.first[object]; at < holders.first[object + 1]; at++) {
       heap.arrays.set(refs[base + holders.items[at]], holderSlots[at], fresh);
     }

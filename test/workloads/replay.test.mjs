@@ -5,7 +5,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
 import { gzipSync } from 'node:zlib';
-import { readHeapGraph, runBench } from 'forkmark';
+import { Heap, readHeapGraph, runBench } from 'forkmark';
+import { createRandom } from '../../dist/workloads/random.js';
 import { replayWorkload } from '../../dist/workloads/replay.js';
 import { collecting } from '../support/heaps.mjs';
 import { drive } from './drive.mjs';
@@ -67,6 +68,88 @@ describe('replaying a heap', () => {
     const path = writeLines('large.jsonl', [{ id: 1, size: 20_000, root: true }]);
     const run = await drive(await replayWorkload(path), { liveBytes: MiB, operations: 40 });
     assert.ok(run.cycles > 0);
+  });
+
+  describe('with writes and locality', () => {
+    const OPERATIONS = 100;
+    const chain = () =>
+      writeLines(
+        'chain.jsonl',
+        Array.from({ length: 1000 }, (_, id) => ({
+          id,
+          size: 16,
+          refs: [(id + 1) % 1000],
+          root: id === 0,
+        })),
+      );
+
+    /** For each store to an object older than its operation: its place in the set-up's order, if any. */
+    async function observe(writes, locality = 0) {
+      const heap = new Heap({ collector: 'none', limit: '16m', auto: false });
+      const { arrays } = heap;
+      const [alloc, set] = [arrays.alloc, arrays.set].map((method) => method.bind(arrays));
+      const born = new Map();
+      arrays.alloc = (length) => {
+        const ref = alloc(length);
+        born.set(ref, born.size);
+        return ref;
+      };
+      const input = { heap, liveBytes: 64_000, random: createRandom(1) };
+      const run = (await replayWorkload(chain())).setup({
+        ...input,
+        parameters: { writes, locality },
+      });
+      const stores = [];
+      for (let i = 0; i < OPERATIONS; i++) {
+        const old = born.size;
+        arrays.set = (ref, slot, value) => {
+          if (born.get(ref) < old) stores.push(born.get(ref));
+          set(ref, slot, value);
+        };
+        run.operation();
+      }
+      const { allocatedBytes } = heap.stats();
+      heap.close();
+      return { stores, allocatedBytes, furthest: Math.max(...stores.filter((at) => at < 4000)) };
+    }
+
+    it('writes to old objects as often as it is told, and allocates the same', async () => {
+      const runs = [await observe(0), await observe(0.25), await observe(1), await observe(10)];
+      const [none, few, usual, many] = runs.map(({ stores }) => stores.length);
+      assert.deepEqual([none, few, usual], [0, 25, 100]);
+      // Now and then an edge belongs to an object that the same operation made.
+      assert.ok(many > 990 && many <= 1000, `${many}`);
+      assert.equal(new Set(runs.map((run) => run.allocatedBytes)).size, 1);
+    });
+
+    it('never writes the share that locality sets aside', async () => {
+      for (const [locality, end] of [
+        [0, 4000],
+        [0.6, 1600],
+        [0.95, 200],
+      ]) {
+        const { furthest } = await observe(20, locality);
+        assert.ok(furthest < end + 1 && furthest > 0.9 * end, `${furthest} of ${end}`);
+      }
+    });
+
+    it('keeps the graph at any setting, and by default does what it always did', async () => {
+      const workload = await replayWorkload(knot());
+      const trial = { liveBytes: 480, operations: 50 };
+      assert.equal((await drive(workload, trial)).checksum, 1131492945);
+      for (const parameters of [{ writes: 0 }, { writes: 3.5, locality: 0.5 }, { locality: 1 }]) {
+        const run = await drive(workload, { ...trial, parameters }, { stress: true, verify: true });
+        assert.equal(run.liveObjects, 12);
+      }
+    });
+
+    it('says so when there is no edge to write', async () => {
+      const workload = await replayWorkload(
+        writeLines('leaf.jsonl', [{ id: 1, size: 8, root: true }]),
+      );
+      const trial = { liveBytes: 480, operations: 1, parameters: { writes: 2 } };
+      await assert.rejects(drive(workload, trial), /no edge to write/);
+    });
   });
 
   it('says what one copy needs', async () => {
