@@ -17,6 +17,7 @@ type TextFlag =
   | 'policy'
   | 'live'
   | 'heapFactor'
+  | 'limit'
   | 'rate'
   | 'cycles'
   | 'operations'
@@ -28,6 +29,8 @@ type TextFlag =
 
 interface BenchFlags extends OutputFlags, Readonly<Partial<Record<TextFlag, string>>> {
   readonly param?: readonly string[];
+  readonly minHeap?: boolean;
+  readonly equalMemory?: boolean;
   readonly verify?: boolean;
 }
 
@@ -46,7 +49,7 @@ export function parametersFrom(assignments: readonly string[] = []): Record<stri
 }
 
 function optionsFrom(flags: BenchFlags): BenchOptions {
-  const { workload, layout, policy, heapFactor, rate, param, timeout, ...others } = flags;
+  const { workload, layout, policy, heapFactor, limit, rate, param, timeout, ...others } = flags;
   const { json, csv, html, baseline, ...alike } = others;
   return {
     ...alike,
@@ -54,6 +57,7 @@ function optionsFrom(flags: BenchFlags): BenchOptions {
     layouts: layout,
     policies: policy,
     heapFactors: heapFactor,
+    limits: limit,
     rates: rate,
     parameters: parametersFrom(param),
     timeoutSeconds: timeout,

@@ -12,7 +12,9 @@ export interface ProgressDisplay {
 function wordsFor({ trial, trialsDone, trialsInAll, piloting }: BenchProgress): string {
   if (piloting) {
     const cell = escapeControls(describeCell({ ...trial, rateShare: null }));
-    return `Timing ${BASELINE} to set the load: ${cell}`;
+    return trial.search === 'equal-memory'
+      ? `Finding each collector's limit: ${cell}`
+      : `Timing ${BASELINE} to set the load: ${cell}`;
   }
   return `${trialsDone + 1}/${trialsInAll} ${escapeControls(describeTrial(trial))}`;
 }

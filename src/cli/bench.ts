@@ -49,6 +49,9 @@ export function addBench(program: Command): void {
     )
     .option('--live <sizes>', "live data (default: the workload's own, or 64MiB)", append)
     .option('--heap-factor <factors>', "the heap's limit over the live size (default: 2.5)", append)
+    .option('--limit <sizes>', "the heap's limit as a size, in place of --heap-factor", append)
+    .option('--min-heap', "find each collector's smallest limit that finishes, and keep that trial")
+    .option('--equal-memory', 'raise each limit until all collectors take the same peak memory')
     .option(
       '--rate <rates>',
       "a fixed schedule, a share of stw's throughput such as 33%, or max (default: max, then a third)",
@@ -57,9 +60,13 @@ export function addBench(program: Command): void {
     .option('--param <name=values>', "set or sweep one of the workload's parameters", collect)
     .option('--cycles <n>', 'cycles that every collector completes in a trial (default: 3)')
     .option('--operations <n>', 'a fixed number of operations, in place of --cycles')
-    .option('--trials <n>', 'trials of each collector (default: 3)')
-    .option('--seed <n>', "the seed of the workload's random numbers (default: 1)")
-    .option('--mark-threads <n>', 'threads that mark (default: 1)')
+    .option('--trials <n>', 'trials of each collector (default: 3; 1 under --min-heap)')
+    .option(
+      '--seed <seeds>',
+      "of the workload's random numbers; their trials are pooled (default: 1)",
+      append,
+    )
+    .option('--mark-threads <counts>', 'threads that mark (default: 1)', append)
     .option('--verify', 'check every access, and retrace every capture with a second marker')
     .option('--shard <i/n>', 'run one part of the grid, counting from 1')
     .option('--timeout <seconds>', 'fail a trial that makes no progress for this long')

@@ -20,23 +20,24 @@ const spell = ({ rate, rateShare }: Pace) => (rateShare ? formatShare(rateShare)
 
 /** The command line that repeats a run, whether it came from the library or not. */
 export function commandFor(settings: Settings, points: readonly GridPoint[]): string {
-  const { sources, paces, operations, markThreads, shard } = settings;
+  const { sources, paces, operations, markThreads, limits, shard } = settings;
   const fullest = points.reduce((a, b) => (b.contestants.length > a.contestants.length ? b : a));
   const options: (readonly [string, unknown])[] = [
     ['workload', sources.map((source) => (isFile(source) ? relative('.', source) : source))],
     ['collectors', fullest.contestants.map(({ spelling }) => spelling)],
     ['live', settings.liveSizes?.map(exactSize)],
-    ['heap-factor', settings.heapFactors],
+    limits ? ['limit', limits.map(exactSize)] : ['heap-factor', settings.heapFactors],
     ['rate', settings.underLoad ? null : paces.map(spell)],
     ...settings.parameters.map(([name, values]) => ['param', `${name}=${values}`] as const),
     operations === null ? ['cycles', settings.cycles] : ['operations', operations],
     ['trials', settings.trials],
-    ['seed', settings.seed],
-    ['mark-threads', markThreads > 1 ? markThreads : null],
+    ['seed', settings.seeds],
+    ['mark-threads', markThreads.some((count) => count > 1) ? markThreads : null],
     ['shard', shard && `${shard.index}/${shard.count}`],
   ];
   const words = options.flatMap(([name, value]) =>
     value == null ? [] : [`--${name}`, quoted(String(value))],
   );
-  return ['forkmark bench', ...words, ...(settings.verify ? ['--verify'] : [])].join(' ');
+  const switches = [settings.search, settings.verify && 'verify'].filter(Boolean);
+  return ['forkmark bench', ...words, ...switches.map((name) => `--${name}`)].join(' ');
 }

@@ -2,6 +2,7 @@
 import { checksumFailures } from './checksums.js';
 import { describeMachine } from './machine.js';
 import type { BenchOptions } from './options.js';
+import { watchOtherLoad } from './other-load.js';
 import { FORMAT, type Results, type Shard, type Trial, type TrialFailure } from './result.js';
 import { writeResults } from './result-file.js';
 
@@ -34,8 +35,14 @@ export async function conduct(
   moreWarnings: () => readonly string[] = () => [],
 ): Promise<Results> {
   const idle = source.done;
+  // A workload's trial measures this for itself, and a program cannot.
+  const busyShares = new Map<Trial, number | null>();
   const save = (): Results => {
-    const { trials, done } = source;
+    const { done } = source;
+    const trials = source.trials.map((trial) => ({
+      ...trial,
+      busyShare: trial.busyShare ?? busyShares.get(trial) ?? null,
+    }));
     const results: Results = {
       ...heading,
       complete: done,
@@ -49,7 +56,10 @@ export async function conduct(
   let results: Results | undefined;
   try {
     while (!source.done) {
+      const otherLoad = watchOtherLoad();
       await source.runNext();
+      const last = source.trials.at(-1);
+      if (last?.program && !busyShares.has(last)) busyShares.set(last, otherLoad(last.cpuMs ?? 0));
       results = save();
     }
   } catch (thrown) {

@@ -15,7 +15,7 @@ import { HEAP_LAYOUTS, type HeapLayout } from '../heap/memory.js';
 import type { Settings } from './options.js';
 import type { VariantFacts } from './protocol.js';
 import type { ContestantIdentity, ContestantName } from './result.js';
-import { type BOEHM, isBaseline, isV8, V8 } from './roles.js';
+import { type BOEHM, isBaseline, isV8, runsCycles, V8 } from './roles.js';
 import { DEFAULT_LAYOUT, DEFAULT_POLICY, readTuning, suffixFor, type Tuning } from './tuning.js';
 import { isFile } from './user-module.js';
 
@@ -151,13 +151,21 @@ function checkLabels(all: readonly Contestant[]): void {
   }
 }
 
+function withLimitsToSearch(all: readonly Nominee[], { collectors, search }: Settings): Nominee[] {
+  const misfit = all.find((nominee) => !runsCycles(nominee));
+  if (misfit === undefined || collectors === null) return all.filter(runsCycles);
+  const reason = isV8(misfit) ? 'has no limit' : 'never collects';
+  throw new InvalidArgumentError(`${misfit.collector} ${reason}: leave it out of --${search}.`);
+}
+
 export async function chooseContestants(
   settings: Settings,
   learn: Describe,
 ): Promise<Contestant[]> {
   const nominees = settings.collectors ? [] : defaultNominees();
   for (const given of settings.collectors ?? []) nominees.push(await nominate(given, learn));
-  const all = numberRepeats(nominees.flatMap((nominee) => multiply(nominee, settings)));
+  const entered = settings.search ? withLimitsToSearch(nominees, settings) : nominees;
+  const all = numberRepeats(entered.flatMap((nominee) => multiply(nominee, settings)));
   checkLabels(all);
   return all;
 }

@@ -2,8 +2,9 @@ import { statSync } from 'node:fs';
 import { describe } from '../base/describe.js';
 import { ForkmarkError, InvalidArgumentError } from '../base/errors.js';
 import { matchName } from '../base/names.js';
-import { MiB } from '../base/sizes.js';
+import { formatSize, MiB } from '../base/sizes.js';
 import type { WorkloadParameter } from '../workloads/workload.js';
+import { cellOf } from './cell.js';
 import { type Contestant, chooseContestants } from './contestants.js';
 import { runJob } from './job.js';
 import { describeWorkload } from './load-workload.js';
@@ -11,7 +12,7 @@ import type { Settings } from './options.js';
 import type { Jobs, WorkloadFacts } from './protocol.js';
 import type { Cell } from './result.js';
 import { isV8, V8 } from './roles.js';
-import { isFile } from './user-module.js';
+import { isFile, isModule, loaderFlagsFor } from './user-module.js';
 
 /** A cell, and what it takes to run it. */
 export interface GridPoint {
@@ -40,11 +41,12 @@ async function learnAbout<Kind extends 'workload' | 'variant'>(
   signal?: AbortSignal,
 ): Promise<Jobs[Kind]['answer']> {
   const timeoutMs = timeoutMsFor(settings, source);
-  const outcome = await runJob(kind, { source }, { timeoutMs, signal });
+  const nodeFlags = loaderFlagsFor([source]);
+  const outcome = await runJob(kind, { source }, { nodeFlags, timeoutMs, signal });
   if ('answer' in outcome) return outcome.answer;
   const { code, message: cause } = outcome.failure;
   // Node keeps the place of a module's syntax error to itself.
-  const hint = cause.startsWith('SyntaxError') ? ' (`node --check` shows where)' : '';
+  const hint = cause.startsWith('SyntaxError:') ? ' (`node --check` shows where)' : '';
   const message = `The ${kind} ${source} cannot be loaded. ${cause}${hint}`;
   throw code === 'ERR_INVALID_ARGUMENT'
     ? new InvalidArgumentError(message)
@@ -82,14 +84,42 @@ function combinations(facts: WorkloadFacts, given: Map<string, number[]>): Cell[
   return all;
 }
 
-function* cellsOf(facts: WorkloadFacts, given: Map<string, number[]>, settings: Settings) {
-  const { markThreads, verify } = settings;
-  const workload = facts.name;
+type Sizing = Pick<Cell, 'liveBytes' | 'heapFactor' | 'fixedLimitBytes'>;
+
+function sizingsOf(facts: WorkloadFacts, source: string, settings: Settings): Sizing[] {
+  const { liveSizes, heapFactors, limits } = settings;
+  // A user's module that is given no size may keep alive whatever it likes.
+  const sizeIsKnown = !isModule(source) || (liveSizes ?? facts.defaultLiveBytes) !== null;
+  return (liveSizes ?? [facts.defaultLiveBytes ?? DEFAULT_LIVE_BYTES]).flatMap((liveBytes) => {
+    const withLimit = (fixedLimitBytes: number): Sizing => {
+      const heapFactor = fixedLimitBytes / liveBytes;
+      if (heapFactor > 1 || !sizeIsKnown) return { liveBytes, heapFactor, fixedLimitBytes };
+      throw new InvalidArgumentError(
+        `A limit of ${formatSize(fixedLimitBytes)} cannot hold the ${formatSize(liveBytes)} that ` +
+          `${facts.name} keeps alive. Raise --limit, or lower --live.`,
+      );
+    };
+    return limits?.map(withLimit) ?? heapFactors.map((heapFactor) => ({ liveBytes, heapFactor }));
+  });
+}
+
+function* cellsOf(
+  facts: WorkloadFacts,
+  source: string,
+  given: Map<string, number[]>,
+  settings: Settings,
+) {
+  const { search, verify } = settings;
+  // The smallest heap does not depend on where its search began.
+  const unsized = search === 'min-heap' && { heapFactor: null, fixedLimitBytes: null };
   for (const parameters of combinations(facts, given)) {
-    for (const liveBytes of settings.liveSizes ?? [facts.defaultLiveBytes ?? DEFAULT_LIVE_BYTES]) {
-      for (const heapFactor of settings.heapFactors) {
-        for (const pace of settings.paces) {
-          yield { workload, parameters, liveBytes, heapFactor, ...pace, markThreads, verify };
+    for (const sizing of sizingsOf(facts, source, settings)) {
+      const { liveBytes, heapFactor, fixedLimitBytes } = sizing;
+      const limitBytes = fixedLimitBytes ?? Math.ceil(liveBytes * (heapFactor ?? 1));
+      const shared = { workload: facts.name, parameters, ...sizing, ...unsized, search, verify };
+      for (const pace of settings.paces) {
+        for (const markThreads of settings.markThreads) {
+          yield { cell: cellOf({ ...shared, ...pace, markThreads }), limitBytes };
         }
       }
     }
@@ -128,11 +158,11 @@ export async function layOutGrid(settings: Settings, signal?: AbortSignal) {
   const given = matchParameters(settings, all);
   const points = settings.sources.flatMap((source, index) =>
     Array.from(
-      cellsOf(all[index], given, settings),
-      (cell): GridPoint => ({
+      cellsOf(all[index], source, given, settings),
+      ({ cell, limitBytes }): GridPoint => ({
         cell,
         source,
-        limitBytes: Math.ceil(cell.liveBytes * cell.heapFactor),
+        limitBytes,
         fewestOperations: settings.liveSizes ? 0 : all[index].defaultOperations,
         contestants: everyone.filter((each) => !isV8(each) || all[index].runsOnV8),
         timeoutMs: timeoutMsFor(settings, source, cell.liveBytes),

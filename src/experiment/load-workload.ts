@@ -38,7 +38,7 @@ export async function loadWorkload(source: string): Promise<Workload> {
   const extension = extname(source).toLowerCase();
   if (isModule(source)) return importWorkload(source);
   if (extension in FILE_WORKLOADS) return FILE_WORKLOADS[extension](source);
-  const known = ['.mjs', '.cjs', '.js', ...Object.keys(FILE_WORKLOADS)].join(', ');
+  const known = ['.mjs', '.cjs', '.js', '.ts', ...Object.keys(FILE_WORKLOADS)].join(', ');
   throw new InvalidArgumentError(`A workload file's name must end in one of ${known}.`);
 }
 

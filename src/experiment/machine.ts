@@ -1,15 +1,18 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { availableParallelism, cpus, freemem, release, totalmem, type } from 'node:os';
+import { containerLimits } from './container.js';
 import type { Machine } from './result.js';
 
 const HUGE_PAGE_SETTING = '/sys/kernel/mm/transparent_hugepage/enabled';
 
+/** In a container, its cores and memory are the container's. Cores can then be a fraction. */
 export function describeMachine(): Machine {
   const hugePages = existsSync(HUGE_PAGE_SETTING) ? readFileSync(HUGE_PAGE_SETTING, 'utf8') : '';
+  const container = containerLimits();
   return {
     cpu: cpus()[0]?.model.trim() ?? null,
-    cores: availableParallelism(),
-    memoryBytes: totalmem(),
+    cores: Math.min(availableParallelism(), container.cores),
+    memoryBytes: Math.min(totalmem(), container.memoryBytes),
     os: `${type()} ${release()}`,
     platform: process.platform,
     arch: process.arch,
@@ -22,5 +25,5 @@ export function describeMachine(): Machine {
 /** What a trial can have without swapping. Only Linux counts its caches as free. */
 export function usableMemoryBytes(): number {
   const machineBytes = process.platform === 'linux' ? freemem() : totalmem();
-  return Math.min(machineBytes, process.constrainedMemory() || Infinity);
+  return Math.min(machineBytes, containerLimits().freeBytes);
 }

@@ -7,11 +7,18 @@ import type { Span } from '../measure/timeline.js';
 import { nativeSystem } from '../native/system.js';
 import type { OperationLoop } from './operation-loop.js';
 import type { Measurement } from './result.js';
-import { watchV8Collections } from './v8-collections.js';
+import type { TrialHeap } from './trial-heap.js';
+import { stallsOf, watchV8Collections } from './v8-collections.js';
 
 export type RunMeasurement = Omit<
   Measurement,
-  'limitBytes' | 'warmUpOperations' | 'checksum' | 'noiseFloorMs' | 'collectorNote' | 'underLoad'
+  | 'limitBytes'
+  | 'warmUpOperations'
+  | 'checksum'
+  | 'noiseFloorMs'
+  | 'collectorNote'
+  | 'underLoad'
+  | 'busyShare'
 >;
 
 function readCounters(heap: Heap | null) {
@@ -68,11 +75,15 @@ function summariseLoop(loop: OperationLoop, cycles: readonly Cycle[], inFlight: 
 /** Accounts for what the process and its heap spend from now until `stop`. */
 export class Meter {
   readonly cycles: Cycle[] = [];
+  private readonly listenersMs: number[] = [];
   private readonly stopWatchingV8 = watchV8Collections();
   private readonly before: ReturnType<typeof readCounters>;
 
-  constructor(private readonly heap: Heap | null) {
-    heap?.on('cycle', (cycle) => this.cycles.push(cycle));
+  constructor(private readonly heap: TrialHeap | null) {
+    heap?.watchers.push((cycle, listenerMs) => {
+      this.cycles.push(cycle);
+      if (listenerMs !== null) this.listenersMs.push(listenerMs);
+    });
     this.before = readCounters(heap);
   }
 
@@ -80,6 +91,7 @@ export class Meter {
     const { heap, before } = this;
     const after = readCounters(heap);
     const cycles = [...this.cycles];
+    const listeners = this.listenersMs.length > 0 ? stallsOf(this.listenersMs) : null;
     const { startedAtMs, recorder, memory } = loop;
     memory.sample(recorder.elapsedMs);
     // A cycle in flight is not listed, but its pauses and its memory count.
@@ -99,6 +111,7 @@ export class Meter {
       cpuMs: Math.max(0, after.cpuMs - before.cpuMs - recorder.spunMs),
       faults: after.faults - before.faults,
       v8Collections,
+      listeners,
       ...summariseLoop(loop, cycles, this.cycles[cycles.length]),
       cycles,
     };

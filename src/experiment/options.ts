@@ -4,7 +4,7 @@ import { Layout } from '../base/layout.js';
 import { checkOptionNames } from '../base/names.js';
 import { parseSize, type Size } from '../base/sizes.js';
 import { resolveSource } from './load-workload.js';
-import type { Cell, Shard, TrialIdentity } from './result.js';
+import type { Cell, LimitSearch, Shard, TrialIdentity } from './result.js';
 import { DEFAULT_POLICY, readLayout, readPolicyName } from './tuning.js';
 
 /** One value, an array of them, or comma-separated text as on the command line. */
@@ -16,7 +16,7 @@ export interface BenchProgress {
   readonly trialsInAll: number;
   /** How much of this trial is done, from 0 to 1. */
   readonly fraction: number;
-  /** The trial is waiting while pilots measure the throughput that sets its rate. */
+  /** The trial is waiting while pilots measure what sets its rate or its limit. */
   readonly piloting: boolean;
 }
 
@@ -31,6 +31,12 @@ export interface BenchOptions {
   readonly policies?: List<string>;
   readonly live?: List<Size>;
   readonly heapFactors?: List<number>;
+  /** The heap's limit as a size, in place of `heapFactors`. */
+  readonly limits?: List<Size>;
+  /** Finds each collector's smallest limit that finishes, and keeps that trial. */
+  readonly minHeap?: boolean;
+  /** Raises each collector's limit until it takes as much memory as the hungriest. */
+  readonly equalMemory?: boolean;
   /** Operations per second, a share of the baseline's throughput such as `'33%'`, or `'max'`. */
   readonly rates?: List<number>;
   readonly parameters?: Readonly<Record<string, List<number>>>;
@@ -38,8 +44,9 @@ export interface BenchOptions {
   /** A fixed number of operations, in place of `cycles`. */
   readonly operations?: number | string;
   readonly trials?: number | string;
-  readonly seed?: number | string;
-  readonly markThreads?: number | string;
+  /** Each seed gets all of the `trials`, and they are pooled. */
+  readonly seed?: List<number>;
+  readonly markThreads?: List<number>;
   readonly verify?: boolean;
   /** `'I/N'`: the I-th of N parts of the grid, counting from 1. */
   readonly shard?: string;
@@ -61,6 +68,9 @@ const OPTION_NAMES: readonly (keyof BenchOptions)[] = [
   'policies',
   'live',
   'heapFactors',
+  'limits',
+  'minHeap',
+  'equalMemory',
   'rates',
   'parameters',
   'cycles',
@@ -147,14 +157,33 @@ function readParameters(given: BenchOptions['parameters'] = {}): [string, number
 const ifGiven = <Value>(given: unknown, read: (given: unknown) => Value): Value | null =>
   given === undefined ? null : read(given);
 
+const readMarkThreads = (given: unknown) =>
+  readWhole('number of mark threads', given, 1, Layout.MaxMarkThreads);
+
+function checkClashes(options: BenchOptions): void {
+  const { cycles, operations, heapFactors, limits, minHeap, equalMemory } = options;
+  const clash = [
+    cycles !== undefined && operations !== undefined && 'Give a number of cycles or of operations',
+    heapFactors !== undefined && limits !== undefined && 'Give a heap factor or a limit',
+    minHeap && equalMemory && 'Ask for the smallest heap or for equal memory',
+  ].find(Boolean);
+  if (clash) throw new InvalidArgumentError(`${clash}, not both.`);
+  if (minHeap && items('limits', limits ?? heapFactors ?? 1).length > 1) {
+    throw new InvalidArgumentError('The search for the smallest heap starts from one limit.');
+  }
+}
+
+function searchOf({ minHeap, equalMemory }: BenchOptions): LimitSearch | null {
+  if (minHeap) return 'min-heap';
+  return equalMemory ? 'equal-memory' : null;
+}
+
 export type Settings = ReturnType<typeof readOptions>;
 
 /** Checks the options. Null stands for a default that depends on the workload or the machine. */
 export function readOptions(options: BenchOptions) {
   checkOptionNames('runBench', options, OPTION_NAMES);
-  if (options.cycles !== undefined && options.operations !== undefined) {
-    throw new InvalidArgumentError('Give a number of cycles or of operations, not both.');
-  }
+  checkClashes(options);
   return {
     sources: distinct('workloads', options.workloads ?? 'tree', resolveSource),
     collectors: ifGiven(options.collectors, (list) => items('collectors', list)),
@@ -164,20 +193,20 @@ export function readOptions(options: BenchOptions) {
       distinct('live sizes', list, (size) => parseSize(size, 'live size')),
     ),
     heapFactors: distinct('heap factors', options.heapFactors ?? 2.5, readHeapFactor),
+    limits: ifGiven(options.limits, (list) =>
+      distinct('limits', list, (size) => parseSize(size, 'limit')),
+    ),
+    search: searchOf(options),
     paces: distinct('rates', options.rates ?? 'max', readPace),
     /** Whether each trial goes on under load after its timed run. */
-    underLoad: options.rates === undefined,
+    underLoad: options.rates === undefined && !options.minHeap,
     parameters: readParameters(options.parameters),
     cycles: readWhole('number of cycles', options.cycles ?? 3),
     operations: ifGiven(options.operations, (count) => readWhole('number of operations', count)),
-    trials: readWhole('number of trials', options.trials ?? 3, 1, 1000),
-    seed: readWhole('seed', options.seed ?? 1, 0),
-    markThreads: readWhole(
-      'number of mark threads',
-      options.markThreads ?? 1,
-      1,
-      Layout.MaxMarkThreads,
-    ),
+    // A search is many runs already.
+    trials: readWhole('number of trials', options.trials ?? (options.minHeap ? 1 : 3), 1, 1000),
+    seeds: distinct('seeds', options.seed ?? 1, (seed) => readWhole('seed', seed, 0)),
+    markThreads: distinct('mark threads', options.markThreads ?? 1, readMarkThreads),
     verify: Boolean(options.verify),
     shard: ifGiven(options.shard, readShard),
     timeoutMs: ifGiven(options.timeoutSeconds, readTimeoutMs),

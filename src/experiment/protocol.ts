@@ -50,7 +50,10 @@ export interface Jobs {
   variant: { request: { readonly source: string }; answer: VariantFacts };
   workload: { request: { readonly source: string }; answer: WorkloadFacts };
   plan: { request: TrialRequest; answer: Plan };
-  pilot: { request: TrialRequest; answer: { opsPerSecond: number; plan: Plan } };
+  pilot: {
+    request: TrialRequest;
+    answer: { opsPerSecond: number; peakMemoryBytes: number; plan: Plan };
+  };
   trial: { request: TrialRequest; answer: { measurement: Measurement; plan: Plan } };
 }
 

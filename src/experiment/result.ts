@@ -14,12 +14,18 @@ export const FORMAT = 1;
 /** A collector; `v8`, the same workload on plain objects; or `boehm`, for a program. */
 export type ContestantName = CollectorName | typeof V8 | typeof BOEHM;
 
+export type LimitSearch = 'min-heap' | 'equal-memory';
+
 /** One point of the grid. Only trials of the same cell are compared. */
 export interface Cell {
   readonly workload: string;
   readonly parameters: Readonly<Record<string, number>>;
   readonly liveBytes: number;
   readonly heapFactor: number | null;
+  /** Where the limit was asked for as a size. The heap factor then follows from it. */
+  readonly fixedLimitBytes?: number | null;
+  /** Where each contestant has a limit of its own, what that was chosen for. */
+  readonly search?: LimitSearch | null;
   /** Operations per second on a fixed schedule; null for as fast as possible. */
   readonly rate: number | null;
   /** Where the rate was asked for as a share of the baseline's throughput: 0.33 for `33%`. */
@@ -75,7 +81,11 @@ export interface Measurement {
   readonly cpuMs: number | null;
   readonly faults: number | null;
   /** V8's own collections: the harness's disturbance, or for `v8` the subject itself. */
-  readonly v8Collections: V8Collections | null;
+  readonly v8Collections: Stalls | null;
+  /** The workload's `cycle` listeners, which no pause includes. Null if none ran. */
+  readonly listeners?: Stalls | null;
+  /** The share of the machine that other programs took during the whole trial. */
+  readonly busyShare?: number | null;
   /** The longest stall of an empty loop, just after the run. */
   readonly noiseFloorMs: number | null;
   readonly memory: readonly MemorySample[];
@@ -95,7 +105,7 @@ export interface UnderLoad {
   readonly lateOperations: number;
 }
 
-export interface V8Collections {
+export interface Stalls {
   readonly count: number;
   readonly totalMs: number;
   readonly longestMs: number;

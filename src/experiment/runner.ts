@@ -1,10 +1,11 @@
-import { MiB } from '../base/sizes.js';
+import { formatSize, MiB } from '../base/sizes.js';
 import { BASELINE } from '../collect/collectors.js';
 import { largest, median } from '../measure/statistics.js';
 import { cellKey, describeCell, describeTrial, identityOf } from './cell.js';
 import { baselinesFor, type Contestant } from './contestants.js';
 import type { GridPoint } from './grid.js';
 import { type JobOptions, runJob } from './job.js';
+import { equaliseMemory, findMinHeap } from './limit-search.js';
 import { usableMemoryBytes } from './machine.js';
 import type { BenchOptions, Settings } from './options.js';
 import type { Plan } from './plan.js';
@@ -13,6 +14,7 @@ import type { Trial, TrialFailure, TrialIdentity } from './result.js';
 import { isV8, neverCollects } from './roles.js';
 import type { Entry } from './schedule.js';
 import { LOAD_SHARE } from './under-load.js';
+import { loaderFlagsFor } from './user-module.js';
 
 /** Each heartbeat wakes the runner, which may take a core from the trial for a moment. */
 const HEARTBEAT_MS = 1000;
@@ -30,6 +32,8 @@ interface Rates {
   readonly loadRate: number | null;
 }
 
+type TrialOutcome = Outcome<Jobs['trial']['answer']>;
+
 /** One pilot alone can be a third off on a shared machine. */
 const MOST_PILOTS = 3;
 
@@ -46,6 +50,8 @@ export class Runner {
   private readonly plans = new Map<GridPoint, Plan>();
   /** The baseline's, by workload and size. */
   private readonly throughputs = new Map<string, Outcome<number>>();
+  /** Under `--equal-memory`. */
+  private readonly limits = new Map<GridPoint, Map<Contestant, number>>();
   private readonly waiting: Entry[];
 
   constructor(
@@ -67,6 +73,7 @@ export class Runner {
   async runNext(): Promise<void> {
     const entry = this.waiting[0];
     const rates = await this.ratesFor(entry);
+    if ('answer' in rates) await this.equalise(entry, rates.answer);
     this.report(entry, 0);
     const outcome = 'failure' in rates ? rates : await this.attempt(entry, rates.answer);
     const identity = {
@@ -107,19 +114,54 @@ export class Runner {
     const samples = baselines.map((): number[] => []);
     for (let round = 0; round < Math.min(MOST_PILOTS, this.settings.trials); round++) {
       for (const [index, baseline] of baselines.entries()) {
-        const request = { ...this.request(entry, baseline, FLAT_OUT), trace: null };
-        const job = { ...this.job(entry, baseline), onHeartbeat: undefined };
-        this.report(entry, 0, true);
-        const outcome = await runJob('pilot', request, job);
+        const outcome = await this.pilot(entry, this.request(entry, baseline, FLAT_OUT));
         if ('failure' in outcome) return outcome;
-        this.adopt(entry.point, outcome.answer.plan);
         samples[index].push(outcome.answer.opsPerSecond);
       }
     }
     return { answer: largest(samples.map(median)) };
   }
 
-  private async attempt(entry: Entry, rates: Rates): Promise<Outcome<Jobs['trial']['answer']>> {
+  private async pilot(entry: Entry, request: TrialRequest) {
+    const job = { ...this.job(entry, request.contestant), onHeartbeat: undefined };
+    this.report(entry, 0, true);
+    const outcome = await runJob('pilot', { ...request, trace: null }, job);
+    if ('answer' in outcome) this.adopt(entry.point, outcome.answer.plan);
+    return outcome;
+  }
+
+  /** One whose pilot fails keeps the cell's limit, and its trials say why. */
+  private async equalise(entry: Entry, rates: Rates): Promise<void> {
+    const { point } = entry;
+    if (point.cell.search !== 'equal-memory' || this.limits.has(point)) return;
+    const weigh = async (rival: Contestant, limitBytes: number) => {
+      const outcome = await this.pilot(entry, { ...this.request(entry, rival, rates), limitBytes });
+      return 'answer' in outcome ? outcome.answer.peakMemoryBytes : null;
+    };
+    this.limits.set(point, await equaliseMemory(point.contestants, point.limitBytes, weigh));
+  }
+
+  /** Every try does the work of the first one that finished. */
+  private searchMinHeap(entry: Entry, request: TrialRequest): Promise<TrialOutcome> {
+    let { plan } = request;
+    const tryAt = async (limitBytes: number) => {
+      const trace = request.trace && {
+        ...request.trace,
+        processName: `${request.trace.processName}, in ${formatSize(limitBytes)}`,
+      };
+      const job = this.job(entry, entry.contestant);
+      const outcome = await runJob('trial', { ...request, limitBytes, plan, trace }, job);
+      if ('answer' in outcome) plan = { ...outcome.answer.plan, mayOverrun: false };
+      return outcome;
+    };
+    // Half, since a collector may copy the whole heap.
+    const bounds = { startBytes: request.limitBytes, mostBytes: usableMemoryBytes() / 2 };
+    return findMinHeap(bounds, tryAt, ({ measurement }) =>
+      largest(measurement.cycles.map(({ liveBytes }) => liveBytes)),
+    );
+  }
+
+  private async attempt(entry: Entry, rates: Rates): Promise<TrialOutcome> {
     const { point, contestant } = entry;
     if (isV8(contestant) && !this.plans.has(point)) {
       const [planner] = baselinesFor(point.contestants);
@@ -128,7 +170,10 @@ export class Runner {
       if ('failure' in planned) return planned;
       this.plans.set(point, planned.answer);
     }
-    return runJob('trial', this.request(entry, contestant, rates), this.job(entry, contestant));
+    const request = this.request(entry, contestant, rates);
+    return point.cell.search === 'min-heap'
+      ? this.searchMinHeap(entry, request)
+      : runJob('trial', request, this.job(entry, contestant));
   }
 
   /** If a trial had to overrun the plan to complete its cycles, those before it must run again. */
@@ -141,21 +186,21 @@ export class Runner {
     this.waiting.unshift(...outdated);
   }
 
-  private identify({ point, contestant, round }: Entry): TrialIdentity {
-    return identityOf({ ...point.cell, ...contestant, round, seed: this.settings.seed });
+  private identify({ point, contestant, round, seed }: Entry): TrialIdentity {
+    return identityOf({ ...point.cell, ...contestant, round, seed });
   }
 
   private request(entry: Entry, contestant: Contestant, { rate, loadRate }: Rates): TrialRequest {
     const { source, cell, limitBytes, fewestOperations, timeoutMs } = entry.point;
-    const { seed, cycles, operations } = this.settings;
+    const { cycles, operations } = this.settings;
     const { trace } = this.options;
     const processName = describeTrial(this.identify(entry));
     return {
       source,
       cell: { ...cell, rate },
       contestant,
-      limitBytes,
-      seed,
+      limitBytes: this.limits.get(entry.point)?.get(contestant) ?? limitBytes,
+      seed: entry.seed,
       cycles,
       fewestOperations,
       operations,
@@ -167,8 +212,9 @@ export class Runner {
   }
 
   private job(entry: Entry, contestant: Contestant): JobOptions {
+    const modules = [entry.point.source, contestant.module ?? ''];
     return {
-      nodeFlags: nodeFlagsFor(contestant),
+      nodeFlags: [...nodeFlagsFor(contestant), ...loaderFlagsFor(modules)],
       timeoutMs: entry.point.timeoutMs,
       signal: this.options.signal,
       onHeartbeat: ({ fraction }) => this.report(entry, fraction),

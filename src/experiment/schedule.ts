@@ -8,6 +8,7 @@ export interface Entry {
   readonly contestant: Contestant;
   readonly point: GridPoint;
   readonly round: number;
+  readonly seed: number;
 }
 
 /** The first trial makes the plan. The baseline suits best, since it gets the fewest cycles from one. */
@@ -23,7 +24,7 @@ function planningRank(contestant: Contestant): number {
 export function takeTurns<Some>(
   order: readonly Some[],
   place: number,
-  { trials, shard }: Settings,
+  { trials, shard }: Pick<Settings, 'trials' | 'shard'>,
 ) {
   const { index, count } = shard ?? { index: 1, count: 1 };
   return Array.from({ length: trials }, (_, earlier) => earlier + 1)
@@ -33,9 +34,16 @@ export function takeTurns<Some>(
     );
 }
 
+/** Seeds take turns from round to round too. */
 export function schedule(points: readonly GridPoint[], settings: Settings): Entry[] {
+  const { seeds, shard } = settings;
+  const rounds = { trials: settings.trials * seeds.length, shard };
   return points.flatMap((point, place) => {
     const order = point.contestants.toSorted((a, b) => planningRank(a) - planningRank(b));
-    return takeTurns(order, place, settings).map((turn) => ({ ...turn, point }));
+    return takeTurns(order, place, rounds).map((turn) => ({
+      ...turn,
+      point,
+      seed: seeds[(turn.round - 1) % seeds.length],
+    }));
   });
 }

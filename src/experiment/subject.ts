@@ -1,18 +1,18 @@
 import { describe } from '../base/describe.js';
 import { ForkmarkError, InvalidArgumentError } from '../base/errors.js';
-import { Heap } from '../collect/heap.js';
 import { createRandom } from '../workloads/random.js';
 import type { Checksum, WorkloadInput, WorkloadRun } from '../workloads/workload.js';
 import { loadWorkload } from './load-workload.js';
 import type { TrialRequest } from './protocol.js';
 import { V8 } from './roles.js';
+import { TrialHeap } from './trial-heap.js';
 import { DEFAULT_LAYOUT, DEFAULT_POLICY, policyFor } from './tuning.js';
 import { loadVariant } from './variant.js';
 
 /** A workload that is set up and ready to run. */
 export interface Subject {
   /** Null for `v8`. */
-  readonly heap: Heap | null;
+  readonly heap: TrialHeap | null;
   /** One operation and the safepoint after it. */
   readonly step: () => void;
   /** Throws if the workload knows what its checksum should be, and it is not. */
@@ -25,11 +25,15 @@ function inputFor({ cell, seed }: SubjectRequest): WorkloadInput {
   return { liveBytes: cell.liveBytes, parameters: cell.parameters, random: createRandom(seed) };
 }
 
-async function openHeap({ contestant, limitBytes, cell }: SubjectRequest): Promise<Heap | null> {
+async function openHeap({
+  contestant,
+  limitBytes,
+  cell,
+}: SubjectRequest): Promise<TrialHeap | null> {
   const { collector, layout, policy, module } = contestant;
   if (collector === V8) return null;
   const variant = module === null ? null : await loadVariant(module);
-  return new Heap({
+  return new TrialHeap({
     collector,
     layout: layout ?? DEFAULT_LAYOUT,
     policy: variant?.policy ?? policyFor(policy ?? DEFAULT_POLICY),
@@ -66,7 +70,7 @@ export async function setUpSubject(request: SubjectRequest): Promise<Subject> {
   const input = inputFor(request);
   const run = await (heap ? workload.setup({ ...input, heap }) : workload.setupV8?.(input));
   checkRun(run);
-  const stepOnHeap = (open: Heap) => () => {
+  const stepOnHeap = (open: TrialHeap) => () => {
     run.operation();
     open.safepoint();
   };

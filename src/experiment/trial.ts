@@ -1,8 +1,10 @@
 // One trial, inside its own process: setup, warm-up, the timed run, the run under load, the
 // checksum and the noise floor.
 import { measureNoiseFloorMs } from '../measure/recorder.js';
+import { thrashingGuard } from './limit-search.js';
 import { Meter } from './meter.js';
 import { OperationLoop } from './operation-loop.js';
+import { watchOtherLoad } from './other-load.js';
 import {
   checkLength,
   operationsUnderLoad,
@@ -39,6 +41,7 @@ async function prepare(request: TrialRequest, beat: Beat): Promise<[Subject, Pla
   beat({ stage: 'setup', fraction: 0 });
   const subject = await setUpSubject(request);
   const { heap } = subject;
+  if (request.cell.search === 'min-heap') heap?.watchers.push(thrashingGuard(request.limitBytes));
   // Setup's scaffolding on V8's heap would otherwise count as this collector's memory.
   if (heap) globalThis.gc?.();
   beat({ stage: 'warm-up', fraction: 0 });
@@ -87,7 +90,7 @@ async function timeRun(subject: Subject, plan: Plan, request: TrialRequest, beat
   return { run: await meter.stop(loop), recorder: loop.recorder, revisedPlan };
 }
 
-/** A timed run and no more, to learn the baseline's throughput. */
+/** A timed run and no more, to learn a throughput or a peak of memory. */
 export async function runPilot(
   request: TrialRequest,
   beat: Beat,
@@ -95,7 +98,11 @@ export async function runPilot(
   const [subject, plan] = await prepare(request, beat);
   const { run, revisedPlan } = await timeRun(subject, plan, request, beat);
   subject.heap?.close();
-  return { opsPerSecond: run.opsPerSecond, plan: revisedPlan };
+  return {
+    opsPerSecond: run.opsPerSecond,
+    peakMemoryBytes: run.peakMemoryBytes,
+    plan: revisedPlan,
+  };
 }
 
 function goOnUnderLoad(
@@ -117,10 +124,26 @@ function goOnUnderLoad(
   );
 }
 
+function cpuMsSoFar(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
+
+/** An empty loop also shows a rival for this one core, who is lost among the cores of a large machine. */
+function measureNoise(runMs: number) {
+  const durationMs = Math.min(LONGEST_NOISE_MS, SHORTEST_NOISE_MS + runMs * NOISE_SHARE_OF_RUN);
+  const cpuBeforeMs = cpuMsSoFar();
+  const noiseFloorMs = measureNoiseFloorMs(durationMs);
+  // Windows counts CPU time in steps too coarse for so short a loop.
+  const ranMs = process.platform === 'win32' ? durationMs : cpuMsSoFar() - cpuBeforeMs;
+  return { noiseFloorMs, offCoreShare: 1 - ranMs / durationMs };
+}
+
 export async function runTrial(
   request: TrialRequest,
   beat: Beat,
 ): Promise<Jobs['trial']['answer']> {
+  const [otherLoad, cpuBeforeMs] = [watchOtherLoad(), cpuMsSoFar()];
   const [subject, plan, prefault] = await prepare(request, beat);
   const { run, recorder, revisedPlan } = await timeRun(subject, plan, request, beat);
   const underLoad = goOnUnderLoad(subject, revisedPlan, request, prefault, beat);
@@ -129,12 +152,11 @@ export async function runTrial(
   const checksum = await subject.checksum(
     warmUpOperations + recorder.operations + (underLoad?.operations ?? 0),
   );
-  const collectorNote = subject.heap?.stats().collectorNote ?? null;
+  const { collectorNote = null, cloneCpuMs = 0 } = subject.heap?.stats() ?? {};
   subject.heap?.close();
   beat({ stage: 'checksum', fraction: 1 });
-  const noiseFloorMs = measureNoiseFloorMs(
-    Math.min(LONGEST_NOISE_MS, SHORTEST_NOISE_MS + recorder.elapsedMs * NOISE_SHARE_OF_RUN),
-  );
+  const { noiseFloorMs, offCoreShare } = measureNoise(recorder.elapsedMs);
+  const busyShare = Math.max(offCoreShare, otherLoad(cpuMsSoFar() - cpuBeforeMs + cloneCpuMs) ?? 0);
   const limitBytes = subject.heap ? request.limitBytes : null;
   return {
     measurement: {
@@ -142,6 +164,7 @@ export async function runTrial(
       warmUpOperations,
       checksum,
       noiseFloorMs,
+      busyShare,
       collectorNote,
       ...run,
       underLoad,

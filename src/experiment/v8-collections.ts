@@ -2,10 +2,16 @@ import { PerformanceObserver } from 'node:perf_hooks';
 import { setImmediate } from 'node:timers/promises';
 import { largest, sum } from '../measure/statistics.js';
 import type { Span } from '../measure/timeline.js';
-import type { V8Collections } from './result.js';
+import type { Stalls } from './result.js';
+
+export const stallsOf = (timesMs: readonly number[]): Stalls => ({
+  count: timesMs.length,
+  totalMs: sum(timesMs),
+  longestMs: largest(timesMs),
+});
 
 /** Starts to log V8's pauses. The function returned stops, and sums up those within a span. */
-export function watchV8Collections(): (span: Span) => Promise<V8Collections> {
+export function watchV8Collections(): (span: Span) => Promise<Stalls> {
   const entries: { startTime: number; duration: number }[] = [];
   const observer = new PerformanceObserver((list) => {
     for (const entry of list.getEntries()) entries.push(entry);
@@ -18,6 +24,6 @@ export function watchV8Collections(): (span: Span) => Promise<V8Collections> {
       .filter(({ startTime }) => startTime >= fromMs && startTime <= toMs)
       .map(({ duration }) => duration);
     observer.disconnect();
-    return { count: pausesMs.length, totalMs: sum(pausesMs), longestMs: largest(pausesMs) };
+    return stallsOf(pausesMs);
   };
 }

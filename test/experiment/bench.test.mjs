@@ -35,6 +35,7 @@ describe('runBench', () => {
     for (const { collector, cycles, latency, ...trial } of others) {
       assert.ok(latency.p50Ms <= latency.p999Ms && latency.p999Ms <= latency.maxMs);
       assert.ok(trial.peakMemoryBytes > 2 * MiB && trial.cpuMs > 0 && trial.noiseFloorMs > 0);
+      assert.ok(trial.busyShare >= 0 && trial.busyShare <= 1 && trial.listeners === null);
       if (collector === 'v8') continue;
       assert.ok(cycles.length >= 2 && cycles.every((cycle) => cycle.collector === collector));
       assert.ok(cycles.every((cycle) => cycle.longestPauseMs <= trial.longestPauseMs));
@@ -108,6 +109,24 @@ describe('runBench', () => {
       trials.map(({ label, layout, checksum }) => `${label} ${layout} ${checksum}`),
       ['stw inline inline', 'stw:split split split', 'v split split'],
     );
+  });
+
+  it("times the workload's cycle listeners, and gives each seed its own work", async () => {
+    writeFileSync(
+      path('listens.mjs'),
+      `export default { setup({ heap, random }) {
+        const drawn = random();
+        heap.on('cycle', () => { for (const end = performance.now() + 5; performance.now() < end; ); });
+        return { operation: () => void heap.arrays.alloc(255), checksum: () => drawn };
+      } };`,
+    );
+    const options = { collectors: 'stw', live: '256k', rates: 'max', trials: 1, seed: [1, 2] };
+    const { trials, failures } = await runBench({ ...options, workloads: path('listens.mjs') });
+    assert.deepEqual([failures, distinct(trials, 'checksum').length], [[], 2]);
+    for (const { listeners, cycles } of trials) {
+      assert.equal(listeners.count, cycles.length);
+      assert.ok(listeners.longestMs >= 5 && listeners.totalMs >= 5 * cycles.length);
+    }
   });
 
   it('runs a collector against itself', async () => {
@@ -266,6 +285,14 @@ describe('runBench', () => {
     [{ workloads: 'queue', live: '1m,900t' }, /does not fit in memory: queue, 900 TiB live/],
     [{ live: 64 }, /Cannot run tree, 64 B live.* limit must be from/],
     [{ heapFactors: 1 }, /heap factor must be a number above 1/],
+    [{ heapFactors: 2, limits: '1g' }, /heap factor or a limit, not both/],
+    [{ live: '4m', limits: '8m,4m' }, /limit of 4 MiB cannot hold the 4 MiB that tree keeps alive/],
+    [{ minHeap: true, equalMemory: true }, /smallest heap or for equal memory, not both/],
+    [{ minHeap: true, heapFactors: '2,3' }, /starts from one limit/],
+    [{ minHeap: true, collectors: 'stw,v8' }, /v8 has no limit: leave it out of --min-heap/],
+    [{ equalMemory: true, collectors: 'none' }, /none never collects.*--equal-memory/],
+    [{ markThreads: '1,0' }, /mark threads must be a whole number from 1/],
+    [{ seed: '1,x' }, /seed must be a whole number/],
     [{ rates: 0 }, /rate must be/],
     [{ rates: '0%' }, /a share such as 33%, or 'max', not '0%'/],
     [{ collectors: 'stw:spilt' }, /Did you mean 'split'/],

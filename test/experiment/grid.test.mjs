@@ -80,6 +80,33 @@ describe('the grid', () => {
     });
   });
 
+  it('takes lists of limits, mark threads and seeds', async () => {
+    const lists = { limits: '3m,5000001', markThreads: '1,2', seed: '7,8' };
+    const settings = readOptions({ collectors: 'stw', live: '1m', trials: 2, ...lists });
+    const { points } = await layOutGrid(settings);
+    assert.deepEqual(
+      points.map(({ cell, limitBytes }) => [describeCell(cell), limitBytes]),
+      [
+        ['tree, 1 MiB live, 3 MiB limit', 3_145_728],
+        ['tree, 1 MiB live, 3 MiB limit, 2 mark threads', 3_145_728],
+        ['tree, 1 MiB live, 4.77 MiB limit', 5_000_001],
+        ['tree, 1 MiB live, 4.77 MiB limit, 2 mark threads', 5_000_001],
+      ],
+    );
+    const rounds = schedule(points.slice(0, 1), settings).map((e) => `${e.round}:${e.seed}`);
+    assert.deepEqual(rounds, ['1:7', '2:8', '3:7', '4:8']);
+    assert.match(
+      commandFor(settings, points),
+      /--limit 3MiB,5000001 .*--seed 7,8 --mark-threads 1,2$/,
+    );
+  });
+
+  it('searches once for the smallest heap of each collector that has a limit', async () => {
+    const trials = await trialsFor({ minHeap: true });
+    assert.equal(trials[0], 'tree, 64 MiB live, smallest heap/1/stw');
+    assert.ok(trials.every((trial) => trial.includes('/1/') && !trial.endsWith('v8')));
+  });
+
   it('gives the command that repeats it', async () => {
     const settings = readOptions({
       ...grid,

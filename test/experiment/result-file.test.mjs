@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import {
@@ -7,6 +8,7 @@ import {
   formatResults,
   mergeResults,
   readResults,
+  summariseResults,
   writeResults,
 } from 'forkmark';
 import { resultsOf, scratchFolder, trial } from '../support/results.mjs';
@@ -48,7 +50,21 @@ describe('result files', () => {
     assert.deepEqual(readResults(path('r.json')), results);
   });
 
+  it('loads its schema library only to read one', () => {
+    writeFileSync(path('r.json'), least);
+    const script = `const { readResults } = require('forkmark');
+      const loaded = () => Object.keys(require.cache).some((file) => file.includes('superstruct'));
+      console.log(loaded(), readResults(process.argv[1]) && loaded());`;
+    const cwd = fileURLToPath(new URL('../..', import.meta.url));
+    const env = { ...process.env, FORCE_COLOR: '0' };
+    const printed = execFileSync(process.execPath, ['-e', script, path('r.json')], { cwd, env });
+    assert.equal(printed.toString().trim(), 'false true');
+  });
+
   for (const [content, message] of [
+    [least.replace('"cycles":[]', '"cycles":{}'), /trials\[1\]\.cycles must be a list, not {}/],
+    [least.replace('"maxMs":20', '"maxMs":1e999'), /maxMs must be a number, not Infinity/],
+    ['{"format":1,"machine":{},"trials":[null]}', /trials\[0\] must be an object, not null/],
     ['', /r\.json: it is empty/],
     [least.slice(0, 99), /it is not JSON/],
     ['null', /no "format" field/],
@@ -85,6 +101,18 @@ describe('mergeResults', () => {
     const half = mergeResults([shard(2)]);
     assert.match(formatResults(half), /of 2 shards, these results hold only 2/);
     assert.doesNotMatch(formatResults(mergeResults([half, shard(1)])), /Warning/);
+  });
+
+  it('pools a replay from before it had parameters with one at their defaults', () => {
+    const replay = (index, parameters) =>
+      shard(index, {}, { workload: 'app.heapsnapshot', parameters });
+    const parts = [
+      replay(1),
+      replay(2, { writes: 1, locality: 0 }),
+      replay(2, { writes: 2, locality: 0 }),
+    ];
+    const counts = summariseResults(mergeResults(parts)).map((s) => s.contestants[0].trials.length);
+    assert.deepEqual(counts, [2, 1]);
   });
 
   it('names what differs between machines', () => {

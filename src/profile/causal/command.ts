@@ -73,7 +73,7 @@ async function workloadSubject(workload: BenchOptions, flags: CausalFlags): Prom
   });
   const { points } = await layOutGrid(settings);
   const [{ source, cell, limitBytes, contestants }] = points;
-  if (points.length > 1 || contestants.length > 1) {
+  if (points.length > 1 || contestants.length > 1 || settings.seeds.length > 1) {
     throw new InvalidArgumentError(
       'A causal profile is of one workload, collector and size: give no lists.',
     );
@@ -85,7 +85,7 @@ async function workloadSubject(workload: BenchOptions, flags: CausalFlags): Prom
     cell,
     contestant,
     limitBytes,
-    seed: settings.seed,
+    seed: settings.seeds[0],
     durationMs: 1000 * seconds,
   };
   const title = `${describeCell(cell)}, under ${contestant.label}`;
