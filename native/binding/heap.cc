@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "binding/exports.h"
+#include "binding/open_heap.h"
 #include "collect/registry.h"
 #include "mark/marker.h"
 
@@ -15,13 +16,7 @@ using Call = const Napi::CallbackInfo&;
 constexpr size_t kLargestBufferBytes = size_t{1} << 32;
 constexpr uint32_t kChunksPerBuffer = kLargestBufferBytes / Layout::ChunkBytes;
 
-// The handle and every buffer share it, so memory stays mapped while JavaScript can reach it.
-struct OpenHeap {
-  std::unique_ptr<Backend> backend;
-};
-using Share = std::shared_ptr<OpenHeap>;
-
-OpenHeap& heapOf(Call call) { return **call[0].As<Napi::External<Share>>().Data(); }
+OpenHeap& heapOf(Call call) { return heapBehind(call[0]); }
 
 Backend& backendOf(Call call) {
   if (!heapOf(call).backend) throw Napi::Error::New(call.Env(), "the heap is closed");

@@ -20,9 +20,7 @@ Napi::Value tryCloneRuntime(const Napi::CallbackInfo& info) {
       .impatient = info[1].As<Napi::Boolean>(),
       .body = [&] { return body.Call({}).As<Napi::String>().Utf8Value(); },
   });
-  if (!clone) return info.Env().Null();
-  return Handle::New(info.Env(), clone.release(),
-                     [](Napi::Env, capture::RuntimeClone* gone) { delete gone; });
+  return handleTo(info.Env(), std::move(clone));
 }
 
 Napi::Value pollClone(const Napi::CallbackInfo& info) {
@@ -50,7 +48,14 @@ void nameOpenFile(const Napi::CallbackInfo& info) {
 
 }  // namespace
 
+Napi::Value handleTo(Napi::Env env, std::unique_ptr<capture::RuntimeClone> clone) {
+  if (!clone) return env.Null();
+  return Handle::New(env, clone.release(),
+                     [](Napi::Env, capture::RuntimeClone* gone) { delete gone; });
+}
+
 void exportRuntimeClone(Napi::Object exports) {
+  exportRun(exports);
   add<tryCloneRuntime>(exports, "tryCloneRuntime");
   add<pollClone>(exports, "pollClone");
   add<killClone>(exports, "killClone");

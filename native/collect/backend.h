@@ -38,6 +38,7 @@ class Backend {
  public:
   explicit Backend(const Geometry& geometry);
   Backend(const Geometry& geometry, os::Mapping arena, os::Sharing marksSharing);
+  explicit Backend(HeapMemory&& memory) : memory_(std::move(memory)) {}
   virtual ~Backend() = default;
 
   HeapMemory& memory() { return memory_; }
@@ -64,6 +65,9 @@ class Backend {
   virtual int clonePid() { return 0; }
   // Of this process, with shared pages counted once, where the OS tells.
   virtual std::optional<uint64_t> residentBytes();
+
+  // A private copy of the arena, if a fork would not freeze it. Otherwise empty.
+  virtual os::Mapping copyForClone() { return {}; }
 
   // Before a chunk is used. False if the OS has no memory to promise.
   bool commit(uint32_t chunk);

@@ -96,6 +96,8 @@ class HeapMemory {
   // Chunks are numbered as refs are: the object spaces' first.
   ChunkParts partsOf(uint32_t chunk) const;
   os::Sharing marksSharing() const { return marksSharing_; }
+  // For a clone that has replaced what it shared.
+  void noteUnshared() { marksSharing_ = os::Sharing::kPrivate; }
   // Gives the data space's memory back but keeps its addresses valid, for I/O still under way.
   void abandonData();
 

@@ -65,6 +65,8 @@ class RemapBackend final : public ThreadBackend {
     return residency->privateAndFileBytes + *fileBytes;
   }
 
+  os::Mapping copyForClone() override { return file_.copy(); }
+
  private:
   void faultInArena(const Range& piece) override {
     offerFor(piece.in(memory().arena()), [this, piece] { file_.prepare(piece.offset); });

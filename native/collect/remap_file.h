@@ -45,6 +45,8 @@ class RemapFile {
   // Not while anything is frozen: the hole would show through the private mapping.
   void discard(size_t chunkOffset);
   std::optional<uint64_t> residentBytes() const;
+  // What the live view shows now, in private memory.
+  os::Mapping copy() const;
 
   // Proves the mechanism on a few pages, once in a process. Throws with the reason if it fails.
   static void selfTest();

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <mutex>
 #include <stdexcept>
@@ -56,7 +57,7 @@ bool RemapFile::mapFile(os::Bytes view, size_t offset, int flags) {
            static_cast<off_t>(offset)) == MAP_FAILED) {
     return false;
   }
-  // A new mapping forgets its advice. A hint still: no clone writes to a heap, nor does a spawn.
+  // A new mapping forgets its advice. A hint still: no fork writes through this view.
   os::setInherited(view, false);
   return true;
 }
@@ -158,6 +159,19 @@ std::optional<uint64_t> RemapFile::residentBytes() const {
   struct stat status {};
   if (fstat(file_.get(), &status) != 0) return std::nullopt;
   return static_cast<uint64_t>(status.st_blocks) * 512;
+}
+
+// Reading a hole would fill it. No write hides over one: a private copy is made from a file's page.
+os::Mapping RemapFile::copy() const {
+  os::Mapping copy(live_.size(), Layout::ChunkBytes);
+  os::preferHugePages(copy.bytes());
+  for (off_t end = 0;;) {
+    const off_t start = lseek(file_.get(), end, SEEK_DATA);
+    if (start < 0 && errno == ENXIO) return copy;
+    end = lseek(file_.get(), start, SEEK_HOLE);
+    if (end < 0) os::throwErrno("lseek");
+    std::copy(live_.begin() + start, live_.begin() + end, copy.bytes().begin() + start);
+  }
 }
 
 void RemapFile::selfTest() {

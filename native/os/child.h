@@ -20,6 +20,8 @@ struct ForkOptions {
   int keepFd = -1;
   // The forking thread may end first, so the body must watch `parentGone()` on Linux too.
   bool outlivesThread = false;
+  // The body lets go of inherited descriptors itself.
+  bool sortsDescriptors = false;
 };
 
 // Owns a child: destroying it kills and reaps. So does exit(), which destroys nothing: process 1 of

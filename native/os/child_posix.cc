@@ -45,7 +45,7 @@ void restoreDefaultSignals() {
 [[noreturn]] void runChild(pid_t parent, const ForkOptions& options,
                            const std::function<int()>& body) noexcept {
   forkingProcess = parent;
-  dropDescriptors(options);
+  if (!options.sortsDescriptors) dropDescriptors(options);
   child_detail::bindToParent(!options.outlivesThread);
   if (Child::parentGone()) _exit(1);
   setpgid(0, 0);

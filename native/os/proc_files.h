@@ -21,7 +21,7 @@ struct Wait {
 // `folder` is a thread's or a process's. Nothing if it has ended, or may not be looked at.
 std::optional<Wait> waitOf(const std::string& folder);
 
-// Sleeping or stopped, as opposed to running, ready to run or waiting for a disk.
+// All its threads are sleeping or stopped, not running, ready to run or waiting for a disk.
 bool isAsleep(int pid);
 
 // This process's threads, oldest first. Throws if /proc does not show them.

@@ -66,9 +66,14 @@ std::optional<Wait> waitOf(const std::string& folder) {
 }
 
 bool isAsleep(int pid) {
-  const std::string text = readText("/proc/" + std::to_string(pid) + "/stat").value_or("");
-  const size_t nameEnd = text.rfind(") ");
-  return nameEnd != std::string::npos && contains("STt", text.substr(nameEnd + 2, 1));
+  std::error_code error;
+  std::filesystem::directory_iterator thread("/proc/" + std::to_string(pid) + "/task", error);
+  for (; !error && thread != end(thread); thread.increment(error)) {
+    const std::string text = readText(thread->path() / "stat").value_or("");
+    const size_t nameEnd = text.rfind(") ");
+    if (nameEnd == std::string::npos || !contains("STt", text.substr(nameEnd + 2, 1))) return false;
+  }
+  return !error;
 }
 
 std::vector<int> threadIds() {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <memory>
 #include <mutex>
 #include <span>
 #include <stdexcept>
@@ -56,12 +57,21 @@ uintptr_t poolCondition(std::span<const Wait> waits) {
   return oldest;
 }
 
+struct Memo {
+  std::mutex lock;
+  std::optional<Threads> known;
+};
+
+Memo& memo() {
+  static Memo kept;
+  return kept;
+}
+
 // A member that is busy looks like any other thread, so only a pool between idle neighbours is
 // sure to be whole. That one is remembered: Node never changes it.
 std::optional<Threads> findThreads(bool impatient) {
-  static std::mutex lock;
-  static std::optional<Threads> known;
-  const std::lock_guard guard(lock);
+  const std::lock_guard guard(memo().lock);
+  std::optional<Threads>& known = memo().known;
   if (known) return known;
 
   std::vector<int> ids = threadIds();
@@ -105,10 +115,51 @@ std::optional<IdleSpell> idleNow(const Threads& threads) {
       cpuNsOf(threads.pool) != poolNs || cpuNsOf(threads.timers) != timersNs) {
     return std::nullopt;
   }
-  return IdleSpell(threads.timers, timersNs);
+  return IdleSpell(threads.condition, threads.timers, timersNs);
+}
+
+void* firstSymbol(std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    if (void* address = dlsym(RTLD_DEFAULT, name)) return address;
+  }
+  return nullptr;
+}
+
+// Node's WorkerThreadsTaskRunner begins with the queue on which the pool waits. make_shared has put
+// it after a header of two words, whose first points two words into a table with a known name.
+void* runnerAround(uintptr_t condition) {
+  static const auto* const table = static_cast<void**>(
+      firstSymbol({"_ZTVSt23_Sp_counted_ptr_inplaceIN4node23WorkerThreadsTaskRunnerESaIvELN9__gnu_"
+                   "cxx12_Lock_policyE2EE",
+                   "_ZTVSt23_Sp_counted_ptr_inplaceIN4node23WorkerThreadsTaskRunnerESaIS1_ELN9__"
+                   "gnu_cxx12_Lock_policyE2EE"}));
+  constexpr int kMostWordsBack = 24;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel names addresses in text
+  auto* word = reinterpret_cast<void**>(condition);
+  for (int i = 0; table != nullptr && i < kMostWordsBack; i++, word--) {
+    if (*word == static_cast<const void*>(table + 2)) return static_cast<void*>(word + 2);
+  }
+  return nullptr;
 }
 
 }  // namespace
+
+V8PoolSeed::V8PoolSeed(const IdleSpell& idle) : runner_(runnerAround(idle.condition())) {
+  // The older one ignores the last argument.
+  static void* const constructor =
+      firstSymbol({"_ZN4node23WorkerThreadsTaskRunnerC1EiNS_21PlatformDebugLogLevelE",
+                   "_ZN4node23WorkerThreadsTaskRunnerC1Ei"});
+  if (constructor == nullptr || runner_ == nullptr) {
+    throw std::runtime_error("this build of Node does not export its pool of threads");
+  }
+  construct_ = reinterpret_cast<decltype(construct_)>(constructor);
+}
+
+// Over the old one, whose queue was empty and whose threads are gone.
+void V8PoolSeed::start() const {
+  std::construct_at(&memo());
+  construct_(runner_, 1, 0);
+}
 
 bool IdleSpell::mayHaveEnded() const { return cpuNsOf(timers_) != cpuNs_; }
 

@@ -1,10 +1,13 @@
-// A clone in which V8 can go on running, on one thread: what writes a heap snapshot.
+// A clone in which V8 can go on running: what writes a heap snapshot, or runs a user's function.
 #pragma once
 
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
+
+#include "os/memory.h"
 
 namespace forkmark::capture {
 
@@ -39,6 +42,10 @@ struct CloneRequest {
   // Go ahead although a busy thread cannot be told from one of V8's.
   bool impatient;
   std::function<std::string()> body;
+  // Any code may run there: it gets threads of its own, and keeps its open files.
+  bool isFull = false;
+  // Called shortly before the fork. Returns more ranges to lend to it.
+  std::function<std::vector<os::Bytes>()> prepare = nullptr;
 };
 
 // Null while V8's background threads are at work: ask again later. Throws the reason if this

@@ -2,7 +2,8 @@
 //
 // 1. No background thread is in the middle of work on this isolate (os/v8_threads.h).
 // 2. V8's pages, which it keeps from forks, are lent to this one (os/inheritance.h).
-// 3. Waking a thread that is gone does not wait for it (os/condition_wakes.h).
+// 3. Waking a thread that is gone does not wait for it (os/condition_wakes.h). A full clone starts
+//    those threads anew instead.
 //
 // A Worker can still hold a process-wide lock at the fork. That clone deadlocks, which poll()
 // shows.
@@ -10,12 +11,15 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <csignal>
 #include <stdexcept>
 
 #include "os/child.h"
 #include "os/condition_wakes.h"
 #include "os/inheritance.h"
+#include "os/inherited_descriptors.h"
 #include "os/posix_error.h"
 #include "os/proc_files.h"
 #include "os/v8_threads.h"
@@ -30,10 +34,36 @@ struct Reply {
   std::array<char, 4095> text;
 };
 
-int runClone(const CloneRequest& request, Reply& reply) {
+// What a full clone takes over, where any other goes without.
+class Bequest {
+ public:
+  explicit Bequest(const os::IdleSpell& idle) : pool_(idle) {
+    for (size_t i = 0; i < kSignals.size(); i++) sigaction(kSignals[i], nullptr, &actions_[i]);
+  }
+
+  void accept(int keepFd) const {
+    os::sortInheritedDescriptors(keepFd);
+    for (size_t i = 0; i < kSignals.size(); i++) sigaction(kSignals[i], &actions_[i], nullptr);
+    os::forkLock().unlock();
+    pool_.start();
+  }
+
+ private:
+  // Node's own: for WebAssembly's bounds checks, for child processes, and two that it ignores.
+  static constexpr std::array kSignals{SIGSEGV, SIGCHLD, SIGPIPE, SIGXFSZ};
+
+  os::V8PoolSeed pool_;
+  std::array<struct sigaction, kSignals.size()> actions_{};
+};
+
+int runClone(const CloneRequest& request, const std::optional<Bequest>& bequest, Reply& reply) {
   const rlimit noCoreFile{0, 0};
   setrlimit(RLIMIT_CORE, &noCoreFile);
-  os::disableConditionWakes();
+  if (bequest) {
+    bequest->accept(request.keepFd);
+  } else {
+    os::disableConditionWakes();
+  }
   if (os::injectedFault("cloneDeadlock") != 0) {
     std::mutex held;
     held.lock();
@@ -46,23 +76,27 @@ int runClone(const CloneRequest& request, Reply& reply) {
 
 class ForkedRuntime final : public RuntimeClone {
  public:
-  explicit ForkedRuntime(const CloneRequest& request)
+  ForkedRuntime(const CloneRequest& request, const std::optional<Bequest>& bequest)
       : reply_(os::pageBytes(), 0, os::Sharing::kWithClones),
-        child_({.needsRuntime = true, .keepFd = request.keepFd},
-               [&] { return runClone(request, *reply_.as<Reply>()); }) {
+        child_({.needsRuntime = true, .keepFd = request.keepFd, .sortsDescriptors = request.isFull},
+               [&] { return runClone(request, bequest, *reply_.as<Reply>()); }) {
     os::injectedFault("cloneDeadlock");  // The clone used it up in its own copy alone.
   }
 
   int pid() const override { return child_.pid(); }
 
   Activity poll() override {
-    if (child_.ended()) return Activity::kEnded;
+    if (child_.ended()) {
+      killDescendants();
+      return Activity::kEnded;
+    }
     if (!os::isAsleep(pid())) return Activity::kWorking;
     const auto wait = os::waitOf("/proc/" + std::to_string(pid()));
     return wait && wait->futex != 0 && !wait->isTimed ? Activity::kDeadlocked : Activity::kAsleep;
   }
 
   void kill(bool wait) override {
+    killDescendants();
     if (wait) return child_.end();
     child_.kill();
   }
@@ -75,8 +109,14 @@ class ForkedRuntime final : public RuntimeClone {
   std::string fate() const override { return child_.fate(); }
 
  private:
+  // They are in its process group. Once that has had time to empty, its id may be a stranger's.
+  void killDescendants() {
+    if (!std::exchange(killedDescendants_, true)) killpg(pid(), SIGKILL);
+  }
+
   os::Mapping reply_;
   os::Child child_;
+  bool killedDescendants_ = false;
 };
 
 void checkPlatform() {
@@ -90,17 +130,20 @@ void checkPlatform() {
 std::unique_ptr<RuntimeClone> tryCloneRuntime(const CloneRequest& request) {
   checkPlatform();
   // Asked once first, so that a busy spell does not cost a walk of the page tables per try.
-  if (!os::awaitIdleV8Threads(request.impatient)) return nullptr;
+  const auto firstIdle = os::awaitIdleV8Threads(request.impatient);
+  if (!firstIdle) return nullptr;
+  const auto bequest = request.isFull ? std::optional<Bequest>(*firstIdle) : std::nullopt;
+  std::vector<os::Bytes> withheld = request.prepare ? request.prepare() : std::vector<os::Bytes>();
   // Declared first, so that a discarded clone is waited for outside the lock.
   std::unique_ptr<RuntimeClone> clone;
   const std::lock_guard lock(os::forkLock());
-  const std::vector<os::Bytes> withheld = os::rangesKeptFromForks();
+  std::ranges::copy(os::rangesKeptFromForks(), std::back_inserter(withheld));
   // Not required: a driver's range is refused, and a Worker's may be gone by now. A clone that
   // lacks one of V8's dies, and has no completion record.
   const os::ForkLoan loan(withheld);
   const auto idle = os::awaitIdleV8Threads(request.impatient);
   if (!idle) return nullptr;
-  clone = std::make_unique<ForkedRuntime>(request);
+  clone = std::make_unique<ForkedRuntime>(request, bequest);
   if (idle->mayHaveEnded()) return nullptr;
   return clone;
 }

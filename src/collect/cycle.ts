@@ -69,12 +69,14 @@ export class CycleMachine implements MarkHooks {
   /** Whether the last step after the mark could do nothing but wait for another thread. */
   waiting = false;
   private readonly store: Store;
+  private concurrent: boolean;
 
   constructor(
     private readonly heap: Collected,
     private readonly ledger: Ledger,
   ) {
     this.store = heap.store;
+    this.concurrent = heap.collector.marks === 'concurrently';
   }
 
   get marking(): boolean {
@@ -108,7 +110,7 @@ export class CycleMachine implements MarkHooks {
     };
     ledger.cycleNumber = meter.number;
     this.waiting = false;
-    this.phase = heap.collector.marks === 'concurrently' ? Phase.Prepare : Phase.Capture;
+    this.phase = this.concurrent ? Phase.Prepare : Phase.Capture;
   }
 
   /**
@@ -129,9 +131,8 @@ export class CycleMachine implements MarkHooks {
 
   /** At a safepoint, in the phases Prepare and Capture. */
   capture(): void {
-    const { run, heap } = this;
     this.phase = Phase.Capture;
-    if (heap.collector.marks === 'concurrently' && !run.tried) this.startMarker();
+    if (this.concurrent && !this.run.tried) this.startMarker();
     if (this.phase === Phase.Capture) this.markInPlace();
   }
 
@@ -155,10 +156,10 @@ export class CycleMachine implements MarkHooks {
   }
 
   private markInPlace(): void {
-    const { run, store, heap } = this;
+    const { run, store } = this;
     const { native, handle } = store.memory;
     // This counts only if no cause has been given, as when the throw came while giving one.
-    if (heap.collector.marks === 'concurrently') run.meter.fellBack(INTERRUPTED);
+    if (this.concurrent) run.meter.fellBack(INTERRUPTED);
     run.meter.begin('capture');
     if (run.tried) {
       native.abandonMarker(handle);
@@ -288,6 +289,21 @@ export class CycleMachine implements MarkHooks {
     this.run.meter.begin('wait');
     this.store.memory.native.sleepMs(ms);
     this.run.meter.end();
+  }
+
+  /**
+   * Call just before the process is cloned, and the result in the clone. That has no marker and no
+   * shared marks, so it marks in place, and sweeps by a copy of the marks.
+   */
+  beforeClone(): () => void {
+    const restoreMarks = this.phase === Phase.Sweep ? this.store.saveMarks() : null;
+    return () => {
+      restoreMarks?.();
+      this.concurrent = false;
+      if (this.phase !== Phase.Prepare && this.phase !== Phase.Mark) return;
+      this.store.sweepCursor = ALL_SWEPT;
+      this.phase = Phase.Capture;
+    };
   }
 
   /** The heap is closing, and its back end ends the marker. */

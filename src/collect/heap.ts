@@ -191,6 +191,11 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
     this.close();
   }
 
+  /** @internal Call just before the process is cloned, and the result in the clone. */
+  beforeClone(): () => void {
+    return this.scheduler.beforeClone();
+  }
+
   /** @internal What a snapshot must freeze to read this heap as it is now. */
   outline(): HeapOutline {
     this.store.checkOpen();

@@ -127,6 +127,17 @@ export class Scheduler implements AllocationHooks {
     this.turns.cancel();
   }
 
+  /** As for the cycle. The turns that were asked for, and those who wait, are the parent's. */
+  beforeClone(): () => void {
+    const resumeCycle = this.cycle.beforeClone();
+    return () => {
+      resumeCycle();
+      this.countdown = 0;
+      this.turns.cancel();
+      this.waiters.forget();
+    };
+  }
+
   private turn(): void {
     const { auto } = this.settings;
     try {

@@ -28,6 +28,10 @@ export class Waiters {
       queue[0].resolve(cycle);
   }
 
+  forget(): void {
+    this.queue.length = 0;
+  }
+
   rejectAll(error: unknown): void {
     for (const { queue } = this; queue.length > 0; queue.shift()) queue[0].reject(error);
   }

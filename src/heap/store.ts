@@ -172,6 +172,18 @@ export class Store {
     }
   }
 
+  /** Returns a function that puts them back. */
+  saveMarks(): () => void {
+    const { marks } = this.memory;
+    const saved = this.spaces.map(({ firstBlock, endBlock }) => {
+      const start = firstBlock * Layout.BlockBitmapWords;
+      return { start, words: marks.slice(start, endBlock * Layout.BlockBitmapWords) };
+    });
+    return () => {
+      for (const { start, words } of saved) marks.set(words, start);
+    };
+  }
+
   /** The buffer that holds a data-space ref. */
   segmentOf(ref: number): Buffer {
     return this.memory.data[(ref - (this.data.firstBlock << Layout.BlockShift)) >>> 28];

@@ -1,15 +1,20 @@
 // Runs a function in a clone of this thread, under a watchdog.
+import { performance } from 'node:perf_hooks';
 import * as timers from 'node:timers/promises';
 import { messageOf, UnsupportedError } from '../base/errors.js';
-import { Activity, type CloneHandle, nativeSnapshot } from '../native/snapshot.js';
+import {
+  Activity,
+  type CloneEnding,
+  type CloneHandle,
+  nativeSnapshot,
+} from '../native/snapshot.js';
 import { atExit } from './at-exit.js';
 
 // Taken now, because a test may install fake timers later.
 const { setTimeout: sleep } = timers;
 
 const POLL_MS = 10;
-/** A working clone never sleeps. Counted in polls, so that a suspended process loses nothing. */
-const MOST_ASLEEP_POLLS = 3000 / POLL_MS;
+const MOST_ASLEEP_MS = 3000;
 const IDLE_RETRY_MS = 4;
 /** Concurrent marking keeps V8's threads busy for about a second per gigabyte. */
 const MOST_IDLE_WAIT_MS = 60_000;
@@ -24,12 +29,16 @@ export interface CloneJob {
   readonly signal: AbortSignal;
 }
 
-async function cloneWhenIdle({ keepFd, body, signal }: CloneJob): Promise<CloneHandle> {
+/** Calls `tryClone` until it gives a clone. What it throws is the reason why there can be none. */
+export async function cloneWhenIdle<Clone>(
+  tryClone: (impatient: boolean) => Clone | null | Promise<Clone | null>,
+  signal: AbortSignal,
+): Promise<Clone> {
   const startMs = performance.now();
   for (let waitedMs = 0; waitedMs < MOST_IDLE_WAIT_MS; waitedMs = performance.now() - startMs) {
     signal.throwIfAborted();
     try {
-      const clone = nativeSnapshot().tryCloneRuntime(keepFd, waitedMs > PATIENCE_MS, body);
+      const clone = await tryClone(waitedMs > PATIENCE_MS);
       if (clone !== null) return clone;
     } catch (cause) {
       throw new UnsupportedError(messageOf(cause), { cause });
@@ -41,36 +50,55 @@ async function cloneWhenIdle({ keepFd, body, signal }: CloneJob): Promise<CloneH
   );
 }
 
-/** Resolves once the clone is gone, with whether it had to be killed. */
-async function watch(clone: CloneHandle, signal: AbortSignal): Promise<boolean> {
+/**
+ * Resolves once the clone is gone, with whether it had to be killed. `hangs` is told what the clone
+ * is doing, and how long it has been seen to do so.
+ */
+export async function watch(
+  clone: CloneHandle,
+  signal: AbortSignal,
+  hangs: (activity: Activity, forMs: number) => boolean,
+): Promise<boolean> {
   const native = nativeSnapshot();
   const cancelAtExit = atExit(() => native.killClone(clone, true));
-  let asleepPolls = 0;
   let killed = false;
-  for (let now = Activity.Working; now !== Activity.Ended; now = native.pollClone(clone)) {
-    asleepPolls = now === Activity.Asleep ? asleepPolls + 1 : 0;
-    killed ||= signal.aborted || now === Activity.Deadlocked || asleepPolls > MOST_ASLEEP_POLLS;
+  // Counted in polls, so that a suspended process loses nothing.
+  for (let now = Activity.Working, polls = 0; now !== Activity.Ended; ) {
+    killed ||= signal.aborted || hangs(now, polls * POLL_MS);
     if (killed) native.killClone(clone, false);
-    await sleep(POLL_MS);
+    await (killed ? sleep(1) : sleep(POLL_MS, undefined, { signal }).catch(() => {}));
+    const before: Activity = now;
+    now = native.pollClone(clone);
+    polls = now === before ? polls + 1 : 0;
   }
   cancelAtExit();
   return killed;
 }
+
+/** Such as "the clone (process 7) was killed by signal 11". */
+export function fateText({ pid, fate }: CloneEnding): string {
+  const hint = fate.endsWith('signal 9') ? ', as happens when memory runs out' : '';
+  return `the clone (process ${pid}) ${fate}${hint}`;
+}
+
+/** A clone with one thread and no event loop never sleeps while it works. */
+const stopsWorking = (activity: Activity, forMs: number): boolean =>
+  activity === Activity.Deadlocked || (activity === Activity.Asleep && forMs >= MOST_ASLEEP_MS);
 
 /**
  * Resolves to what the body returned. An UnsupportedError means that no clone could do the work.
  * A clone that hangs is replaced. One that dies is not: it may have run out of memory.
  */
 export async function runInClone(job: CloneJob): Promise<string> {
+  const tryClone = (impatient: boolean) =>
+    nativeSnapshot().tryCloneRuntime(job.keepFd, impatient, job.body);
   for (let attempt = 0; attempt <= job.retries; attempt++) {
-    const clone = await cloneWhenIdle(job);
-    const killed = await watch(clone, job.signal);
+    const clone = await cloneWhenIdle(tryClone, job.signal);
+    const killed = await watch(clone, job.signal, stopsWorking);
     job.signal.throwIfAborted();
-    const { pid, fate, reply } = nativeSnapshot().cloneEnding(clone);
-    if (reply !== undefined) return reply;
-    if (killed) continue;
-    const hint = fate.endsWith('signal 9') ? ', as happens when memory runs out' : '';
-    throw new Error(`the clone (process ${pid}) ${fate}${hint}`);
+    const ending = nativeSnapshot().cloneEnding(clone);
+    if (ending.reply !== undefined) return ending.reply;
+    if (!killed) throw new Error(fateText(ending));
   }
   const tries = job.retries === 0 ? 'the only try' : `all ${job.retries + 1} tries`;
   throw new UnsupportedError(`the clone hung on ${tries}`);

@@ -9,7 +9,14 @@ export type SnapshotErrorCode =
   /** The clone has died or stopped, and the frozen bytes are lost. */
   | 'ERR_CLONE_LOST'
   /** `writeHeapSnapshot` wrote no file. */
-  | 'ERR_HEAP_SNAPSHOT_FAILED';
+  | 'ERR_HEAP_SNAPSHOT_FAILED'
+  /** The clone of a `run` crashed, or its function called `process.exit`. */
+  | 'ERR_RUN_DIED'
+  | 'ERR_RUN_TIMEOUT'
+  /** Its function waits for something that will never happen. */
+  | 'ERR_RUN_STUCK'
+  /** Its function used what cannot work in a clone, or returned what cannot leave one. */
+  | 'ERR_RUN_UNSUPPORTED';
 
 export class SnapshotError extends ForkmarkError {
   declare readonly code: SnapshotErrorCode;

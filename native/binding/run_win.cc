@@ -1,0 +1,7 @@
+#include "binding/runtime_clone.h"
+
+namespace forkmark::binding {
+
+void exportRun(Napi::Object /*exports*/) {}
+
+}  // namespace forkmark::binding

@@ -1,0 +1,153 @@
+// The parent's side of snapshot.run(). inside.ts is the clone's.
+import { AsyncResource } from 'node:async_hooks';
+import * as timers from 'node:timers';
+import { describe } from '../../base/describe.js';
+import { InvalidArgumentError, UnsupportedError } from '../../base/errors.js';
+import { checkOptionNames } from '../../base/names.js';
+import { type CloneHooks, hasNativeRun, nativeRun } from '../../native/run.js';
+import { Activity, type CloneHandle, nativeSnapshot } from '../../native/snapshot.js';
+import { cloneWhenIdle, fateText, watch } from '../clone-run.js';
+import { SnapshotError } from '../errors.js';
+import { checkOptions } from '../heap-snapshot-options.js';
+import { listen, type Message, type Outcome } from './channel.js';
+import { Inside } from './inside.js';
+import { print } from './output.js';
+import { unpackThrown } from './thrown.js';
+
+export interface RunOptions {
+  /** Ends the clone and rejects with the signal's reason. */
+  readonly signal?: AbortSignal;
+  /** For the whole call, up to 24 days. Default: 10 minutes. */
+  readonly timeoutMs?: number;
+}
+
+// Taken now, because a test may install fake timers later.
+const { setTimeout, clearTimeout } = timers;
+
+const DEFAULT_TIMEOUT_MS = 10 * 60_000;
+/** A Worker may hold a lock at the fork. Only a clone whose function has not begun is replaced. */
+const MOST_TRIES = 8;
+/** Its threads are looked at one by one, so a single look proves nothing. */
+const DEADLOCK_MS = 300;
+
+interface Clone {
+  readonly handle: CloneHandle;
+  readonly fd: number;
+}
+
+function tryClone(fn: () => unknown, impatient: boolean): Promise<Clone | null> {
+  if (!hasNativeRun()) throw new Error('only on Linux can JavaScript go on in a clone');
+  const inside = new Inside(fn);
+  return new Promise((resolve, reject) => {
+    const hooks: CloneHooks = {
+      prepare: () => inside.prepare(),
+      forked: (handle, fd) => resolve(handle && { handle, fd }),
+      refused: (reason) => reject(new Error(reason)),
+      start: (fd, pid) => inside.start(fd, pid),
+      ranDry: () => inside.ranDry(),
+    };
+    nativeRun().tryFullClone(hooks, impatient);
+  });
+}
+
+const noClone = (reason: string, options?: ErrorOptions) =>
+  new UnsupportedError(`The function was not run, for want of a clone: ${reason}.`, options);
+
+const isDeadlocked = (activity: Activity, forMs: number): boolean =>
+  activity === Activity.Deadlocked && forMs >= DEADLOCK_MS;
+
+/** Resolves once the clone is gone: with null if it hung before the function began. */
+async function attend({ handle, fd }: Clone, signal: AbortSignal): Promise<Outcome | null> {
+  const over = new AbortController();
+  const stop = () => {
+    nativeSnapshot().killClone(handle, false);
+    over.abort(null);
+  };
+  let begun = false;
+  let outcome: Outcome | undefined;
+  let failure: { thrown: unknown } | undefined;
+  const hear = (message: Message): boolean => {
+    if (signal.aborted) return false;
+    if (message.kind === 'ready') begun = true;
+    else if (message.kind === 'write' || message.kind === 'console') print(message);
+    else outcome = message;
+    if (outcome) stop();
+    return outcome === undefined;
+  };
+  const fail = (thrown: unknown) => {
+    failure = { thrown };
+    stop();
+  };
+
+  const socket = listen(fd, { hear, fail });
+  signal.addEventListener('abort', stop);
+  if (signal.aborted) stop();
+  const killed = await watch(handle, over.signal, isDeadlocked);
+  signal.removeEventListener('abort', stop);
+  socket.destroy();
+
+  if (outcome) return outcome;
+  if (failure) throw failure.thrown;
+  signal.throwIfAborted();
+  if (killed && !begun) return null;
+  if (killed) {
+    throw new SnapshotError(
+      'ERR_RUN_STUCK',
+      'The function waited for another thread, such as a Worker, that its clone does not have.',
+    );
+  }
+  const ending = nativeSnapshot().cloneEnding(handle);
+  if (!begun) throw noClone(ending.reply ?? fateText(ending));
+  throw new SnapshotError('ERR_RUN_DIED', `The function did not finish: ${fateText(ending)}.`);
+}
+
+async function outcomeOf(fn: () => unknown, signal: AbortSignal): Promise<Outcome> {
+  for (let tries = 0; tries < MOST_TRIES; tries++) {
+    const cloning = cloneWhenIdle((impatient) => tryClone(fn, impatient), signal);
+    const clone = await cloning.catch((cause: Error) => {
+      signal.throwIfAborted();
+      throw noClone(cause.message.replace(/\.$/, ''), { cause });
+    });
+    const outcome = await attend(clone, signal);
+    if (outcome !== null) return outcome;
+  }
+  throw noClone(`all ${MOST_TRIES} hung at their start`);
+}
+
+export function checkRunOptions(owner: string, options: RunOptions): void {
+  checkOptionNames(owner, options, ['signal', 'timeoutMs']);
+  checkOptions(options);
+}
+
+/**
+ * Calls `fn` in a throw-away clone of this process, and resolves to a structured clone of its
+ * result. Nothing else that it does to memory comes back. The clone is made on a later turn of the
+ * event loop, and has gone by the time that this settles.
+ */
+export async function run<Result>(
+  fn: () => Result,
+  options: RunOptions = {},
+): Promise<Awaited<Result>> {
+  if (typeof fn !== 'function') {
+    throw new InvalidArgumentError(`snapshot.run() takes a function, not ${describe(fn)}.`);
+  }
+  checkRunOptions('snapshot.run()', options);
+  const { signal, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
+  signal?.throwIfAborted();
+
+  const stop = new AbortController();
+  const abort = () => stop.abort(signal?.reason);
+  const timer = setTimeout(() => {
+    const message = `The function timed out: it took more than timeoutMs, ${timeoutMs} ms.`;
+    stop.abort(new SnapshotError('ERR_RUN_TIMEOUT', message));
+  }, timeoutMs);
+  signal?.addEventListener('abort', abort);
+  try {
+    const outcome = await outcomeOf(AsyncResource.bind(fn), stop.signal);
+    if (outcome.kind === 'threw') throw unpackThrown(outcome.thrown);
+    return outcome.value as Awaited<Result>;
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', abort);
+  }
+}

@@ -1,0 +1,181 @@
+import assert from 'node:assert/strict';
+import { execFile, spawn } from 'node:child_process';
+import { createSocket } from 'node:dgram';
+import { once } from 'node:events';
+import * as fs from 'node:fs';
+import { connect, createServer } from 'node:net';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import { Worker } from 'node:worker_threads';
+import { gunzipSync, gzip } from 'node:zlib';
+import { snapshot } from 'forkmark';
+import { assertSocketsClose, canCloneRuntime, folderPerTest, until } from './support.mjs';
+
+const { run } = snapshot;
+const refuses = (fn, message) => assert.rejects(run(fn), { code: 'ERR_RUN_UNSUPPORTED', message });
+
+async function listening(server, ...address) {
+  await once(server.listen(...address), 'listening');
+  return server;
+}
+
+(canCloneRuntime ? describe : describe.skip)("what a run's clone inherits", () => {
+  const folder = folderPerTest();
+
+  it("fires none of the parent's timers, unless the function sets one again", async () => {
+    let fired = 0;
+    let immediate;
+    const spin = () => {
+      fired++;
+      immediate = setImmediate(spin);
+    };
+    spin();
+    const interval = setInterval(() => fired++, 1);
+    const step = (by) => {
+      fired += by;
+    };
+    const debounce = setTimeout(step, 5, 1000);
+    const counts = await run(async () => {
+      const before = fired;
+      await sleep(20);
+      const quiet = fired - before;
+      debounce.refresh();
+      await sleep(20);
+      return [quiet, fired - before];
+    }).finally(() => {
+      clearInterval(interval);
+      clearImmediate(immediate);
+    });
+    assert.deepEqual(counts, [0, 1000]);
+  });
+
+  it("completes none of the parent's I/O", async () => {
+    let reads = 0;
+    let reading = true;
+    const reader = (async () => {
+      for (; reading; reads++) await fs.promises.stat(folder());
+    })();
+    const added = await run(async () => {
+      const before = reads;
+      for (let i = 0; i < 5; i++) await fs.promises.stat(folder());
+      return reads - before;
+    }).finally(() => {
+      reading = false;
+    });
+    await reader;
+    assert.equal(added, 0);
+  });
+
+  it('can do I/O of its own', async () => {
+    const seen = await run(async () => {
+      const server = await listening(
+        createServer((socket) => socket.end('served')),
+        0,
+        '127.0.0.1',
+      );
+      return [
+        await text(connect(server.address().port, '127.0.0.1')),
+        String(gunzipSync(await promisify(gzip)('zipped'))),
+        (await promisify(execFile)('echo', ['spawned'])).stdout,
+        (await import('data:text/javascript,export default "imported"')).default,
+      ];
+    });
+    assert.deepEqual(seen, ['served', 'zipped', 'spawned\n', 'imported']);
+  });
+
+  it("reads and writes open files, without moving the parent's offset", async () => {
+    const path = join(folder(), 'file');
+    fs.writeFileSync(path, 'abcd');
+    const fd = fs.openSync(path, 'r+');
+    const next = () => {
+      const byte = Buffer.alloc(1);
+      fs.readSync(fd, byte);
+      return String(byte);
+    };
+    next();
+    assert.deepEqual(await run(() => [next(), fs.writeSync(fd, 'X')]), ['b', 1]);
+    assert.deepEqual([next(), next()], ['b', 'X']);
+    fs.closeSync(fd);
+  });
+
+  it('names an inherited socket, and leaves it working', async () => {
+    const echo = createServer((socket) => socket.pipe(socket));
+    const { port } = (await listening(echo, 0, '127.0.0.1')).address();
+    const client = connect(port, '127.0.0.1');
+    await Promise.all([once(client, 'connect'), once(echo, 'connection')]);
+    const datagrams = createSocket('udp4').bind(0, '127.0.0.1');
+    await once(datagrams, 'listening');
+    try {
+      await refuses(() => client.write('x'), new RegExp(`inherited socket to 127.0.0.1:${port}`));
+      await refuses(() => client.end(), /inherited socket/);
+      const own = datagrams.address().port;
+      await refuses(() => datagrams.send('x', own, '127.0.0.1'), /inherited socket on 127/);
+      await assert.rejects(
+        run(() => once(client, 'data')),
+        /never settle.*sockets/,
+      );
+      await run(() => once(client.destroy(), 'close'));
+      assert.equal(await text(client.end('mine')), 'mine');
+    } finally {
+      for (const closable of [echo, datagrams]) closable.close();
+      client.destroy();
+    }
+  });
+
+  it("leaves connections, and a server's file, to the parent", async () => {
+    const path = join(folder(), 'socket');
+    let served = 0;
+    const server = await listening(
+      createServer((socket) => socket.end(String(++served))),
+      path,
+    );
+    const seen = await run(async () => {
+      const answer = await text(connect(path));
+      await once(server.close(), 'close');
+      return [answer, served];
+    });
+    assert.deepEqual(seen, ['1', 0]);
+    assert.equal(await text(connect(path)), '2');
+    server.close();
+  });
+
+  it("keeps none of the parent's sockets open", async () => {
+    const note = join(folder(), 'pid');
+    const stop = new AbortController();
+    let running;
+    const body = () => {
+      fs.writeFileSync(`${note}.new`, String(process.pid));
+      fs.renameSync(`${note}.new`, note);
+      return sleep(600_000);
+    };
+    await assertSocketsClose(() => {
+      running = run(body, { signal: stop.signal });
+      return until('the clone', () => fs.existsSync(note) && Number(fs.readFileSync(note)));
+    }).finally(() => stop.abort());
+    await assert.rejects(running, { name: 'AbortError' });
+  });
+
+  it('names a Worker and a child process', async () => {
+    const source = `const { parentPort } = require('worker_threads');
+      parentPort.on('message', (message) => parentPort.postMessage(message));`;
+    const worker = new Worker(source, { eval: true });
+    const echoes = () => {
+      worker.postMessage('hello');
+      return once(worker, 'message');
+    };
+    const child = spawn('sleep', ['600']);
+    try {
+      await echoes();
+      await refuses(echoes, /used a Worker/);
+      await refuses(() => new Worker('', { eval: true }), /started a Worker/);
+      await refuses(() => child.kill(), /child process/);
+      assert.deepEqual(await echoes(), ['hello']);
+    } finally {
+      child.kill('SIGKILL');
+      await Promise.all([once(child, 'exit'), worker.terminate()]);
+    }
+    assert.equal(child.signalCode, 'SIGKILL');
+  });
+});
