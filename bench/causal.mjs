@@ -46,9 +46,9 @@ function realGain(before, after) {
 async function predict(program, settings, only, percents) {
   const command = [process.execPath, ...argumentsFor(program, settings)];
   const schedule = { percents, experimentMs: 100, seed: 1 };
-  const profile = await recordCausalProfile(command, { schedule, only, functions: 0 });
-  if (profile.emptyReason !== null) throw new Error(`No profile: ${profile.emptyReason}`);
-  for (const warning of profile.warnings) console.error(warning);
+  const profile = await recordCausalProfile({ command }, { schedule, only, functions: 0 });
+  if (profile.rankings.length === 0) throw new Error(profile.problems.join('\n'));
+  for (const warning of profile.problems) console.error(warning);
   const { curves } = profile.rankings[0];
   return (name, percent) => curves.find(({ label }) => label === name).gains.get(percent);
 }

@@ -19,7 +19,7 @@ import { loaderFlagsFor } from './user-module.js';
 /** Each heartbeat wakes the runner, which may take a core from the trial for a moment. */
 const HEARTBEAT_MS = 1000;
 
-function nodeFlagsFor(contestant: Contestant): string[] {
+export function nodeFlagsFor(contestant: Contestant): string[] {
   // V8 collects when it chooses, not when a default limit forces it to.
   if (isV8(contestant)) return [`--max-old-space-size=${Math.floor(usableMemoryBytes() / MiB)}`];
   // Room for what the harness allocates before V8 has optimised it.

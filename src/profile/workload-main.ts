@@ -1,27 +1,57 @@
-// The program that `forkmark causal --workload` profiles: operations until the time is up.
-import { ForkmarkError } from '../../base/errors.js';
-import { setUpSubject } from '../../experiment/subject.js';
-import { progress } from './index.js';
+// The program that `--workload` profiles.
+import { channel } from 'node:diagnostics_channel';
+import { ForkmarkError } from '../base/errors.js';
+import type { Contestant } from '../experiment/contestants.js';
+import type { TrialRequest } from '../experiment/protocol.js';
+import { setUpSubject } from '../experiment/subject.js';
+import { planTrial, runTrial } from '../experiment/trial.js';
+import { nativeSystem } from '../native/system.js';
+import { progress } from './causal/index.js';
+import { HOOKS_GLOBAL, type Hooks } from './causal/protocol.js';
+import { TIMED_RUN } from './launch/thread.js';
 
-export type WorkloadJob = Parameters<typeof setUpSubject>[0] & { readonly durationMs: number };
+export interface WorkloadJob extends TrialRequest {
+  /** Runs operations for this long, in place of a trial. */
+  readonly durationMs?: number;
+  /** Makes the plan, for a contestant that has no heap to make it from. */
+  readonly planner?: Contestant;
+}
 
-async function runWorkload(job: WorkloadJob): Promise<void> {
+async function runForDuration(job: WorkloadJob, durationMs: number): Promise<void> {
   const { heap, step } = await setUpSubject(job);
-  const endMs = performance.now() + job.durationMs;
+  // No cycle of the set-up, and none of its garbage, reaches into the run.
+  heap?.collectSync();
+  globalThis.gc?.();
+  channel(TIMED_RUN).publish({});
+  const hooks = Reflect.get(globalThis, HOOKS_GLOBAL) as Hooks | undefined;
+  const { pageFaults } = nativeSystem();
+  let nowMs = performance.now();
   // Batches keep the clock from weighing on short operations.
-  for (let batch = 1, nowMs = performance.now(); nowMs < endMs; ) {
+  for (let batch = 1, endMs = nowMs + durationMs; nowMs < endMs; ) {
     for (let done = 0; done < batch; done++) {
       step();
       progress('operation');
     }
+    hooks?.batchEnded(batch, pageFaults());
     const startMs = nowMs;
     nowMs = performance.now();
     if (nowMs - startMs < 0.1) batch *= 2;
   }
-  heap?.close();
 }
 
-runWorkload(JSON.parse(process.argv[2])).catch((thrown: unknown) => {
-  console.error('forkmark:', thrown instanceof ForkmarkError ? thrown.message : thrown);
-  process.exit(1);
-});
+async function runOneTrial({ planner, ...request }: WorkloadJob): Promise<void> {
+  const plan = planner ? await planTrial({ ...request, contestant: planner }, () => {}) : null;
+  await runTrial({ ...request, plan }, ({ stage, fraction }) => {
+    if (stage === 'run' && fraction === 0) channel(TIMED_RUN).publish({});
+    if (stage === 'checksum') process.exit();
+  });
+}
+
+const job: WorkloadJob = JSON.parse(process.argv[2]);
+(job.durationMs ? runForDuration(job, job.durationMs) : runOneTrial(job)).then(
+  () => process.exit(),
+  (thrown: unknown) => {
+    console.error('forkmark:', thrown instanceof ForkmarkError ? thrown.message : thrown);
+    process.exit(1);
+  },
+);

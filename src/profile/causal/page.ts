@@ -6,7 +6,7 @@ import { renderPage } from '../../report/page-shell.js';
 import { kindOf } from './protocol.js';
 import type { Curve, Ranking } from './ranking.js';
 import type { CausalProfile } from './record.js';
-import { formatGain, LEGEND, problemsOf, rankingTable } from './tables.js';
+import { formatGain, LEGEND, rankingTable } from './tables.js';
 
 const KINDS = { phase: 'A phase of the collector', region: 'A region', function: 'A function' };
 
@@ -45,7 +45,7 @@ function sectionOf(ranking: Ranking) {
 }
 
 export function renderCausalPage(subject: string, profile: CausalProfile): string {
-  const problems = problemsOf(profile).map((problem) => html`<li>${problem}</li>`);
+  const problems = profile.problems.map((problem) => html`<li>${problem}</li>`);
   return renderPage(
     `Causal profile of ${subject}`,
     html`<h1>What would be gained if this were faster?</h1>

@@ -29,7 +29,7 @@ export interface Wrapping {
   /** Whether any of the files may be an ES module. */
   readonly hasModules: boolean;
   /** By path. A file is replaced only if it is loaded with the text `before`. */
-  readonly files: Readonly<Record<string, { readonly before: string; readonly after: string }>>;
+  readonly files: ReadonlyMap<string, { readonly before: string; readonly after: string }>;
 }
 
 export interface Schedule {
@@ -45,8 +45,9 @@ export interface RunSettings {
   readonly only: readonly string[];
   /** One experiment for the whole run, in place of the schedule. */
   readonly fixed?: Selection;
-  /** A JSON file that holds a `Wrapping`. */
-  readonly wrappingPath?: string;
+  readonly wrapping?: Wrapping;
+  /** Nothing counts until the timed run begins. */
+  readonly hasSetUp?: boolean;
 }
 
 export interface Requests {
@@ -97,6 +98,8 @@ export interface Hooks {
   notify(): void;
   enterFunction(index: number): void;
   leaveFunction(index: number): void;
+  /** After some operations of a workload, with the page faults that its thread has had so far. */
+  batchEnded(operations: number, faults: number): void;
 }
 
 /** The hooks are a global, so that wrapped source and any copy of forkmark can find them. */

@@ -2,127 +2,115 @@
 //
 //   1. Run the program. With points, that run already holds experiments.
 //   2. If functions are wanted, sample one run to find them and count their calls in another.
-//   3. With points, repeat as asked. Without, give each experiment whole runs.
-import { sum } from '../../measure/statistics.js';
-import { listed, plural } from '../../report/numbers.js';
-import type { Ending } from '../launch/launch.js';
-import { emptyReason, warningsOf } from './diagnosis.js';
-import { Findings, threadsOf } from './findings.js';
-import { hottestOf, SHORTEST_CALL_US, wrappableFunctions, wrappingFor } from './hot-functions.js';
-import { type Experiment, kindOf, nameOf, type Schedule } from './protocol.js';
-import { type Ranking, rank } from './ranking.js';
+//   3. With points, repeat as asked. Without, each run is one experiment, and its length the measure.
+import { largest, median, sum } from '../../measure/statistics.js';
+import { plural } from '../../report/numbers.js';
+import { createRandom } from '../../workloads/random.js';
+import { type Subject, say } from '../launch/launch.js';
+import { problemsOf } from './diagnosis.js';
+import { addFunctions } from './hot-functions.js';
+import {
+  type CandidateKey,
+  kindOf,
+  nameOf,
+  type RunSettings,
+  type ThreadSummary,
+  WHOLE_RUN,
+} from './protocol.js';
+import { rank } from './ranking.js';
+import { shuffled, withBaselines } from './rounds.js';
 import { Runner } from './runner.js';
-import { planWholeRuns, runWhole, timeRun } from './whole-runs.js';
 
-export interface CausalOptions {
-  readonly schedule: Schedule;
-  readonly only: readonly string[];
+export interface CausalOptions extends Pick<RunSettings, 'schedule' | 'only'> {
   /** How many of the hottest. By default some, if the program names no region. */
   readonly functions?: number;
   /** Runs of a program with points; otherwise runs of each experiment. */
   readonly repeat?: number;
-  /** Told before the program is run again. */
-  readonly onNews?: (news: string) => void;
 }
 
-export interface CausalProfile {
-  readonly experiments: readonly Experiment[];
-  readonly rankings: readonly Ranking[];
-  /** Set if there is no ranking. */
-  readonly emptyReason: string | null;
-  readonly warnings: readonly string[];
-  readonly runs: number;
-  readonly ending: Ending;
-  /** The standard error of a repeated run that failed. */
-  readonly hiddenErrors: string;
-}
+export type CausalProfile = Awaited<ReturnType<typeof recordCausalProfile>>;
 
 const DEFAULT_FUNCTIONS = 5;
 const DEFAULT_WHOLE_RUNS = 3;
 
-/** Leaves the runner wrapping the chosen functions. False if there are none. */
-async function addFunctions(runner: Runner, findings: Findings, count: number): Promise<boolean> {
-  const profile = await runner.sample();
-  const wrappable = wrappableFunctions(profile);
-  if (runner.stopped || wrappable.length === 0) return false;
-  runner.wrap(wrappingFor(wrappable));
-  // A selection that no code matches keeps experiments out of this run.
-  const threads = threadsOf(await runner.run({ candidate: 'region:', percent: 0 }));
-  if (runner.stopped) return false;
-  const callsOf = (index: number) => sum(threads.map(({ calls }) => calls[index] ?? 0));
-  const called = wrappable.filter((_, index) => callsOf(index) > 0);
-  const isLong = (each: (typeof called)[number]) =>
-    each.totalUs / callsOf(wrappable.indexOf(each)) >= SHORTEST_CALL_US;
-  const tooShort = hottestOf(profile, called).filter((each) => !isLong(each));
-  if (tooShort.length > 0) {
-    findings.warnings.add(
-      `Calls of ${listed(tooShort.slice(0, count).map(({ name }) => name))} are too short to time ` +
-        `(under ${SHORTEST_CALL_US} µs), so they count as their callers' time.`,
-    );
-  }
-  const chosen = hottestOf(profile, called.filter(isLong)).slice(0, count);
-  for (const { name } of chosen) findings.candidates.add(`function:${name}`);
-  runner.wrap(wrappingFor(chosen));
-  return chosen.length > 0;
+/** Delays add up over processes that run one after another, as `npm` and its script do. */
+function timeRun(threads: readonly ThreadSummary[]) {
+  const mains = threads.filter(({ main }) => main);
+  const firstNs = Math.min(...mains.map(({ startNs }) => startNs));
+  const delays = mains.map(({ delayNs }) => delayNs).filter((ns) => ns > 0);
+  const durationNs = Math.max(0, largest(mains.map(({ endNs }) => endNs)) - firstNs - sum(delays));
+  return { durationNs, delayNs: sum(delays), delayed: delays.length };
 }
 
-async function explore(runner: Runner, findings: Findings, options: CausalOptions): Promise<void> {
-  const { schedule, only, repeat, onNews } = options;
-  const first = await runner.run();
-  findings.add(first);
-  if (runner.stopped || !findings.sawNode) return;
+/** Returns the lengths of the baseline runs, which serve all candidates. */
+async function runWhole(runner: Runner, candidates: CandidateKey[], rounds: number) {
+  const { percents, seed } = runner.options.schedule;
+  const selections = withBaselines(percents).flatMap((percent) =>
+    candidates.slice(0, percent === 0 ? 1 : undefined).map((candidate) => ({ candidate, percent })),
+  );
+  say(
+    'The program has no progress points, so each experiment is a whole run: ' +
+      `${rounds * selections.length} more. Ctrl-C keeps those that are done.`,
+  );
+  const [random, baselinesNs] = [createRandom(seed), [] as number[]];
+  const counts = { visits: new Map([[WHOLE_RUN, 100]]), requests: new Map() };
+  for (let round = 0; round < rounds; round++) {
+    for (const selection of shuffled(selections, random)) {
+      const { delayed, ...times } = timeRun(await runner.run(selection));
+      if (runner.stoppedBy) return baselinesNs;
+      const { percent } = selection;
+      for (const candidate of percent === 0 ? candidates : [selection.candidate]) {
+        runner.experiments.push({ candidate, percent, round: String(round), ...times, ...counts });
+      }
+      if (percent === 0) baselinesNs.push(times.durationNs);
+      if (delayed <= 1) continue;
+      runner.warnings.add(
+        'Several processes ran the same candidate. If they ran at the same time, its gain is overstated.',
+      );
+    }
+  }
+  return baselinesNs;
+}
 
-  const known = [...findings.candidates];
+async function explore(runner: Runner, { only, repeat, functions }: CausalOptions): Promise<void> {
+  const first = await runner.run();
+  if (runner.stoppedBy || !runner.sawNode) return;
+  const known = [...runner.candidates];
   const hasEnough =
     only.length > 0
       ? only.every((name) => known.map(nameOf).includes(name))
       : known.some((key) => kindOf(key) === 'region');
-  const functions = options.functions ?? (hasEnough ? 0 : DEFAULT_FUNCTIONS);
-  if (functions > 0) onNews?.('Running the program again to find its hottest functions.');
-  const wrapped = functions > 0 && (await addFunctions(runner, findings, functions));
-  const candidates = [...findings.candidates].filter(
-    (key) => only.length === 0 || only.includes(nameOf(key)),
-  );
-  if (runner.stopped || candidates.length === 0) return;
+  const count = functions ?? (hasEnough ? 0 : DEFAULT_FUNCTIONS);
+  const wrapped = count > 0 && (await addFunctions(runner, count));
+  const wanted = [...runner.candidates].filter((key) => !only.length || only.includes(nameOf(key)));
+  if (runner.stoppedBy || wanted.length === 0) return;
 
-  if (findings.points.size > 0) {
+  if (runner.points.size > 0) {
     const runs = (repeat ?? 1) - (wrapped ? 0 : 1);
-    if (runs > 0) onNews?.(`Experimenting in ${plural(runs, 'more run')}.`);
-    for (let run = 0; run < runs && !runner.stopped; run++) findings.add(await runner.run());
+    if (runs > 0) say(`Experimenting in ${plural(runs, 'more run')}.`);
+    for (let run = 0; run < runs && !runner.stoppedBy; run++) await runner.run();
     return;
   }
-  const plan = planWholeRuns(candidates, schedule, repeat ?? DEFAULT_WHOLE_RUNS);
-  onNews?.(
-    `The program has no progress points, so each experiment is a whole run: ${plan.length} more. ` +
-      'Ctrl-C keeps those that are done.',
-  );
-  await runWhole(runner, plan, findings, timeRun(first).durationNs);
+  const baselinesNs = await runWhole(runner, wanted, repeat ?? DEFAULT_WHOLE_RUNS);
+  if (median(baselinesNs) < timeRun(first).durationNs / 3) {
+    runner.warnings.add(
+      'Later runs were far shorter than the first. They get no standard input, and find what the ' +
+        'first one left behind: make sure that they do the same work.',
+    );
+  }
 }
 
-export async function recordCausalProfile(
-  command: readonly string[],
-  options: CausalOptions,
-): Promise<CausalProfile> {
-  const runner = new Runner(command, options);
-  const findings = new Findings();
-  await explore(runner, findings, options).finally(() => runner.close());
-  const { experiments } = findings;
+export async function recordCausalProfile(subject: Subject, options: CausalOptions) {
+  const runner = new Runner(subject, options);
+  await explore(runner, options);
+  const { experiments, runs, stoppedBy, hiddenErrors } = runner;
   const rankings = rank(experiments);
-  const { runs, ending, hiddenErrors, stopped } = runner;
-  const outcome = {
-    findings,
-    rankings,
-    only: options.only,
-    runs,
-    stoppedBy: stopped ? ending : null,
-  };
   return {
     experiments,
     rankings,
-    emptyReason: rankings.length > 0 ? null : emptyReason(outcome),
-    warnings: warningsOf(outcome),
     runs,
-    ending,
+    stoppedBy,
     hiddenErrors,
+    problems: problemsOf(runner, rankings),
   };
 }

@@ -1,73 +1,95 @@
-// Runs the program as often as the profile needs. Only the first run has the user's input and output.
+// Runs the program as often as the profile needs, and gathers what the runs report. Only the first
+// has the user's input and output.
 import type { StdioOptions } from 'node:child_process';
-import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import type { CpuProfile } from '../cpu/profile.js';
+import { closeSync, createReadStream } from 'node:fs';
+import { text } from 'node:stream/consumers';
+import { openScratchFile } from '../../base/scratch.js';
+import { largest, sum } from '../../measure/statistics.js';
 import { recordCpuProfile } from '../cpu/record.js';
-import { type Ending, launch, type Run } from '../launch/launch.js';
-import type { Report, RunSettings, Selection, Wrapping } from './protocol.js';
+import { type Ending, launch, type Run, type Subject } from '../launch/launch.js';
+import type {
+  CandidateKey,
+  Experiment,
+  Report,
+  RunSettings,
+  Selection,
+  ThreadSummary,
+  Wrapping,
+} from './protocol.js';
 
-type Common = Pick<RunSettings, 'schedule' | 'only'>;
+/** The most threads that wanted a core at once, each counted by the share of its life it was busy. */
+export function busyThreads(threads: readonly ThreadSummary[]): number {
+  const shareOf = ({ busyNs, startNs, endNs }: ThreadSummary) => busyNs / (endNs - startNs);
+  const stepNs = largest(threads.map(({ startNs, endNs }) => endNs - startNs)) / 100;
+  const firstNs = threads.reduce((least, { startNs }) => Math.min(least, startNs), Infinity);
+  const loads = Array.from({ length: 100 }, (_, step) => {
+    const atNs = firstNs + (step + 0.5) * stepNs;
+    return sum(threads.filter((each) => each.startNs < atNs && atNs < each.endNs).map(shareOf));
+  });
+  // A short-lived crowd, such as a pool that starts up, does not decide a run.
+  return loads.sort((a, b) => a - b)[80];
+}
 
 export class Runner {
+  readonly experiments: Experiment[] = [];
+  /** Every one that ran, even if `only` left it out. */
+  readonly candidates = new Set<CandidateKey>();
+  readonly points = new Set<string>();
+  readonly warnings = new Set<string>();
+  busyThreads = 0;
+  sawNode = false;
   runs = 0;
-  /** The first run's, unless a later one failed or was interrupted. */
-  ending: Ending = { status: 0, signal: null };
   /** After a failure or an interruption, the program is not run again. */
-  stopped = false;
+  stoppedBy: Ending | null = null;
   /** What a later run that failed wrote to standard error. */
   hiddenErrors = '';
-  private readonly folder = mkdtempSync(join(tmpdir(), 'forkmark-causal-'));
-  private wrappingPath: string | undefined;
+  /** For all later runs. */
+  wrapping: Wrapping | undefined;
 
   constructor(
-    private readonly command: readonly string[],
-    private readonly common: Common,
+    private readonly subject: Subject,
+    readonly options: Pick<RunSettings, 'schedule' | 'only'>,
   ) {}
 
-  /** For all later runs. */
-  wrap(wrapping: Wrapping): void {
-    this.wrappingPath = join(this.folder, 'wrapping.json');
-    writeFileSync(this.wrappingPath, JSON.stringify(wrapping));
-  }
-
-  async run(fixed?: Selection): Promise<Report[]> {
-    const { schedule, only } = this.common;
+  /** With `fixed`, the whole run is one experiment. A run that is not `kept` adds no findings. */
+  async run(fixed?: Selection, kept = true): Promise<ThreadSummary[]> {
+    const { schedule, only } = this.options;
     const settings: RunSettings = {
       schedule: { ...schedule, seed: schedule.seed + this.runs },
-      only,
-      fixed,
-      wrappingPath: this.wrappingPath,
+      ...{ only, fixed, wrapping: this.wrapping, hasSetUp: this.subject.isWorkload },
     };
     const preload = require.resolve('./inside/preload.js');
-    const { run } = await this.track(async (stdio) => ({
-      run: await launch<Report, RunSettings>(this.command, { preload, settings, stdio }),
-    }));
-    return run.reports;
-  }
-
-  async sample(): Promise<CpuProfile> {
-    return (await this.track((stdio) => recordCpuProfile(this.command, { stdio }))).profile;
-  }
-
-  close(): void {
-    rmSync(this.folder, { recursive: true, force: true });
-  }
-
-  private async track<Outcome extends { run: Run<unknown> }>(
-    start: (stdio: StdioOptions) => Promise<Outcome>,
-  ): Promise<Outcome> {
-    const errorsPath = join(this.folder, 'stderr');
-    const errors = openSync(errorsPath, 'w');
-    const stdio: StdioOptions = this.runs++ === 0 ? 'inherit' : ['ignore', 'ignore', errors];
-    const outcome = await start(stdio).finally(() => closeSync(errors));
-    const { status, signal, interrupted } = outcome.run;
-    if (status !== 0 || interrupted) {
-      this.stopped = true;
-      this.ending = { status, signal };
-      this.hiddenErrors = readFileSync(errorsPath, 'utf8');
+    const { reports } = await this.track((stdio) =>
+      launch<Report>(this.subject.command, { preload, settings, stdio }),
+    );
+    const threads = reports.flatMap((report) => ('thread' in report ? [report.thread] : []));
+    if (!kept) return threads;
+    for (const report of reports) {
+      if ('experiment' in report) this.experiments.push(report.experiment);
+      if ('candidate' in report) this.candidates.add(report.candidate);
+      if ('point' in report) this.points.add(report.point);
+      if ('warning' in report) this.warnings.add(report.warning);
     }
-    return outcome;
+    this.busyThreads = Math.max(this.busyThreads, busyThreads(threads));
+    this.sawNode ||= reports.length > 0;
+    return threads;
+  }
+
+  sample() {
+    return this.track((stdio) => recordCpuProfile(this.subject, { stdio }));
+  }
+
+  private async track<Outcome extends Run<unknown>>(
+    start: (stdio: StdioOptions) => Promise<Outcome>,
+  ) {
+    const fd = openScratchFile();
+    const run = await start(this.runs++ === 0 ? 'inherit' : ['ignore', 'ignore', fd]);
+    if (run.status === 0 && !run.interrupted) closeSync(fd);
+    else
+      [this.stoppedBy, this.hiddenErrors] = [
+        run,
+        await text(createReadStream('', { fd, start: 0 })),
+      ];
+    return run;
   }
 }

@@ -4,7 +4,6 @@ import type { TextTable } from '../../report/cell-tables.js';
 import type { Gain } from './estimate.js';
 import { WHOLE_RUN } from './protocol.js';
 import type { Ranking } from './ranking.js';
-import type { CausalProfile } from './record.js';
 
 export const LEGEND =
   'Each figure is the share of that time which would be saved, with its 95% confidence interval.';
@@ -16,12 +15,12 @@ export function formatGain(gain: Gain | undefined): string {
   return `${points(gain.value)}% ±${gain.margin === null ? '?' : points(gain.margin)}`;
 }
 
-export function measureOf({ point, kind }: Ranking): string {
+function measureOf({ point, kind }: Ranking): string {
   if (kind === 'latency') return `Latency of '${point}'`;
   return point === WHOLE_RUN ? 'Time of the whole run' : `Time per '${point}'`;
 }
 
-export function verdictOf({ value, margin }: Gain): string {
+function verdictOf({ value, margin }: Gain): string {
   if (margin === null) return 'unknown';
   if (Math.abs(value) <= margin) return 'no clear effect';
   return value > 0 ? 'gain' : 'loss';
@@ -43,18 +42,12 @@ export function rankingTable(ranking: Ranking): TextTable {
   };
 }
 
-export function problemsOf({ emptyReason, warnings }: CausalProfile): string[] {
-  return [
-    ...(emptyReason === null ? [] : [`The profile is empty: ${emptyReason}`]),
-    ...warnings.map((warning) => `Warning: ${warning}`),
-  ];
-}
-
 /** Empty if there is no ranking. */
 export function formatRankings(rankings: readonly Ranking[]): string {
-  const tables = rankings.map(rankingTable).map(({ caption, rows }) => {
-    const lines = [escapeControls(caption), ...alignColumns(rows)];
-    return `${lines.map((line) => line.trimEnd()).join('\n')}\n\n`;
-  });
+  const tables = rankings
+    .map(rankingTable)
+    .map(
+      ({ caption, rows }) => `${[escapeControls(caption), ...alignColumns(rows)].join('\n')}\n\n`,
+    );
   return tables.length > 0 ? `${tables.join('')}${LEGEND}\n` : '';
 }

@@ -1,14 +1,10 @@
+import type { Runtime } from 'node:inspector';
 import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { orElse } from '../launch/folder.js';
 
 /** A function as V8 names it. Lines and columns count from 0; a frame that has none has -1. */
-export interface Frame {
-  readonly functionName: string;
-  readonly scriptId: string;
-  readonly url: string;
-  readonly lineNumber: number;
-  readonly columnNumber: number;
-}
+export type Frame = Readonly<Runtime.CallFrame>;
 
 /** A frame that is no function: a process, a thread, or a kind of time. */
 export function heading(functionName: string): Frame {
@@ -23,12 +19,8 @@ export function frameKey({ functionName, url, lineNumber, columnNumber }: Frame)
 /** The frame's file and line, or '' if it has none. */
 export function placeOf({ url, lineNumber }: Frame): string {
   if (url === '') return '';
-  let path = url;
-  try {
-    path = fileURLToPath(url);
-  } catch {
-    // Not a file: one of Node's modules, or a name that the program gave to `vm`.
-  }
+  // It may be one of Node's modules, or a name that the program gave to `vm`.
+  const path = orElse(url, () => fileURLToPath(url));
   return lineNumber < 0 ? path : `${path}:${lineNumber + 1}`;
 }
 
@@ -63,13 +55,6 @@ export class Call {
     const calls: Call[] = [this];
     for (const call of calls) for (const child of call.children.values()) calls.push(child);
     return calls;
-  }
-
-  /** From the outermost frame to this one, without the root. */
-  stack(): Frame[] {
-    const frames: Frame[] = [];
-    for (let call: Call = this; call.parent; call = call.parent) frames.push(call.frame);
-    return frames.reverse();
   }
 }
 

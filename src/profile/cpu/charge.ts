@@ -4,7 +4,7 @@
 // running, else to the earlier one. Between two sleeping samples it is a burst that no sample saw,
 // and waits for the next running sample: bursts are hit in proportion to their length, so on average
 // each function gets its due.
-import type { CpuLog, Method } from './sampler.js';
+import { type CpuLog, type Method, readingAt } from './sampler.js';
 
 /** Being sampled wakes a sleeper for a few tens of microseconds. That is not the program's time. */
 const WAKE_UP_US = 100;
@@ -17,23 +17,6 @@ const ROUNDING_US = 2;
 interface Observation {
   readonly cpuUs: number;
   readonly running: boolean;
-}
-
-export interface Charges {
-  /** For each sample. */
-  readonly weightsUs: Float64Array;
-  readonly unseenUs: number;
-}
-
-/** The index of the last reading at or before `timeUs`, or 0. */
-function readingAt({ timesUs }: CpuLog, timeUs: number): number {
-  let low = 0;
-  for (let high = timesUs.length - 1; low < high; ) {
-    const middle = (low + high + 1) >>> 1;
-    if (timesUs[middle] <= timeUs) low = middle;
-    else high = middle - 1;
-  }
-  return low;
 }
 
 /** Each sample has a reading of its own, taken just before it. */
@@ -72,12 +55,12 @@ function pollObserver(log: CpuLog, intervalUs: number): (timeUs: number) => Obse
   };
 }
 
-/** `timesUs` are the instants of the samples, in order. */
+/** Gives a weight to each of the samples, whose instants are `timesUs`, in order. */
 export function chargeCpuTime(
   timesUs: readonly number[],
   log: CpuLog,
   { method, intervalUs }: { method: Method; intervalUs: number },
-): Charges {
+) {
   const observe = method === 'signal' ? signalObserver(log) : pollObserver(log, intervalUs);
   const weightsUs = new Float64Array(timesUs.length);
   let bursts: { timeUs: number; cpuUs: number }[] = [];
@@ -100,10 +83,4 @@ export function chargeCpuTime(
   }
   for (const burst of bursts) unseenUs += burst.cpuUs;
   return { weightsUs, unseenUs };
-}
-
-/** For `--idle`: each sample stands for the time since the one before. */
-export function chargeElapsedTime(timesUs: readonly number[], startUs: number): Charges {
-  const weightsUs = Float64Array.from(timesUs, (timeUs, i) => timeUs - (timesUs[i - 1] ?? startUs));
-  return { weightsUs, unseenUs: 0 };
 }

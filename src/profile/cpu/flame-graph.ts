@@ -42,7 +42,7 @@ function kindOf({ frame: { url, functionName } }: Call, belowThread: boolean): s
   return url.includes('node_modules') ? 'node_modules' : 'your code';
 }
 
-function flameNode(call: Call, threads: ReadonlySet<Call>, belowThread = false): FlameNode {
+function flameNode(call: Call, threads: CpuProfile['tracks'], belowThread = false): FlameNode {
   return {
     name: call.parent ? labelOf(call.frame) : 'all',
     place: placeOf(call.frame),
@@ -56,14 +56,14 @@ function flameNode(call: Call, threads: ReadonlySet<Call>, belowThread = false):
 
 /** One page that needs no network and no other file. */
 export function toFlameGraph(profile: CpuProfile): string {
-  const { command, settings, tree, tracks } = profile;
+  const { title, settings, tree, tracks } = profile;
   const meaning = settings.idle
     ? 'Width is elapsed time in each JavaScript thread, sleep included, and CPU time elsewhere.'
     : 'Width is CPU time: a thread counts only while it ran.';
   const data = JSON.stringify({
-    title: command.join(' '),
+    title,
     about: `${meaning} Callers are above the functions that they call. Click a frame to zoom in.`,
-    root: flameNode(tree.root, new Set(tracks.map((track) => track.call))),
+    root: flameNode(tree.root, tracks),
     tables: summaryTables(profile, LISTED_FUNCTIONS),
   });
   return [

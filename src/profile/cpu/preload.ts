@@ -1,40 +1,55 @@
 // Runs first in every thread of a profiled program.
+import { subscribe } from 'node:diagnostics_channel';
 import { basename } from 'node:path';
-import { isMainThread, threadId } from 'node:worker_threads';
+import { threadId } from 'node:worker_threads';
 import { messageOf } from '../../base/errors.js';
 import { nativeSystem } from '../../native/system.js';
-import { joinLaunch, type LaunchedThread } from '../launch/thread.js';
-import { type CollectorThread, observeMarks, scanProcess } from './collector-threads.js';
-import { type Sampled, type SamplingSettings, startSampling } from './sampler.js';
+import type { ThreadId } from '../launch/folder.js';
+import { joinLaunch, TIMED_RUN } from '../launch/thread.js';
+import { type Sighting, Sightings, scanProcess } from './other-threads.js';
+import { nowUs, type Sampled, type SamplingSettings, startSampling } from './sampler.js';
 
-export interface ThreadReport extends Sampled {
-  readonly pid: number;
+/** The CPU time that had been used by an instant. */
+interface Usage {
+  readonly atUs: number;
+  readonly threadUs: number;
+  readonly processUs: number;
+  readonly others: Sighting[];
+}
+
+export interface ThreadReport extends Sampled, ThreadId {
   readonly tid: number;
-  /** Node's number for the thread: 0 is the main thread. */
-  readonly threadId: number;
   readonly script: string;
-  readonly collectorThreads: CollectorThread[];
+  /** Set if what came before was a workload's set-up. */
+  readonly start?: Usage;
+  readonly end: Usage;
 }
 
-export interface FailureReport {
-  readonly pid: number;
-  readonly threadId: number;
-  readonly failure: string;
-}
+export type Report = ThreadReport | (ThreadId & { readonly failure: string });
 
-function profileThread(thread: LaunchedThread<SamplingSettings, ThreadReport>): void {
+function profileThread({ settings, report, onEnd }: NonNullable<typeof thread>): void {
   const script = basename(process.argv[1] ?? 'node');
-  const marks = observeMarks();
-  const stop = startSampling(thread.settings);
-  const tid = nativeSystem().threadId();
-  thread.onEnd(() => {
-    const sampled = stop();
-    const collectorThreads = [...marks(), ...(isMainThread ? scanProcess(process.pid) : [])];
-    thread.report({ ...sampled, pid: process.pid, tid, threadId, script, collectorThreads });
+  const marks = new Sightings().observeMarks();
+  const stop = startSampling(settings);
+  const { threadId: osThreadId, threadCpuNs } = nativeSystem();
+  const usage = (): Usage => {
+    const others = [...marks.since(), ...scanProcess(process.pid)];
+    const { user, system } = process.cpuUsage();
+    return { atUs: nowUs(), threadUs: threadCpuNs() / 1000, processUs: user + system, others };
+  };
+  let start: Usage | undefined;
+  subscribe(TIMED_RUN, () => {
+    start = usage();
+  });
+  onEnd(() => {
+    // The profiler's threads are seen while they live, and the time of the look is cut off.
+    const [stopUs, end] = [nowUs(), usage()];
+    const sampled = stop(start?.atUs, stopUs);
+    report({ ...sampled, pid: process.pid, tid: osThreadId(), threadId, script, start, end });
   });
 }
 
-const thread = joinLaunch<SamplingSettings, ThreadReport | FailureReport>(__filename);
+const thread = joinLaunch<SamplingSettings, Report>(__filename);
 try {
   if (thread) profileThread(thread);
 } catch (thrown) {

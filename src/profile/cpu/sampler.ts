@@ -27,6 +27,8 @@ export interface Sampled {
   /** Its instants are on the log's clock, that of `process.hrtime`. */
   readonly stacks: Profiler.Profile;
   readonly log: CpuLog;
+  /** By script id, its `sourceMappingURL`. Only V8 knows that of code which a loader made. */
+  readonly mapLinks: ReadonlyMap<string, string>;
 }
 
 interface NativeSampler {
@@ -40,7 +42,18 @@ export const hasSignalMethod = (): boolean => loadAddon<NativeSampler>().hasSamp
 
 // Taken now, because a test runner's fake timers may replace it.
 const hrtimeNs = process.hrtime.bigint;
-const nowUs = (): number => Number(hrtimeNs() / 1000n);
+export const nowUs = (): number => Number(hrtimeNs() / 1000n);
+
+/** The index of the last reading at or before `timeUs`, or 0. */
+export function readingAt({ timesUs }: CpuLog, timeUs: number): number {
+  let low = 0;
+  for (let high = timesUs.length - 1; low < high; ) {
+    const middle = (low + high + 1) >>> 1;
+    if (timesUs[middle] <= timeUs) low = middle;
+    else high = middle - 1;
+  }
+  return low;
+}
 
 /** A session on its own thread answers before `post` returns. */
 function call(session: Session, method: string, params: object = {}) {
@@ -58,9 +71,9 @@ function call(session: Session, method: string, params: object = {}) {
  * Call this before anything loads the addon. All Node-API functions share one entry point, so V8 would
  * give all their time to one of those that exist now. With none, it goes to each one's caller.
  *
- * Returns the function that stops sampling.
+ * Returns the function that stops sampling, and keeps what lies between two instants.
  */
-export function startSampling({ method, intervalUs }: SamplingSettings): () => Sampled {
+export function startSampling({ method, intervalUs }: SamplingSettings) {
   const session: Session = new (require('node:inspector').Session)();
   session.connect();
   call(session, 'Profiler.enable');
@@ -69,17 +82,26 @@ export function startSampling({ method, intervalUs }: SamplingSettings): () => S
   const native = loadAddon<NativeSampler>();
   native.startCpuLog(method === 'poll' ? intervalUs / 2 : 0);
 
-  return () => {
-    const log = native.stopCpuLog();
+  return (fromUs: number | undefined, toUs: number): Sampled => {
+    const whole = native.stopCpuLog();
     const stop = call(session, 'Profiler.stop');
-    session.disconnect();
     const { profile } = stop.result as Profiler.StopReturnType;
+    const sampledIds = new Set(profile.nodes.map(({ callFrame }) => callFrame.scriptId));
+    const mapLinks = new Map<string, string>();
+    session.on('Debugger.scriptParsed', ({ params: { scriptId, sourceMapURL = '' } }) => {
+      if (sampledIds.has(scriptId)) mapLinks.set(scriptId, sourceMapURL);
+    });
+    session.post('Debugger.enable');
+    session.disconnect();
     // V8's clock is usually ours. If not, the least shift that puts each end inside its call is used.
     const leastUs = Math.max(start.beforeUs - profile.startTime, stop.beforeUs - profile.endTime);
     const mostUs = Math.min(start.afterUs - profile.startTime, stop.afterUs - profile.endTime);
     const shiftUs = Math.min(Math.max(0, leastUs), mostUs);
     profile.startTime += shiftUs;
-    profile.endTime += shiftUs;
-    return { stacks: profile, log };
+    profile.endTime = toUs;
+    const first = readingAt(whole, fromUs ?? 0);
+    const [timesUs, cpuUs] = [whole.timesUs.subarray(first), whole.cpuUs.subarray(first)];
+    const log = { timesUs, cpuUs, asleep: whole.asleep.subarray(first), full: whole.full };
+    return { stacks: profile, log, mapLinks };
   };
 }

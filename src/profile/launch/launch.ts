@@ -1,21 +1,28 @@
 // Runs a user's command with a preload in each of its Node threads. See thread.ts for the other side.
 import { type StdioOptions, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, rmSync } from 'node:fs';
-import { constants, tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { constants } from 'node:os';
+import { setTimeout } from 'node:timers/promises';
 import { describe } from '../../base/describe.js';
-import { InvalidArgumentError, messageOf } from '../../base/errors.js';
-import { withPreload } from './environment.js';
+import { fileError, InvalidArgumentError, messageOf } from '../../base/errors.js';
+import { withScratchFolder } from '../../base/scratch.js';
+import { escapeControls } from '../../base/terminal-text.js';
+import {
+  enrolledThreads,
+  orElse,
+  readReports,
+  store,
+  type ThreadId,
+  withPreload,
+} from './folder.js';
 import { SignalRelay } from './relay.js';
-import { readReports } from './reports.js';
-import { awaitStragglers, type EnrolledThread, enrolledThreads } from './roll.js';
 
-export interface LaunchOptions<Settings> {
+export type Subject = Readonly<{ command: readonly string[]; title: string; isWorkload?: boolean }>;
+
+interface LaunchOptions {
   /** The real path of a CommonJS file that calls `joinLaunch(__filename)`. */
   readonly preload: string;
-  /** Reaches every thread, as JSON. */
-  readonly settings: Settings;
+  readonly settings: object;
   /** By default the program has the launcher's own input and output. */
   readonly stdio?: StdioOptions;
   readonly onStart?: (pid: number) => void;
@@ -30,10 +37,14 @@ export interface Ending {
 export interface Run<Report> extends Ending {
   readonly reports: Report[];
   /** Threads that called `onEnd` and were killed outright, stayed blocked or are still running. */
-  readonly unfinished: EnrolledThread[];
+  readonly unfinished: ThreadId[];
   /** Whether the launcher got a signal meanwhile, even one that the program survived. */
   readonly interrupted: boolean;
 }
+
+const PATIENCE_MS = 3000;
+
+export const say = (text: string): void => console.error(`forkmark: ${escapeControls(text)}`);
 
 export function startFailure(program: string, cause: unknown): InvalidArgumentError {
   const { code } = cause as NodeJS.ErrnoException;
@@ -45,16 +56,27 @@ export function startFailure(program: string, cause: unknown): InvalidArgumentEr
   );
 }
 
-export async function launch<Report, Settings = unknown>(
+/** After Ctrl-C a shell or npm may die at once, while the Node under it is still reporting. */
+async function awaitStragglers(folder: string): Promise<void> {
+  const isAlive = ({ pid }: ThreadId) => orElse(false, () => process.kill(pid, 0));
+  const deadlineMs = performance.now() + PATIENCE_MS;
+  while (enrolledThreads(folder).some(isAlive) && performance.now() < deadlineMs)
+    await setTimeout(10);
+}
+
+export async function launch<Report>(
   [program, ...args]: readonly string[],
-  { preload, settings, stdio = 'inherit', onStart }: LaunchOptions<Settings>,
+  { preload, settings, stdio = 'inherit', onStart }: LaunchOptions,
 ): Promise<Run<Report>> {
   if (!program) throw new InvalidArgumentError('Name a command to run, as in `-- node app.js`.');
-  const folder = mkdtempSync(join(tmpdir(), 'forkmark-'));
   const relay = new SignalRelay();
-  try {
-    const env = withPreload(process.env, preload, { folder, settings });
-    const child = spawn(program, args, { stdio, env });
+  return withScratchFolder(async (folder) => {
+    try {
+      store(folder, 'settings', settings);
+    } catch (cause) {
+      throw fileError(`write in ${folder}`, cause);
+    }
+    const child = spawn(program, args, { stdio, env: withPreload(process.env, preload, folder) });
     relay.relayTo(child);
     if (child.pid !== undefined) onStart?.(child.pid);
     const [status, signal] = await once(child, 'exit').catch((cause: unknown) => {
@@ -63,11 +85,8 @@ export async function launch<Report, Settings = unknown>(
     const interrupted = relay.received !== null;
     if (interrupted) await awaitStragglers(folder);
     const unfinished = enrolledThreads(folder);
-    return { status, signal, interrupted, unfinished, reports: readReports(folder) };
-  } finally {
-    rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
-    await relay.close();
-  }
+    return { status, signal, interrupted, unfinished, reports: readReports<Report>(folder) };
+  }).finally(() => relay.close());
 }
 
 /** Makes this process end as the program did, once its own output is written. */

@@ -1,45 +1,39 @@
 // The program's side of a launch. It runs before the user's code, in every thread.
-import { existsSync } from 'node:fs';
-import { onThreadEnd } from './ending.js';
-import { type Briefing, briefingFor, withPreload } from './environment.js';
-import { writeReport } from './reports.js';
-import { enrol } from './roll.js';
-import { interceptWorkers } from './workers.js';
+import { interceptWorkers, onThreadEnd } from './ending.js';
+import { enrol, folderFor, load, orElse, reportName, store, withPreload } from './folder.js';
 
-export interface LaunchedThread<Settings, Report> extends Briefing<Settings> {
-  /** Sends the launcher anything that `structuredClone` takes, at once and as often as wanted. */
-  report(report: Report): void;
-  /** Calls `finish` once, when this thread is about to end. It must be synchronous, and it may interrupt other code. */
-  onEnd(finish: () => void): void;
-}
+/** A workload's process publishes on this diagnostics channel when its set-up is over. */
+export const TIMED_RUN = 'forkmark.timed-run';
 
-/** A Worker inherits the preload unless it is given an environment without it. */
-function keepPreloadInWorkers(preload: string, briefing: Briefing): void {
-  interceptWorkers((options, proceed) => {
-    const env = options?.env ?? process.env;
-    if (typeof env !== 'object' || briefingFor(preload, env)) return proceed(options);
-    return proceed({ ...options, env: withPreload(env, preload, briefing) });
-  });
-}
+export type LaunchedThread<Settings, Report> = NonNullable<
+  ReturnType<typeof joinLaunch<Settings, Report>>
+>;
 
 /** Undefined if this thread was not launched with `preload`, or the launch is over. */
-export function joinLaunch<Settings, Report>(
-  preload: string,
-): LaunchedThread<Settings, Report> | undefined {
-  const briefing = briefingFor(preload, process.env) as Briefing<Settings> | undefined;
-  if (briefing === undefined || !existsSync(briefing.folder)) return undefined;
-  keepPreloadInWorkers(preload, briefing);
+export function joinLaunch<Settings, Report>(preload: string) {
+  const folder = folderFor(preload, process.env);
+  const settings = folder && orElse<Settings | null>(null, () => load(folder, 'settings'));
+  if (!folder || !settings) return undefined;
+  // A Worker inherits the preload unless it is given an environment without it.
+  interceptWorkers((options, proceed) => {
+    const env = options?.env ?? process.env;
+    if (typeof env !== 'object' || folderFor(preload, env)) return proceed(options);
+    return proceed({ ...options, env: withPreload(env, preload, folder) });
+  });
   let allWritten = true;
   return {
-    ...briefing,
-    report(report) {
-      if (!writeReport(briefing.folder, report)) allWritten = false;
+    settings: settings as Settings,
+    /** The program must not fail because the launcher has gone or the disk is full. */
+    report(report: Report): void {
+      if (orElse<unknown>(false, () => store(folder, reportName(), report)) === false)
+        allWritten = false;
     },
-    onEnd(finish) {
-      const signOff = enrol(briefing.folder);
+    /** Calls `finish` once, as this thread ends. It must be synchronous, and may interrupt other code. */
+    onEnd(finish: () => void): void {
+      const signOff = orElse(null, () => enrol(folder));
       onThreadEnd(() => {
         finish();
-        if (allWritten) signOff();
+        if (allWritten) signOff?.();
       });
     },
   };

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
-import { busyThreads } from '../../../dist/profile/causal/findings.js';
 import { recordCausalProfile } from '../../../dist/profile/causal/record.js';
+import { busyThreads } from '../../../dist/profile/causal/runner.js';
 import { concurrent } from '../../support/heaps.mjs';
 import { node, root, useSandbox } from '../sandbox.mjs';
 
@@ -12,7 +12,7 @@ const MARKS = `const { progress, region, begin, end } = require(${JSON.stringify
   const spin = (ms) => { for (const until = performance.now() + ms; performance.now() < until; ); };
   const { folder } = Object.values(JSON.parse(process.env.FORKMARK_LAUNCH))[0];
   // Reports are files, so a program can go on until enough experiments are done, however slowly.
-  const reported = (count) => require('node:fs').readdirSync(folder).length > count;`;
+  const reported = (count) => require('node:fs').readdirSync(folder).length > count + 1;`;
 const QUICK = ['--speedups', '50', '--experiment-ms', '2'];
 
 describe('forkmark causal', () => {
@@ -20,11 +20,14 @@ describe('forkmark causal', () => {
   const causal = (source, ...flags) =>
     sandbox.forkmark(['causal', ...QUICK, ...flags, '--', node, sandbox.write('app.cjs', source)]);
   const record = (source, only) =>
-    recordCausalProfile([node, sandbox.write('app.cjs', source)], {
-      schedule: { percents: [50], experimentMs: 2, seed: 1 },
-      only,
-      functions: 0,
-    });
+    recordCausalProfile(
+      { command: [node, sandbox.write('app.cjs', source)] },
+      {
+        schedule: { percents: [50], experimentMs: 2, seed: 1 },
+        only,
+        functions: 0,
+      },
+    );
   const delaysAt = (percent, { experiments }) =>
     experiments.filter((each) => each.percent === percent).map(({ delayNs }) => delayNs);
 
@@ -87,6 +90,31 @@ describe('forkmark causal', () => {
     assert.equal(status, 0, stderr);
     assert.match(stderr, /Running tree.*under stw.*added to profile\.coz/s);
     assert.equal(sandbox.read('profile.coz').match(/^startup/gm).length, 2);
+  });
+
+  it("ignores a workload's set-up, and tries its page faults", async () => {
+    const workload = join(root, 'test/profile/slow-set-up.mjs');
+    const flags = [
+      '--workload',
+      workload,
+      '--live',
+      '1m',
+      '--duration',
+      '0.05',
+      '--only',
+      'untimed',
+    ];
+    const { stderr } = await sandbox.forkmark(['causal', ...QUICK, ...flags]);
+    assert.match(stderr, /Those that did: 'timed' and 'faults'\./);
+  });
+
+  it('says that it leaves out a function that came through a loader', async () => {
+    const source = `function hot() { for (const us = process.cpuUsage().user + 2e5; process.cpuUsage().user < us; ); } hot();`;
+    const loader = `require.extensions['.x'] = (module, path) =>
+      module._compile(require('fs').readFileSync(path, 'utf8') + '\\n// transformed', path);`;
+    sandbox.write('hot.x', source);
+    const { stderr } = await causal(`${loader} require('./hot.x');`, '--only', 'hot (hot.x:1)');
+    assert.match(stderr, /Calls of .*hot \(hot\.x:1\).* left out: .*through a loader/);
   });
 
   it("runs the manual's example", async () => {

@@ -35,6 +35,24 @@ describe('virtual speed-ups, on a simulated clock', () => {
     assert.deepEqual(gains, { outer: [15, 30, 45, 60], inner: [10, 20, 30, 40] });
   });
 
+  it('gives page faults the time that they add to operations, and none of a step', () => {
+    const simulation = new Simulation();
+    const thread = simulation.thread();
+    let faults = 0;
+    const gains = simulation.gains(() => {
+      simulation.spend(2 * MS);
+      thread.batchEnded(1, faults);
+      thread.stepBegan('sweep');
+      simulation.spend(2 * MS);
+      thread.stepEnded('sweep');
+      simulation.spend(2 * MS + 4 * MS);
+      faults += 100;
+      thread.batchEnded(1, faults);
+      thread.progress('step');
+    });
+    assert.deepEqual(gains, { faults: [10, 20, 30, 40], sweep: [5, 10, 15, 20] });
+  });
+
   it('gains from the slower of two threads only until the other is slower', () => {
     assert.deepEqual(lockstep(new Simulation(), 10, 6), [25, 40, 40, 40]);
   });

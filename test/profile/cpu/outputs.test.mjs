@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { existsSync, mkdirSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
-import { hottestFunctions } from '../../../dist/profile/cpu/hottest.js';
 import { planOutput } from '../../../dist/profile/cpu/outputs.js';
 import { buildProfile } from '../../../dist/profile/cpu/profile.js';
+import { hottestFunctions } from '../../../dist/profile/cpu/summary.js';
 import { node, useSandbox } from '../sandbox.mjs';
 import { profiling } from './programs.mjs';
 
@@ -23,12 +23,13 @@ function smallProfile() {
   ];
   const report = {
     ...{ pid: 7, tid: 7, threadId: 0, script: 'app.js' },
-    stacks: { nodes, samples, startTime: 0, timeDeltas: samples.map(() => 1000) },
+    stacks: { nodes, samples, startTime: 0, endTime: 40_000, timeDeltas: samples.map(() => 1000) },
+    end: { threadUs: 40_000, processUs: 40_000 },
     log: { timesUs, cpuUs: timesUs, asleep: timesUs.map(() => 0) },
   };
   const clone = (pid) => ({ name: 'forkmark-clone', ownerPid: 7, pid, tid: pid, cpuUs: 5000 });
   const settings = { method: 'signal', intervalUs: 1000, idle: false };
-  return buildProfile(['node', AWKWARD], settings, [report], [clone(8), clone(9)]);
+  return buildProfile({ title: `node ${AWKWARD}`, settings }, [report], [clone(8), clone(9)]);
 }
 
 describe('profile outputs', () => {

@@ -16,6 +16,7 @@ const SMALLEST_DEBT_NS = 5000;
 const PATIENCE_NS = 1e9;
 
 export class Debtor {
+  pausedNs = 0;
   private readonly depths = new Int32Array(CAPACITY);
   private readonly selected: Int32Array;
   private running = NONE;
@@ -43,6 +44,14 @@ export class Debtor {
     else this.poll();
   }
 
+  /** Books time of a candidate that is known only afterwards. */
+  ran(candidate: number, ns: number): void {
+    if (candidate === NONE || candidate !== this.selected[0]) return;
+    const nowNs = this.clock.nowNs();
+    this.account.advance(nowNs - Math.round(ns), candidate);
+    this.resume(nowNs);
+  }
+
   /** Like `pay`, but cheap when it is called very often: then it may do nothing, and return null. */
   poll(throttle = this.throttle): number | null {
     if (throttle.skip()) return null;
@@ -63,6 +72,7 @@ export class Debtor {
       this.clock.pause(owedNs);
       const pausedNs = this.clock.nowNs() - nowNs;
       this.account.add(pausedNs);
+      this.pausedNs += pausedNs;
       nowNs += pausedNs;
       owedNs = this.account.advance(nowNs, NONE);
     }

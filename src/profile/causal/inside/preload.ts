@@ -1,5 +1,5 @@
 // Runs first in every thread of a program under `forkmark causal`.
-import { readFileSync } from 'node:fs';
+import { subscribe } from 'node:diagnostics_channel';
 import { performance } from 'node:perf_hooks';
 import {
   getEnvironmentData,
@@ -9,8 +9,8 @@ import {
 } from 'node:worker_threads';
 import { monotonicOffsetMs } from '../../../measure/monotonic.js';
 import { observers } from '../../../measure/observer.js';
-import { joinLaunch, type LaunchedThread } from '../../launch/thread.js';
-import { HOOKS_GLOBAL, type Report, type RunSettings, type Wrapping } from '../protocol.js';
+import { joinLaunch, type LaunchedThread, TIMED_RUN } from '../../launch/thread.js';
+import { HOOKS_GLOBAL, type Report, type RunSettings } from '../protocol.js';
 import { Board, nativeCausal } from './books.js';
 import type { Clock } from './debtor.js';
 import { watchMeetings } from './meetings.js';
@@ -31,9 +31,7 @@ function realClock(): Clock {
 }
 
 function profileThisThread({ settings, report, onEnd }: LaunchedThread<RunSettings, Report>): void {
-  const { wrappingPath } = settings;
-  const wrapping: Wrapping | undefined =
-    wrappingPath === undefined ? undefined : JSON.parse(readFileSync(wrappingPath, 'utf8'));
+  const { wrapping } = settings;
   if (wrapping !== undefined) substituteSources(wrapping);
 
   const clock = realClock();
@@ -50,11 +48,20 @@ function profileThisThread({ settings, report, onEnd }: LaunchedThread<RunSettin
   else process.on('exit', () => debtor.pay());
 
   // The profiler's own start is left out of a run's time, and with it Node's.
-  const startNs = clock.nowNs();
+  let startNs = clock.nowNs();
+  let beforeNs = 0;
+  const busyBy = (nowNs: number) =>
+    nowNs - debtor.asleepNs(nowNs) + (isMainThread ? books.markerBusyNs() : 0);
+  const begin = () => {
+    startNs = clock.nowNs();
+    beforeNs = busyBy(startNs);
+    profiler.endSetUp();
+  };
+  if (settings.hasSetUp && isMainThread) subscribe(TIMED_RUN, begin);
+  else begin();
   onEnd(() => {
     const endNs = clock.nowNs();
-    const busyNs =
-      endNs - startNs - debtor.asleepNs(endNs) + (isMainThread ? books.markerBusyNs() : 0);
+    const busyNs = busyBy(endNs) - beforeNs;
     const delayNs = books.totalNs(endNs) - debtor.owedNs(endNs);
     const calls = [...profiler.calls];
     report({

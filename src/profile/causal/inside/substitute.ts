@@ -7,10 +7,10 @@ import type { Wrapping } from '../protocol.js';
 type Compile = (this: unknown, source: string, path: string, ...rest: unknown[]) => unknown;
 type SyncLoad = (url: string, context: object) => LoadFnOutput;
 
-let files: Wrapping['files'] = {};
+let files: Wrapping['files'] = new Map();
 
 function substitute(path: string, source: string): string {
-  const file = Object.hasOwn(files, path) ? files[path] : undefined;
+  const file = files.get(path);
   return file?.before === source.replace(/^\uFEFF/, '') ? file.after : source;
 }
 

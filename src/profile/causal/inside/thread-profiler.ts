@@ -11,6 +11,7 @@ import {
 import { type Board, type Books, CAPACITY, type NameList, NONE, plainAtomics } from './books.js';
 import { Conductor } from './conductor.js';
 import { type Clock, Debtor } from './debtor.js';
+import { FaultMeter } from './fault-meter.js';
 import { Throttle } from './throttle.js';
 
 export interface Surroundings {
@@ -22,19 +23,6 @@ export interface Surroundings {
   report(report: Report): void;
 }
 
-/** Remembers answers, up to a bound: a program might put a request's number in its names. */
-function remembering(find: (name: string) => number): (name: string) => number {
-  const ids = new Map<string, number>();
-  return (name) => {
-    let id = ids.get(name);
-    if (id !== undefined) return id;
-    if (ids.size >= 4 * CAPACITY) return NONE;
-    id = find(name);
-    ids.set(name, id);
-    return id;
-  };
-}
-
 /** Connects one thread's marks, wrapped functions and heaps to the experiments. */
 export class ThreadProfiler implements Hooks, CollectorObserver {
   readonly debtor: Debtor;
@@ -44,13 +32,19 @@ export class ThreadProfiler implements Hooks, CollectorObserver {
   private readonly functionDepths: Int32Array;
   private readonly functionIds: Int32Array;
   private readonly warnings = new Set<string>();
-  private readonly regionId = remembering((name) => this.candidateId(`region:${name}`));
-  private readonly phaseId = remembering((name) => this.candidateId(`phase:${name}`));
-  private readonly throughputId = remembering((name) => this.pointId('throughput points', name));
-  private readonly latencyId = remembering((name) => this.pointId('latency points', name));
+  private readonly regionId = this.remembering((name) => this.candidateId(`region:${name}`));
+  private readonly phaseId = this.remembering((name) => this.candidateId(`phase:${name}`));
+  private readonly throughputId = this.remembering((name) =>
+    this.pointId('throughput points', name),
+  );
+  private readonly latencyId = this.remembering((name) => this.pointId('latency points', name));
   /** Their own, or calls that alternate with them could take every turn. */
   private readonly pointThrottle = new Throttle();
+  private readonly faults = new FaultMeter();
   private waitsForMarker = false;
+  private inSetUp: boolean;
+  /** The time in the collector's steps, without the pauses. */
+  private stepsNs = 0;
 
   constructor(private readonly around: Surroundings) {
     const { books, board, clock, settings, functionNames } = around;
@@ -58,6 +52,7 @@ export class ThreadProfiler implements Hooks, CollectorObserver {
     this.conductor = new Conductor(books, board, settings.schedule, (experiment) =>
       around.report({ experiment }),
     );
+    this.inSetUp = settings.hasSetUp ?? false;
     this.calls = new Float64Array(functionNames.length);
     this.functionDepths = new Int32Array(functionNames.length);
     this.functionIds = new Int32Array(functionNames.length);
@@ -69,6 +64,16 @@ export class ThreadProfiler implements Hooks, CollectorObserver {
     if (settings.fixed === undefined) return;
     const { candidate, percent } = settings.fixed;
     this.conductor.select(clock.nowNs(), this.intern('candidates', candidate), percent);
+  }
+
+  endSetUp(): void {
+    this.inSetUp = false;
+    this.calls.fill(0);
+  }
+
+  batchEnded(operations: number, faults: number): void {
+    const costNs = this.faults.costNs(operations, faults, this.unpausedNs() - this.stepsNs);
+    this.debtor.ran(this.phaseId('faults'), costNs);
   }
 
   progress(name: string): void {
@@ -134,6 +139,7 @@ export class ThreadProfiler implements Hooks, CollectorObserver {
   }
 
   stepBegan(step: Step): void {
+    this.stepsNs -= this.unpausedNs();
     if (step === 'wait') {
       this.waitsForMarker = this.debtor.beginWait();
       return;
@@ -148,6 +154,7 @@ export class ThreadProfiler implements Hooks, CollectorObserver {
   stepEnded(step: Step): void {
     if (step !== 'wait') this.debtor.leave(this.phaseId(step));
     else if (this.waitsForMarker) this.debtor.endWait(true);
+    this.stepsNs += this.unpausedNs();
   }
 
   markAccepted(): void {
@@ -155,6 +162,7 @@ export class ThreadProfiler implements Hooks, CollectorObserver {
   }
 
   cycleEnded(_heap: ObservedHeap, { startedAtMs, endedAtMs }: Cycle): void {
+    if (this.inSetUp) return;
     this.conductor.cycleEnded(this.around.clock.nowNs(), 1e6 * (endedAtMs - startedAtMs));
   }
 
@@ -162,6 +170,20 @@ export class ThreadProfiler implements Hooks, CollectorObserver {
     if (this.warnings.has(warning)) return;
     this.warnings.add(warning);
     this.around.report({ warning });
+  }
+
+  /** Remembers answers, up to a bound: a program might put a request's number in its names. */
+  private remembering(find: (name: string) => number): (name: string) => number {
+    const ids = new Map<string, number>();
+    return (name) => {
+      const id = ids.get(name);
+      if (id !== undefined || this.inSetUp || ids.size >= 4 * CAPACITY) return id ?? NONE;
+      return ids.set(name, find(name)).get(name) as number;
+    };
+  }
+
+  private unpausedNs(): number {
+    return this.around.clock.nowNs() - this.debtor.pausedNs;
   }
 
   private visited(nowNs: number): void {
@@ -174,6 +196,7 @@ export class ThreadProfiler implements Hooks, CollectorObserver {
 
   private candidateId(candidate: CandidateKey): number {
     const { only } = this.around.settings;
+    if (this.inSetUp) return NONE;
     this.around.report({ candidate });
     const wanted = only.length === 0 || only.includes(nameOf(candidate));
     return wanted ? this.intern('candidates', candidate) : NONE;

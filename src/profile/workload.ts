@@ -1,0 +1,43 @@
+import { InvalidArgumentError } from '../base/errors.js';
+import { describeCell } from '../experiment/cell.js';
+import { baselinesFor } from '../experiment/contestants.js';
+import { checkFit } from '../experiment/fit.js';
+import { layOutGrid } from '../experiment/grid.js';
+import { usableMemoryBytes } from '../experiment/machine.js';
+import { type BenchOptions, readOptions } from '../experiment/options.js';
+import { isV8 } from '../experiment/roles.js';
+import { nodeFlagsFor } from '../experiment/runner.js';
+import { loaderFlagsFor } from '../experiment/user-module.js';
+import { type Subject, say } from './launch/launch.js';
+import type { WorkloadJob } from './workload-main.js';
+
+/** A user's command, or one that runs a workload: for `seconds`, or else as one trial. */
+export async function subjectOf(what: string[] | BenchOptions, seconds?: number): Promise<Subject> {
+  if (Array.isArray(what)) return { command: what, title: what.join(' ') };
+  const settings = readOptions({ ...what, collectors: what.collectors ?? 'snapshot' });
+  const { points } = await layOutGrid(settings);
+  const [{ contestants, ...point }] = points;
+  const { seeds, cycles, operations } = settings;
+  if (Math.max(points.length, contestants.length, seeds.length) > 1) {
+    throw new InvalidArgumentError(
+      'A profile is of one workload, collector and size: give no lists.',
+    );
+  }
+  checkFit(points, usableMemoryBytes());
+  const [contestant] = contestants;
+  const job: WorkloadJob = {
+    ...{ ...point, contestant, seed: seeds[0], cycles, operations },
+    ...{ plan: null, loadRate: null, trace: null, heartbeatMs: Number.MAX_SAFE_INTEGER },
+    durationMs: seconds && 1000 * seconds,
+    planner: isV8(contestant) ? baselinesFor(contestants)[0] : undefined,
+  };
+  const title = `${describeCell(point.cell)}, under ${contestant.label}`;
+  say(`Running ${title}${seconds ? `, for ${seconds} s` : ''}.`);
+  const flags = [...nodeFlagsFor(contestant), ...loaderFlagsFor([point.source, contestant.module ?? ''])];
+  const main = require.resolve('./workload-main.js');
+  return {
+    title,
+    command: [process.execPath, ...flags, main, JSON.stringify(job)],
+    isWorkload: true,
+  };
+}
