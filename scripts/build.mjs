@@ -48,6 +48,7 @@ function compileTypeScript() {
   if (modifiedMs('build/compiled') > newestMs && modifiedMs('dist/index.js') > 0) return;
   rmSync(join(root, 'dist'), { recursive: true, force: true });
   runTool('typescript/bin/tsc');
+  run(process.execPath, [join(root, 'scripts/bundle-flame-graph.mjs')], toStandardError);
   writeFileSync(join(root, 'build/compiled'), '');
 }
 

@@ -1,4 +1,3 @@
-import { SingleBar } from 'cli-progress';
 import { escapeControls } from '../base/terminal-text.js';
 import { BASELINE } from '../collect/collectors.js';
 import { describeCell, describeTrial } from '../experiment/cell.js';
@@ -19,25 +18,24 @@ function wordsFor({ trial, trialsDone, trialsInAll, piloting }: BenchProgress): 
   return `${trialsDone + 1}/${trialsInAll} ${escapeControls(describeTrial(trial))}`;
 }
 
+const BAR_WIDTH = 20;
+
+/** It has no timer, which would wake this process during a trial. */
 function barDisplay(): ProgressDisplay {
-  const bar = new SingleBar({
-    format: '[{bar}] {percentage}% {words}',
-    barsize: 20,
-    stream: process.stderr,
-    clearOnComplete: true,
-    // Cut long lines instead of switching the terminal's wrapping off, which a kill would leave so.
-    linewrap: true,
-    // It redraws on each update. Its own timer would wake this process during a trial.
-    fps: 1,
-  });
+  const { stderr } = process;
+  const draw = (line: string) => {
+    stderr.cursorTo(0);
+    // A line that wrapped could not be redrawn.
+    stderr.write(line.slice(0, (stderr.columns || 80) - 1));
+    stderr.clearLine(1);
+  };
   return {
     update(progress) {
-      const payload = { words: wordsFor(progress) };
-      const done = progress.trialsDone + Math.min(progress.fraction, 0.99);
-      if (bar.isActive) bar.update(done, payload);
-      else bar.start(progress.trialsInAll, done, payload);
+      const share = (progress.trialsDone + Math.min(progress.fraction, 0.99)) / progress.trialsInAll;
+      const bar = '='.repeat(Math.round(BAR_WIDTH * share)).padEnd(BAR_WIDTH, '-');
+      draw(`[${bar}] ${Math.floor(100 * share)}% ${wordsFor(progress)}`);
     },
-    stop: () => bar.stop(),
+    stop: () => draw(''),
   };
 }
 

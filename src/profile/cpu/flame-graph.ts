@@ -1,39 +1,17 @@
 import { readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { type Call, labelOf, placeOf } from './call-tree.js';
-import { BODY, SCRIPT, STYLE } from './flame-page.js';
 import type { CpuProfile } from './profile.js';
 import { summaryTables } from './summary.js';
 
-/** What d3-flame-graph needs, each after its own needs. */
-const D3_MODULES =
-  'array color dispatch ease format hierarchy interpolate selection timer scale transition';
 const POLICY = "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'";
 const LISTED_FUNCTIONS = 30;
 const COLLECTOR_URLS = ['heap', 'collect', 'native'].map(
   (folder) => `${pathToFileURL(join(__dirname, '..', '..', folder)).href}/`,
 );
 
-interface FlameNode {
-  readonly name: string;
-  readonly place: string;
-  readonly kind: string;
-  readonly value: number;
-  readonly children: FlameNode[];
-}
-
-function librarySources(): string[] {
-  const flameGraph = dirname(require.resolve('d3-flame-graph'));
-  const paths = D3_MODULES.split(' ').map((name) => {
-    // The entry point is in dist/ or in src/, by version.
-    const entry = require.resolve(`d3-${name}`, { paths: [flameGraph] });
-    return join(dirname(entry), '..', 'dist', `d3-${name}.min.js`);
-  });
-  return [...paths, join(flameGraph, 'd3-flamegraph.umd.min.js')].map((path) =>
-    readFileSync(path, 'utf8'),
-  );
-}
+const read = (path: string) => readFileSync(join(__dirname, path), 'utf8');
 
 function kindOf({ frame: { url, functionName } }: Call, belowThread: boolean): string {
   if (!belowThread) return functionName.startsWith('forkmark-') ? 'collector' : 'process or thread';
@@ -42,7 +20,7 @@ function kindOf({ frame: { url, functionName } }: Call, belowThread: boolean): s
   return url.includes('node_modules') ? 'node_modules' : 'your code';
 }
 
-function flameNode(call: Call, threads: CpuProfile['tracks'], belowThread = false): FlameNode {
+function flameNode(call: Call, threads: CpuProfile['tracks'], belowThread = false): object {
   return {
     name: call.parent ? labelOf(call.frame) : 'all',
     place: placeOf(call.frame),
@@ -66,13 +44,17 @@ export function toFlameGraph(profile: CpuProfile): string {
     root: flameNode(tree.root, tracks),
     tables: summaryTables(profile, LISTED_FUNCTIONS),
   });
-  return [
-    '<!doctype html><html lang="en"><meta charset="utf-8">',
-    `<meta http-equiv="Content-Security-Policy" content="${POLICY}">`,
-    '<meta name="viewport" content="width=device-width, initial-scale=1">',
-    `<title>Flame graph</title><style>${STYLE}</style><body>${BODY}`,
-    `<script type="application/json" id="profile">${data.replaceAll('<', '\\u003c')}</script>`,
-    ...[...librarySources(), SCRIPT].map((source) => `<script>${source}</script>`),
-    '</body></html>\n',
-  ].join('\n');
+  return `<!doctype html><html lang="en"><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${POLICY}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Flame graph</title><style>${read('../../../src/report/page/flame.css')}</style><body>
+<h1></h1><p id="about"></p><p id="legend"></p>
+<input id="search" type="search" placeholder="Find a function" aria-label="Find a function">
+<button id="reset" type="button">Reset zoom</button><span id="matches" role="status"></span>
+<div id="details"></div><div id="graph"></div><noscript>The flame graph needs JavaScript.</noscript>
+<script type="application/json" id="profile">${data.replaceAll('<', '\\u003c')}</script>
+<script>${read('flame-libraries.js')}</script>
+<script>${read('../../../src/report/page/flame.js')}</script>
+</body></html>
+`;
 }

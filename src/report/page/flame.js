@@ -1,34 +1,4 @@
-// The fixed parts of the flame graph's page. The profile arrives as JSON and is only ever set as text.
-
-export const STYLE = `
-body { margin: 24px; font: 14px/1.5 system-ui, sans-serif; color: #1d1d1f; background: #fff; }
-h1 { margin: 0; font-size: 20px; overflow-wrap: anywhere; }
-h2 { margin: 24px 0 4px; font-size: 16px; }
-p { margin: 4px 0 12px; color: #555; }
-input, button { font: inherit; padding: 3px 8px; }
-#matches { margin-left: 8px; }
-#details { position: sticky; top: 0; min-height: 1.5em; padding: 8px 0; background: #fff;
-  white-space: nowrap; overflow: hidden; text-overflow: ellipsis; }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: 2px 20px 2px 0; border-bottom: 1px solid #e4e4e4; text-align: left; }
-td { overflow-wrap: anywhere; }
-.number { text-align: right; white-space: nowrap; }
-.key { margin-right: 6px; padding: 1px 8px; color: #000; white-space: nowrap; }
-.d3-flame-graph .d3-flame-graph-label { font-family: inherit; }
-`;
-
-export const BODY = `
-<h1></h1>
-<p id="about"></p>
-<p id="legend"></p>
-<input id="search" type="search" placeholder="Find a function" aria-label="Find a function">
-<button id="reset" type="button">Reset zoom</button><span id="matches" role="status"></span>
-<div id="details"></div>
-<div id="graph"></div>
-<noscript>The flame graph needs JavaScript.</noscript>
-`;
-
-export const SCRIPT = `
+// The page of `forkmark profile`. The profile arrives as JSON and is only ever set as text.
 const byId = (id) => document.getElementById(id);
 const add = (parent, tag, properties) =>
   parent.appendChild(Object.assign(document.createElement(tag), properties));
@@ -48,19 +18,19 @@ for (const [kind, colour] of Object.entries(COLOURS)) {
 }
 
 const amount = (us) =>
-  (us / 1000).toFixed(1) + ' ms, ' + ((100 * us) / (root.value || 1)).toFixed(1) + '%';
+  `${(us / 1000).toFixed(1)} ms, ${((100 * us) / (root.value || 1)).toFixed(1)}%`;
 const chart = flamegraph.default()
   .inverted(true)
   .cellHeight(19)
   .minFrameSize(1)
   .transitionDuration(0)
   .resetHeightOnZoom(true)
-  .label(({ data }) => data.name + ': ' + amount(data.value) + (data.place && ', ' + data.place))
+  .label(({ data }) => `${data.name}: ${amount(data.value)}${data.place && `, ${data.place}`}`)
   .setDetailsElement(byId('details'))
   .setColorMapper((node) => (node.highlight ? '#ee82ee' : COLOURS[node.data.kind]))
   .setSearchMatch(({ data }, term) => term !== '' && data.name.toLowerCase().includes(term))
   .setSearchHandler((_found, us) => {
-    byId('matches').textContent = byId('search').value && 'Matches: ' + amount(us);
+    byId('matches').textContent = byId('search').value && `Matches: ${amount(us)}`;
   });
 d3.select('#graph').datum(root).call(chart.width(byId('graph').clientWidth));
 byId('search').oninput = () => chart.search(byId('search').value.toLowerCase());
@@ -82,4 +52,3 @@ new ResizeObserver(() => {
   const width = byId('graph').clientWidth;
   if (width !== chart.width()) chart.width(width).update();
 }).observe(byId('graph'));
-`;
