@@ -5,7 +5,8 @@ import { join } from 'node:path';
 import { root } from './native-files.mjs';
 
 /** What d3-flame-graph needs, each after its own needs. */
-const D3 = 'array color dispatch ease format hierarchy interpolate selection timer scale transition';
+const D3 =
+  'array color dispatch ease format hierarchy interpolate selection timer scale transition';
 
 function library(name, file) {
   const read = (path) => readFileSync(join(root, 'node_modules', name, path), 'utf8');

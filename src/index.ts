@@ -34,7 +34,7 @@ export type { Weak } from './heap/weak.js';
 export type { Fallback } from './measure/cycle.js';
 export { startTrace, type Trace, type TraceOptions } from './measure/trace.js';
 export { TraceFileError } from './measure/trace-file.js';
-export * from './profile/index.js';
 export * from './report/index.js';
+export * from './script/index.js';
 export * from './snapshot/index.js';
 export * from './workloads/index.js';

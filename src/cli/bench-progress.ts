@@ -31,7 +31,8 @@ function barDisplay(): ProgressDisplay {
   };
   return {
     update(progress) {
-      const share = (progress.trialsDone + Math.min(progress.fraction, 0.99)) / progress.trialsInAll;
+      const share =
+        (progress.trialsDone + Math.min(progress.fraction, 0.99)) / progress.trialsInAll;
       const bar = '='.repeat(Math.round(BAR_WIDTH * share)).padEnd(BAR_WIDTH, '-');
       draw(`[${bar}] ${Math.floor(100 * share)}% ${wordsFor(progress)}`);
     },

@@ -33,7 +33,10 @@ export async function subjectOf(what: string[] | BenchOptions, seconds?: number)
   };
   const title = `${describeCell(point.cell)}, under ${contestant.label}`;
   say(`Running ${title}${seconds ? `, for ${seconds} s` : ''}.`);
-  const flags = [...nodeFlagsFor(contestant), ...loaderFlagsFor([point.source, contestant.module ?? ''])];
+  const flags = [
+    ...nodeFlagsFor(contestant),
+    ...loaderFlagsFor([point.source, contestant.module ?? '']),
+  ];
   const main = require.resolve('./workload-main.js');
   return {
     title,

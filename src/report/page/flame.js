@@ -8,9 +8,9 @@ byId('about').textContent = about;
 
 const COLOURS = {
   'your code': '#f6ae5c',
-  'node_modules': '#ecd872',
+  node_modules: '#ecd872',
   'Node and V8': '#a9d3a0',
-  'collector': '#9dc0f2',
+  collector: '#9dc0f2',
   'process or thread': '#cfcfd4',
 };
 for (const [kind, colour] of Object.entries(COLOURS)) {
@@ -19,7 +19,8 @@ for (const [kind, colour] of Object.entries(COLOURS)) {
 
 const amount = (us) =>
   `${(us / 1000).toFixed(1)} ms, ${((100 * us) / (root.value || 1)).toFixed(1)}%`;
-const chart = flamegraph.default()
+const chart = flamegraph
+  .default()
   .inverted(true)
   .cellHeight(19)
   .minFrameSize(1)
@@ -32,7 +33,9 @@ const chart = flamegraph.default()
   .setSearchHandler((_found, us) => {
     byId('matches').textContent = byId('search').value && `Matches: ${amount(us)}`;
   });
-d3.select('#graph').datum(root).call(chart.width(byId('graph').clientWidth));
+d3.select('#graph')
+  .datum(root)
+  .call(chart.width(byId('graph').clientWidth));
 byId('search').oninput = () => chart.search(byId('search').value.toLowerCase());
 byId('reset').onclick = () => chart.resetZoom();
 

@@ -4,8 +4,8 @@ import { setTimeout } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { textChunks } from '../../../dist/base/text.js';
-import { TraceFile } from '../../../dist/profile/script/trace-file.js';
-import { readTrace } from '../../../dist/profile/script/trace-reader.js';
+import { TraceFile } from '../../../dist/script/trace-file.js';
+import { readTrace } from '../../../dist/script/trace-reader.js';
 import { useSandbox } from '../sandbox.mjs';
 
 const MARK = { name: 'mark', ph: 'X', pid: 1, tid: 2, ts: 10, dur: 5, args: { text: 'é]}"\\' } };

@@ -1,11 +1,11 @@
 // Reads a trace twice: first to check it and learn its names, then to hand out its events.
 import { closeSync, createReadStream, openSync, read, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { describe } from '../../base/describe.js';
-import { ForkmarkError, FormatError, fileError } from '../../base/errors.js';
-import { mapKey } from '../../base/map-key.js';
-import { openScratchFile } from '../../base/scratch.js';
-import { CHUNK_BYTES } from '../../base/text.js';
+import { describe } from '../base/describe.js';
+import { ForkmarkError, FormatError, fileError } from '../base/errors.js';
+import { mapKey } from '../base/map-key.js';
+import { openScratchFile } from '../base/scratch.js';
+import { CHUNK_BYTES } from '../base/text.js';
 import type { TraceRecord } from './record.js';
 import { Spans } from './spans.js';
 import type { TraceEvent } from './trace-event.js';

@@ -1,6 +1,6 @@
 // A record is one element of the file's array. Two records may make one event.
-import { describe } from '../../base/describe.js';
-import { FormatError, messageOf } from '../../base/errors.js';
+import { describe } from '../base/describe.js';
+import { FormatError, messageOf } from '../base/errors.js';
 
 export type TraceRecord = Readonly<ReturnType<typeof readFields>>;
 

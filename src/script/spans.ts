@@ -1,6 +1,6 @@
 // Joins the record that begins a span with the one that ends it. A *lane* holds the records that
 // may join: those of one thread, or the async ones of one id.
-import { mapKey } from '../../base/map-key.js';
+import { mapKey } from '../base/map-key.js';
 import type { TraceRecord } from './record.js';
 
 /** By phase, the one that begins such a span. `S` and `F` are the old `b` and `e`. */

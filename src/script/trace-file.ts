@@ -1,9 +1,9 @@
 // A trace is an array of records, or an object with that array under "traceEvents".
-import { describe } from '../../base/describe.js';
-import { FormatError } from '../../base/errors.js';
-import { Byte } from '../../base/json-extent.js';
-import { type Parsing, Scanner } from '../../base/json-scanner.js';
-import { type Chunks, textChunks } from '../../base/text.js';
+import { describe } from '../base/describe.js';
+import { FormatError } from '../base/errors.js';
+import { Byte } from '../base/json-extent.js';
+import { type Parsing, Scanner } from '../base/json-scanner.js';
+import { type Chunks, textChunks } from '../base/text.js';
 import { parseRecord, type TraceRecord } from './record.js';
 
 const FORMS = 'a JSON array of events, or an object with a "traceEvents" array';

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
-import { describe } from '../../base/describe.js';
-import { ForkmarkError, InvalidArgumentError } from '../../base/errors.js';
-import { nearestName } from '../../base/names.js';
+import { describe } from '../base/describe.js';
+import { ForkmarkError, InvalidArgumentError } from '../base/errors.js';
+import { nearestName } from '../base/names.js';
 import type { TraceEvent, TraceScript } from './trace-event.js';
 import { readTrace } from './trace-reader.js';
 

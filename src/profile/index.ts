@@ -1,1 +1,0 @@
-export type { TraceEvent, TraceHandler, TraceScript } from './script/trace-event.js';

@@ -1,0 +1,1 @@
+export type { TraceEvent, TraceHandler, TraceScript } from './trace-event.js';
