@@ -50,7 +50,7 @@ export function parametersFrom(assignments: readonly string[] = []): Record<stri
 
 function optionsFrom(flags: BenchFlags): BenchOptions {
   const { workload, layout, policy, heapFactor, limit, rate, param, timeout, ...others } = flags;
-  const { json, csv, html, baseline, ...alike } = others;
+  const { json, csv, html, baseline, details, ...alike } = others;
   return {
     ...alike,
     workloads: workload,
@@ -65,7 +65,9 @@ function optionsFrom(flags: BenchFlags): BenchOptions {
   };
 }
 
-const PROGRAM_FLAGS = 'collectors trials shard timeout json csv html trace baseline'.split(' ');
+const PROGRAM_FLAGS = 'collectors trials shard timeout json csv html trace baseline details'.split(
+  ' ',
+);
 
 function checkProgramCall(command: readonly string[], flags: BenchFlags): void {
   // A stray word, such as a workload's name, must not be run.

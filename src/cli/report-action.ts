@@ -15,6 +15,7 @@ export interface OutputFlags {
   readonly html?: string;
   readonly trace?: string;
   readonly baseline?: string;
+  readonly details?: boolean;
 }
 
 export const STANDARD_OUTPUT = '-';
@@ -57,7 +58,7 @@ export function preparePublishing(flags: OutputFlags, inputs: readonly string[])
     : process.stdout;
 
   return (results: Results): void => {
-    prose.write(formatResults(results));
+    prose.write(formatResults(results, { details: flags.details, columns: prose.columns }));
     for (const name of names) {
       const path = flags[name];
       if (path !== undefined) deliver(path, FORMATS[name](results));

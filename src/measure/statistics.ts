@@ -40,9 +40,9 @@ export function criticalT(confidence: number, degrees: number): number {
 }
 
 /** Zero has no logarithm; nothing is measured more finely than this. */
-const TINY = 1e-6;
+export const TINY = 1e-6;
 
-function logMoments(values: readonly number[]): { mean: number; squares: number } {
+export function logMoments(values: readonly number[]): { mean: number; squares: number } {
   const logs = values.map((value) => Math.log(Math.max(value, TINY)));
   const mean = sum(logs) / logs.length;
   return { mean, squares: sum(logs.map((log) => (log - mean) ** 2)) };
@@ -55,32 +55,4 @@ export function estimate(samples: readonly number[]): Estimate {
   const margin = criticalT(0.95, count - 1) * Math.sqrt(squares / (count - 1) / count);
   const interval = [Math.exp(mean - margin), Math.exp(mean + margin)] as const;
   return { median: median(samples), interval, samples };
-}
-
-/** A pooled t-test at 99%: a verdict makes several comparisons, and none should be chance. */
-function significant(a: readonly number[], b: readonly number[]): boolean {
-  const degrees = a.length + b.length - 2;
-  if (degrees < 1) return false;
-  const [first, second] = [logMoments(a), logMoments(b)];
-  const variance = (first.squares + second.squares) / degrees;
-  const error = Math.sqrt(variance * (1 / a.length + 1 / b.length));
-  return Math.abs(first.mean - second.mean) > criticalT(0.99, degrees) * error;
-}
-
-export interface Margins {
-  /** Medians within this factor tie, however steady the trials. */
-  readonly leastRatio: number;
-  /** Spreads apart by this factor differ, however few the trials. */
-  readonly decisiveRatio: number;
-}
-
-/** Whether `high` really lies above `low`. If neither lies above the other, they tie. */
-export function liesAbove(
-  high: readonly number[],
-  low: readonly number[],
-  margins: Margins,
-): boolean {
-  const gapRatio = Math.min(...high) / Math.max(...low, TINY);
-  if (gapRatio <= 1 || median(high) < median(low) * margins.leastRatio) return false;
-  return gapRatio >= margins.decisiveRatio || significant(high, low);
 }

@@ -2,7 +2,7 @@ import { escapeControls } from '../base/terminal-text.js';
 import { cellKey } from '../experiment/cell.js';
 import { machineWarnings } from '../experiment/merge.js';
 import type { Results } from '../experiment/result.js';
-import { isWorse, METRICS, type MetricName, metricNamesFor } from './metrics.js';
+import { judge, METRICS, type MetricName, metricNamesFor, STRICT_CONFIDENCE } from './metrics.js';
 import { plural } from './numbers.js';
 import { type CellSummary, summariseResults } from './summary.js';
 
@@ -47,7 +47,7 @@ function pairUp(before: readonly CellSummary[], after: readonly CellSummary[]) {
   });
 }
 
-/** Finds what really changed, by the rule that tells a win from a tie. */
+/** Finds what really changed, by the verdict's rule and by enough to matter. */
 export function compareWithBaseline(results: Results, baseline: Results): BaselineComparison {
   const regressions: Change[] = [];
   const improvements: Change[] = [];
@@ -64,8 +64,16 @@ export function compareWithBaseline(results: Results, baseline: Results): Baseli
       const [before, after] = [old[metric], now[metric]];
       if (before === null || after === null) continue;
       const change = { cell, label: old.label, metric, before: before.median, after: after.median };
-      if (isWorse(rule, after.samples, before.samples, noiseFloorMs)) regressions.push(change);
-      if (isWorse(rule, before.samples, after.samples, noiseFloorMs)) improvements.push(change);
+      const { standing, ratio } = judge(
+        rule,
+        after.samples,
+        before.samples,
+        noiseFloorMs,
+        STRICT_CONFIDENCE,
+      );
+      if (Math.max(ratio, 1 / ratio) < leastRatio) continue;
+      if (standing === 'worse') regressions.push(change);
+      if (standing === 'better') improvements.push(change);
     }
   }
   return { compared: pairs.filter(({ now }) => now).length, regressions, improvements, warnings };

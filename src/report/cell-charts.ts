@@ -2,16 +2,26 @@ import { formatSize } from '../base/sizes.js';
 import type { Trial } from '../experiment/result.js';
 import type { Cycle } from '../measure/cycle.js';
 import type { Latency } from '../measure/latency.js';
+import { median } from '../measure/statistics.js';
 import type { Timeline } from '../measure/timeline.js';
+import { utilisation } from '../measure/utilisation.js';
 import type { Chart, Point, Series } from './chart.js';
 import { type ContestantSummary, ifNotable, medianOf } from './contestant-summary.js';
 import { inkOf } from './ink.js';
 import { formatCount, formatMs, formatRate } from './numbers.js';
-import type { CellSummary } from './summary.js';
+import { type CellSummary, groupBy } from './summary.js';
 
 export function lineFor(summary: CellSummary, label: string, points: readonly Point[]): Series {
   return { label, ...inkOf(summary, label), points };
 }
+
+/** The median of some trials, and their range. */
+export const spreadAt = (x: number, samples: readonly number[]): Point => [
+  x,
+  median(samples),
+  Math.min(...samples),
+  Math.max(...samples),
+];
 
 /** The trial of median throughput stands for its contestant where trials cannot be averaged. */
 const typicalTrial = ({ trials }: ContestantSummary): Trial =>
@@ -35,20 +45,25 @@ function percentilesOf({ latency }: Run) {
 
 function latencyCurve(runs: readonly Run[]): Point[] {
   const all = runs.flatMap(percentilesOf);
-  const points = [...new Set(all.map(({ percentile }) => percentile))].map((wanted): Point => {
-    const ms = medianOf(all, (each) => (each.percentile === wanted ? each.ms : null));
-    return [-Math.log10(1 - wanted / 100), ms ?? 0];
-  });
+  const points = groupBy(all, ({ percentile }) => String(percentile)).map((alike) =>
+    spreadAt(
+      -Math.log10(1 - alike[0].percentile / 100),
+      alike.map(({ ms }) => ms),
+    ),
+  );
   // The worst of n operations is the percentile that leaves out 1 in n.
   const nines = Math.log10(medianOf(runs, ({ operations }) => operations) ?? 0);
-  const worstMs = medianOf(runs, ({ latency }) => latency.maxMs) ?? 0;
-  return [...points.filter(([x]) => x < nines || nines < 0), [nines, worstMs]];
+  const worst = spreadAt(
+    nines,
+    runs.map(({ latency }) => latency.maxMs),
+  );
+  return [...points.filter(([x]) => x < nines || nines < 0), worst];
 }
 
 export function latencyCharts(summary: CellSummary): Chart[] {
   const chart = (title: string, about: string, runOf: (trial: Trial) => Run | null): Chart => ({
     title,
-    note: `${about} Each line ends at the worst operation. Lower is better.`,
+    note: `${about} Lines end at the worst operation, and bands span the trials.`,
     x: { label: 'percentile of operations', unit: 'nines' },
     y: { label: 'latency', unit: 'ms', log: true },
     series: summary.contestants.map(({ label, trials }) =>
@@ -67,8 +82,15 @@ export function latencyCharts(summary: CellSummary): Chart[] {
 
 export function utilisationChart(summary: CellSummary): Chart {
   const { contestants, undisturbedOpsPerSecond } = summary;
-  const curve = (c: ContestantSummary) =>
-    c.minimumUtilisation.map(({ windowMs, share }): Point => [windowMs, 100 * share]);
+  const curve = ({ minimumUtilisation, trials }: ContestantSummary) =>
+    minimumUtilisation.map(({ windowMs }) => {
+      const alike = trials.flatMap((t) => t.worstWindows.filter((w) => w.windowMs === windowMs));
+      const shares = alike.flatMap((w) => utilisation(w, undisturbedOpsPerSecond ?? 0) ?? []);
+      return spreadAt(
+        windowMs,
+        shares.map((share) => 100 * share),
+      );
+    });
   return {
     title: 'Minimum utilisation by window',
     note: `The work done in the worst window of each length, against ${formatRate(undisturbedOpsPerSecond ?? 0)} undisturbed. Higher is better.`,

@@ -12,12 +12,16 @@ function range(values: readonly number[], noun: string): string {
   return (least === most ? '' : `${formatNumber(least)} to `) + plural(most, noun);
 }
 
-/** `3 trials of 330,000 operations` */
-export function describeEffort({ contestants }: CellSummary): string {
-  const trials = range(
+export const describeTrials = (contestants: readonly ContestantSummary[]): string =>
+  range(
     contestants.map((c) => c.trials.length),
     'trial',
   );
+
+/** `3 trials of 330,000 operations` */
+export function describeEffort({ contestants }: CellSummary): string {
+  const seeds = new Set(contestants.flatMap((c) => c.trials.flatMap(({ seed }) => seed ?? [])));
+  const trials = describeTrials(contestants) + (seeds.size > 1 ? ` (${seeds.size} seeds)` : '');
   const counts = contestants
     .filter((each) => !neverCollects(each) || contestants.length === 1)
     .flatMap((c) => c.trials.flatMap(({ operations }) => operations ?? []));
@@ -131,14 +135,40 @@ function explicitNote({ contestants }: CellSummary): string[] {
     : [];
 }
 
-export function cellNotes(summary: CellSummary): string[] {
-  const trials = summary.contestants.flatMap((contestant) => contestant.trials);
+function listenerNote(trials: readonly Trial[]): string[] {
+  const heard = trials.filter(({ listeners }) => listeners);
+  const totalMs = medianOf(heard, ({ listeners }) => listeners?.totalMs ?? null);
+  if (totalMs === null) return [];
+  const longestMs = largest(heard.map(({ listeners }) => listeners?.longestMs ?? 0));
   return [
-    ...loadNote(summary, trials),
+    `The workload's cycle listeners took ${formatMs(totalMs)} a trial, and up to ` +
+      `${formatMs(longestMs)} at once. That counts in latency and throughput, but not as pause.`,
+  ];
+}
+
+/** A tenth more memory, as heap, would spare the baseline enough cycles to matter. */
+const HUNGRY_RATIO = 1.1;
+
+function memoryNote({ cell, contestants, ratios }: CellSummary): string[] {
+  const hungry = contestants.filter(
+    (c) =>
+      !isV8(c) &&
+      ratios.some(
+        (r) => r.label === c.label && r.metric === 'peakMemoryBytes' && r.ratio >= HUNGRY_RATIO,
+      ),
+  );
+  if (hungry.length === 0 || cell.search || contestants[0].trials[0].program) return [];
+  const labels = listed(hungry.map(({ label }) => label));
+  return [`${labels} took more memory. --equal-memory gives the others as much, as heap.`];
+}
+
+const trialsIn = ({ contestants }: CellSummary) => contestants.flatMap(({ trials }) => trials);
+
+/** What changes the meaning of a figure, and so is never left out. */
+export function caveatsOn(summary: CellSummary): string[] {
+  return [
     ...explicitNote(summary),
-    ...lossNote(summary),
-    ...noiseNote(summary, trials),
-    ...harnessNote(trials),
+    ...listenerNote(trialsIn(summary)),
     ...summary.contestants.flatMap((contestant) =>
       [variantNote, collectorNotes, cycleNotes, troubleUnderLoad, programNotes].flatMap((note) =>
         note(contestant),
@@ -146,3 +176,12 @@ export function cellNotes(summary: CellSummary): string[] {
     ),
   ];
 }
+
+export const backgroundNotes = (summary: CellSummary): string[] => [
+  ...memoryNote(summary),
+  ...loadNote(summary, trialsIn(summary)),
+  ...lossNote(summary),
+  ...noiseNote(summary, trialsIn(summary)),
+];
+
+export const detailNotes = (summary: CellSummary): string[] => harnessNote(trialsIn(summary));

@@ -12,6 +12,8 @@ export interface TextTable {
   readonly caption: string;
   /** The headings, then a row for each contestant. */
   readonly rows: readonly (readonly string[])[];
+  /** Which columns go to the right; by default all but the first. */
+  readonly isFigure?: (column: number) => boolean;
 }
 
 type Column = readonly [heading: string, text: (contestant: ContestantSummary) => string];
@@ -21,6 +23,12 @@ const shown = (value: number | null | undefined, format: (value: number) => stri
   value == null ? NOTHING : format(value);
 const signedPercent = (fraction: number) =>
   (fraction > -0.005 ? '+' : '') + formatPercent(fraction);
+
+export const limitText = ({ trials }: ContestantSummary): string =>
+  shown(
+    medianOf(trials, (trial) => trial.limitBytes),
+    formatSize,
+  );
 
 /** A column with nothing in it is left out. */
 function table(caption: string, { contestants }: CellSummary, columns: Column[]): TextTable {
@@ -44,25 +52,13 @@ function metricColumns(
   ]);
 }
 
-function headline(summary: CellSummary): TextTable {
+export function headlineTable(summary: CellSummary): TextTable {
   const caption = repeated(summary) ? 'Medians' : 'One trial each, so only large differences count';
   const columns = metricColumns(summary, ({ format }, { median }) => format(median));
   const late = (c: ContestantSummary) => medianOf(c.trials, (trial) => trial.lateOperations);
   if (summary.cell.rate !== null) columns.push(['late', (c) => shown(late(c), formatCount)]);
+  if (summary.cell.search === 'equal-memory') columns.push(['limit', limitText]);
   return table(caption, summary, columns);
-}
-
-function ratios(summary: CellSummary): TextTable[] {
-  const { baseline, contestants } = summary;
-  const reference = contestants.find(({ label }) => label === baseline);
-  if (reference === undefined || contestants.length < 2) return [];
-  const columns = metricsOf(summary).map((name): Column => {
-    const other = reference[name]?.median;
-    const times = (value: number) => (other ? `${formatNumber(value / other)}×` : NOTHING);
-    return [METRICS[name].title, (c) => shown(c[name]?.median, times)];
-  });
-  const others = contestants.filter((contestant) => contestant !== reference);
-  return [table(`As multiples of ${baseline}`, { ...summary, contestants: others }, columns)];
 }
 
 /** `11–41 ms`, or `900 µs–2 ms` where the units differ. */
@@ -76,23 +72,25 @@ function formatInterval({ format }: Metric, { interval }: Estimate): string {
 const intervals = (summary: CellSummary): TextTable =>
   table('95% confidence intervals', summary, metricColumns(summary, formatInterval));
 
-function costs(summary: CellSummary): TextTable {
+export function costTable(summary: CellSummary): TextTable {
   const faults = (trial: Trial) => (trial.program ? trial.faults : null);
-  return table('Per cycle, then per trial; CPU and memory include the clone', summary, [
+  const cycles = (trial: Trial) => (isV8(trial) ? null : trial.cycles.length);
+  const cpuMs = (c: ContestantSummary) => (summary.cell.rate === null ? c.cpuMs : null);
+  return table('Per cycle, then per trial; CPU includes the clone', summary, [
     ['prepare', (c) => shown(ifNotable(c.prepareMs), formatMs)],
     ['capture', (c) => shown(c.captureMs, formatMs)],
     ['mark', (c) => shown(c.markMs, formatMs)],
     ['faults', (c) => shown(c.faults, formatCount)],
     ['copied', (c) => shown(c.copiedBytes, formatSize)],
-    ['CPU', (c) => shown(c.cpuMs, (ms) => `${formatNumber(ms / 1000)} s`)],
+    ['time lost', (c) => shown(c.lostMsPerCycle, formatMs)],
+    ['cycles', (c) => shown(medianOf(c.trials, cycles), formatNumber)],
+    ['CPU', (c) => shown(cpuMs(c), (ms) => `${formatNumber(ms / 1000)} s`)],
     ['all faults', (c) => shown(medianOf(c.trials, faults), formatCount)],
-    ['overhead', (c) => shown(c.overhead, signedPercent)],
     ['CPU overhead', (c) => shown(c.cpuOverhead, signedPercent)],
   ]);
 }
 
 function disturbance(summary: CellSummary): TextTable {
-  const cycles = (trial: Trial) => (isV8(trial) ? null : trial.cycles.length);
   const rate = summary.undisturbedOpsPerSecond;
   const columns = [1, 10, 100, 1000].map((ms): Column => {
     const share = (c: ContestantSummary) =>
@@ -101,22 +99,13 @@ function disturbance(summary: CellSummary): TextTable {
   });
   const against = summary.cell.rate === null ? 'undisturbed' : 'scheduled';
   const caption = rate
-    ? `Cycles, and the work in the worst window as a share of ${formatRate(rate)} ${against}`
-    : 'Cycles';
+    ? `Overhead, and the work in the worst window as a share of ${formatRate(rate)} ${against}`
+    : 'Overhead';
   return table(caption, summary, [
-    ['cycles', (c) => shown(medianOf(c.trials, cycles), formatNumber)],
-    ['lost per cycle', (c) => shown(c.lostMsPerCycle, formatMs)],
+    ['overhead', (c) => shown(c.overhead, signedPercent)],
     ...columns,
   ]);
 }
 
-export function cellTables(summary: CellSummary): TextTable[] {
-  const tables = [
-    headline(summary),
-    ...ratios(summary),
-    disturbance(summary),
-    costs(summary),
-    intervals(summary),
-  ];
-  return tables.filter(({ rows: [headings] }) => headings.length > 1);
-}
+export const detailTables = (summary: CellSummary): TextTable[] =>
+  [disturbance(summary), intervals(summary)].filter(({ rows: [headings] }) => headings.length > 1);

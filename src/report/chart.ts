@@ -12,7 +12,8 @@ export interface Axis {
   readonly max?: number;
 }
 
-export type Point = readonly [x: number, y: number];
+/** With `low` and `high`, a band is drawn around the line. */
+export type Point = readonly [x: number, y: number, ...spread: [] | [low: number, high: number]];
 
 export interface Series {
   readonly label: string;
@@ -43,18 +44,18 @@ export interface Chart {
 const fits = (value: number, axis: Axis) => Number.isFinite(value) && (value > 0 || !axis.log);
 const rounded = (value: number) => Number(value.toPrecision(6));
 
-/** Null if there is nothing to draw. */
-export function chartFigure({ title, note, ...chart }: Chart): Markup | null {
+/** Null unless some line has `leastPoints` to draw. */
+export function chartFigure({ title, note, ...chart }: Chart, leastPoints = 1): Markup | null {
   const series = chart.series
     .map((each) => ({
       ...each,
       points: each.points
         .filter(([x, y]) => fits(x, chart.x) && fits(y, chart.y))
-        .map((point) => point.map(rounded))
+        .map((point) => point.slice(0, fits(point[2] ?? 1, chart.y) ? 4 : 2).map(rounded))
         .sort((a, b) => a[0] - b[0]),
     }))
     .filter(({ points }) => points.length > 0);
-  if (series.length === 0) return null;
+  if (!series.some(({ points }) => points.length >= leastPoints)) return null;
   return html`<figure>
 <figcaption><h3>${title}</h3>${note && html`<p>${note}</p>`}</figcaption>
 <div class="chart" role="img" aria-label="${title}: ${chart.y.label} by ${chart.x.label}" data-chart="${JSON.stringify({ ...chart, series })}"></div>

@@ -5,7 +5,7 @@ import { type Estimate, estimate, median, sum } from '../measure/statistics.js';
 import { utilisation } from '../measure/utilisation.js';
 import { METRIC_NAMES, METRICS, type MetricName } from './metrics.js';
 
-type Occasional = 'worstUnderLoadMs' | 'longestExplicitPauseMs' | 'elapsedMs';
+type Occasional = 'worstUnderLoadMs' | 'longestExplicitPauseMs' | 'elapsedMs' | 'minHeapBytes';
 type Estimates = Record<Exclude<MetricName, Occasional>, Estimate> &
   Record<Occasional, Estimate | null>;
 
@@ -22,7 +22,7 @@ export interface ContestantSummary extends Readonly<Estimates> {
   readonly faults: number | null;
   readonly copiedBytes: number | null;
   readonly cpuMs: number | null;
-  /** Time and CPU per operation over the cell's cheapest without its collector: 0.2 is 20% more. */
+  /** Time and CPU per operation over the cell's cheapest without its collector: 0.2 is 20% more. Null on a schedule. */
   readonly overhead: number | null;
   readonly cpuOverhead: number | null;
   readonly minimumUtilisation: readonly { readonly windowMs: number; readonly share: number }[];
@@ -37,6 +37,8 @@ export function medianOf<Item>(items: readonly Item[], read: Reading<Item>): num
 
 /** A collector with nothing to prepare still spends a moment in that step. */
 export const ifNotable = (prepareMs: number | null) => ((prepareMs ?? 0) >= 1 ? prepareMs : null);
+
+export const wasBusy = ({ busyShare }: Trial): boolean => (busyShare ?? 0) > 0.25;
 
 /** A mark that ran beside the mutator took CPU outside any pause. */
 const concurrentMarkCpuMs = (trial: Trial) =>
@@ -62,14 +64,15 @@ export function yardstickFor(groups: readonly (readonly Trial[])[]): Yardstick {
     const medians = (onHeap.length > 0 ? onHeap : groups).flatMap((g) => medianOf(g, read) ?? []);
     return medians.length === 0 ? null : pick(...medians);
   };
+  // On a schedule the elapsed time is the schedule's, and the CPU time is mostly that of waiting.
+  const cheapest = (read: Reading<Trial>) =>
+    best(Math.min, (t) => (t.rate === null ? read(t) : null));
   return {
     undisturbedOpsPerSecond: best(Math.max, (t) => t.rate ?? t.undisturbedOpsPerSecond),
-    // On a schedule, the elapsed time is the schedule's.
-    bareMsPerOperation: best(Math.min, (t) =>
-      t.rate === null ? perOperation(t, t.elapsedMs, t.totalPauseMs ?? 0) : null,
-    ),
-    bareCpuMsPerOperation: best(Math.min, (t) =>
-      perOperation(t, t.cpuMs, (t.totalPauseMs ?? 0) + concurrentMarkCpuMs(t)),
+    bareMsPerOperation: cheapest((t) => perOperation(t, t.elapsedMs, t.totalPauseMs ?? 0)),
+    bareCpuMsPerOperation: cheapest((t) =>
+      // Pauses are elapsed time, which is CPU time only while nobody else wants the core.
+      wasBusy(t) ? null : perOperation(t, t.cpuMs, (t.totalPauseMs ?? 0) + concurrentMarkCpuMs(t)),
     ),
   };
 }

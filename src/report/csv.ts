@@ -37,6 +37,8 @@ function columnsFor(trials: readonly Trial[]): Column[] {
     ['underLoad.rate', ({ underLoad }) => underLoad?.rate],
     ['underLoad.p999Ms', ({ underLoad }) => underLoad?.latency.p999Ms],
     ['underLoad.maxMs', ({ underLoad }) => underLoad?.latency.maxMs],
+    ...fields('limitBytes', 'search', 'busyShare'),
+    ['listeners.totalMs', ({ listeners }) => listeners?.totalMs],
     ...(trials.some(({ program }) => program) ? PROGRAM_COLUMNS : []),
     ...parameters.map((name): Column => [`param.${name}`, (trial) => trial.parameters[name]]),
   ];

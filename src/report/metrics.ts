@@ -1,9 +1,10 @@
 import { formatSize } from '../base/sizes.js';
 import type { Trial } from '../experiment/result.js';
-import { liesAbove, type Margins } from '../measure/statistics.js';
+import { type Comparison, compare, type Margins } from '../measure/ratio.js';
 import { formatMs, formatRate } from './numbers.js';
 
 export type MetricName =
+  | 'minHeapBytes'
   | 'longestPauseMs'
   | 'longestExplicitPauseMs'
   | 'elapsedMs'
@@ -28,6 +29,13 @@ export interface Metric extends Margins {
 const TAIL = { format: formatMs, leastRatio: 1.2, decisiveRatio: 3 };
 
 export const METRICS: Readonly<Record<MetricName, Metric>> = {
+  minHeapBytes: {
+    title: 'smallest heap',
+    read: (trial) => (trial.search === 'min-heap' ? trial.limitBytes : null),
+    format: formatSize,
+    leastRatio: 1.05,
+    decisiveRatio: 1.1,
+  },
   longestPauseMs: {
     ...TAIL,
     title: 'longest pause',
@@ -85,14 +93,31 @@ const OF_OPERATIONS: readonly MetricName[] = ['p999Ms', 'worstOperationMs', 'ops
 export const metricNamesFor = ({ program }: Trial): MetricName[] =>
   METRIC_NAMES.filter((name) => !(program && OF_OPERATIONS.includes(name)));
 
-/** Whether one set of trials is really worse than another, and not just tied with it. */
-export function isWorse(
+/** For `winners` and regressions, which programs act on and which take many comparisons. */
+export const STRICT_CONFIDENCE = 0.99;
+
+export interface Judgement extends Omit<Comparison, 'side'> {
+  readonly standing: 'better' | 'worse' | 'tie' | 'inconclusive';
+  /** Inconclusive because the machine's own stalls are as long as the worse of the two. */
+  readonly underNoiseFloor: boolean;
+}
+
+/** How one set of trials stands against another. */
+export function judge(
   metric: Metric,
-  samples: readonly number[],
-  others: readonly number[],
+  own: readonly number[],
+  other: readonly number[],
   noiseFloorMs: number | null,
-): boolean {
-  const [high, low] = metric.higherIsBetter ? [others, samples] : [samples, others];
-  if (metric.setByOneStall && Math.min(...high) <= (noiseFloorMs ?? 0)) return false;
-  return liesAbove(high, low, metric);
+  confidence?: number,
+): Judgement {
+  const { side, ...figures } = compare(own, other, metric, confidence);
+  const leastOfWorse = Math.min(...(figures.ratio > 1 ? own : other));
+  if (metric.setByOneStall && leastOfWorse <= (noiseFloorMs ?? 0)) {
+    return { ...figures, gap: null, standing: 'inconclusive', underNoiseFloor: true };
+  }
+  const [above, below] = metric.higherIsBetter
+    ? (['better', 'worse'] as const)
+    : (['worse', 'better'] as const);
+  const standing = { above, below, tie: 'tie', inconclusive: 'inconclusive' } as const;
+  return { ...figures, standing: standing[side], underNoiseFloor: false };
 }

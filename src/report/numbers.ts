@@ -21,6 +21,16 @@ export const formatPercent = (fraction: number): string => `${Math.round(fractio
 export const plural = (count: number, noun: string): string =>
   `${formatNumber(count)} ${noun}${count === 1 ? '' : 's'}`;
 
+/** `0.76` or `12`. Times, which differ by wide factors, get two digits and a fraction: `1/90`. */
+export function formatRatio(ratio: number, ofTimes = false): string {
+  if (!ofTimes && ratio >= 0.1 && ratio < 10) return ratio.toFixed(2);
+  const factor = Number(Math.max(ratio, 1 / ratio).toPrecision(2));
+  const digits = factor < 10 ? factor.toFixed(1) : formatNumber(factor);
+  return ratio < 1 && factor > 1 ? `1/${digits}` : digits;
+}
+
 /** `a`, `a and b`, `a, b and c` */
-export const listed = (words: readonly string[]): string =>
-  new Intl.ListFormat('en-GB').format(words);
+export const listed = (words: readonly string[], word: 'and' | 'or' = 'and'): string =>
+  new Intl.ListFormat('en-GB', { type: word === 'or' ? 'disjunction' : 'conjunction' }).format(
+    words,
+  );

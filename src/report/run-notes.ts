@@ -2,7 +2,8 @@ import { formatSize } from '../base/sizes.js';
 import { cellKey, describeCell } from '../experiment/cell.js';
 import type { Machine, Results } from '../experiment/result.js';
 import { listed, plural } from './numbers.js';
-import { groupBy } from './summary.js';
+import { type CellSummary, groupBy } from './summary.js';
+import { trialWarnings } from './warnings.js';
 
 export function describeMachineBriefly(machine: Machine): string {
   const { cpu, cores, memoryBytes, os, hugePages, node } = machine;
@@ -27,7 +28,9 @@ function shardProblems(shards: Results['shards']): string[] {
 }
 
 /** What a reader must know before trusting the figures. Trials that failed alike share a line. */
-export function runProblems({ complete, shards, warnings, failures }: Results): string[] {
+export function runProblems(results: Results, summaries: readonly CellSummary[]): string[] {
+  const { complete, shards, failures, machine } = results;
+  const warnings = [...results.warnings, ...trialWarnings(summaries, machine)];
   const alike = groupBy(failures, (failure) => cellKey(failure) + failure.message);
   return [
     ...(complete ? [] : ['Warning: the run did not finish, so trials are missing.']),

@@ -1,26 +1,25 @@
 import { cellKey, cellOf, describeCell } from '../experiment/cell.js';
 import type { Cell, Results, Trial } from '../experiment/result.js';
-import { BOEHM, isBaseline, neverCollects } from '../experiment/roles.js';
+import { BOEHM, isBaseline } from '../experiment/roles.js';
 import {
   type ContestantSummary,
   medianOf,
   summariseContestant,
   yardstickFor,
 } from './contestant-summary.js';
-import { isWorse, METRIC_NAMES, METRICS, type MetricName, metricNamesFor } from './metrics.js';
-import { verdictLine } from './verdict.js';
+import { METRIC_NAMES, type MetricName, metricNamesFor, STRICT_CONFIDENCE } from './metrics.js';
+import { type Field, leadersOn, type Ratio, ratiosIn } from './standings.js';
+import { verdictText } from './verdict.js';
 
-export interface CellSummary {
+export interface CellSummary extends Field {
   readonly cell: Cell;
   readonly title: string;
-  readonly contestants: readonly ContestantSummary[];
-  /** The longest stall of an empty loop: the median over the cell's trials. */
-  readonly noiseFloorMs: number | null;
   readonly undisturbedOpsPerSecond: number | null;
-  /** The label of `boehm` or else the fastest `stw`, against which ratios are taken; null if none ran. */
-  readonly baseline: string | null;
-  /** By label, the best first. More than one is a tie, and none means that it was not measured. */
+  /** The verdict's figures: each contestant over the baseline or, without one, over the first. */
+  readonly ratios: readonly Ratio[];
+  /** The labels that no other is shown to beat, the best first. None means that it was not measured. */
   readonly winners: Readonly<Record<MetricName, readonly string[]>>;
+  /** Several lines. */
   readonly verdict: string;
 }
 
@@ -34,22 +33,6 @@ export function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => str
     if (groups.get(key)?.push(item) === undefined) groups.set(key, [item]);
   }
   return [...groups.values()];
-}
-
-/** Those that no other really beats, in the order of their medians. */
-function winnersOn(name: MetricName, all: readonly ContestantSummary[], noiseMs: number | null) {
-  if (!metricNamesFor(all[0].trials[0]).includes(name)) return [];
-  const metric = METRICS[name];
-  const sign = metric.higherIsBetter ? -1 : 1;
-  const rivals = all.filter((contestant) => !neverCollects(contestant));
-  const ranked = rivals
-    .flatMap(({ label, [name]: figure }) => (figure ? { label, ...figure } : []))
-    .sort((a, b) => sign * (a.median - b.median));
-  // Nobody wins against a rival that was not measured.
-  if (ranked.length < rivals.length) return [];
-  return ranked
-    .filter((a) => !ranked.some((b) => isWorse(metric, a.samples, b.samples, noiseMs)))
-    .map(({ label }) => label);
 }
 
 function baselineAmong(all: readonly ContestantSummary[]): string | null {
@@ -67,19 +50,22 @@ function summariseCell(trials: readonly Trial[]): CellSummary {
   const yardstick = yardstickFor(groups);
   const contestants = groups.map((group) => summariseContestant(group, yardstick));
   const noiseFloorMs = medianOf(trials, (trial) => trial.noiseFloorMs);
-  const winners = Object.fromEntries(
-    METRIC_NAMES.map((name) => [name, winnersOn(name, contestants, noiseFloorMs)]),
-  ) as Record<MetricName, string[]>;
-  const baseline = baselineAmong(contestants);
+  const field = { contestants, noiseFloorMs, baseline: baselineAmong(contestants) };
+  const judged = metricNamesFor(trials[0]);
+  const winners = METRIC_NAMES.map((name) => [
+    name,
+    judged.includes(name) ? leadersOn(name, field, STRICT_CONFIDENCE).labels : [],
+  ]);
+  const ratios = ratiosIn(field);
+  const cell = cellOf(trials[0]);
   return {
-    cell: cellOf(trials[0]),
-    title: describeCell(trials[0]),
-    contestants,
-    noiseFloorMs,
+    cell,
+    title: describeCell(cell),
+    ...field,
     undisturbedOpsPerSecond: yardstick.undisturbedOpsPerSecond,
-    baseline,
-    winners,
-    verdict: verdictLine({ contestants, baseline, winners }),
+    ratios,
+    winners: Object.fromEntries(winners),
+    verdict: verdictText({ ...field, ratios }),
   };
 }
 

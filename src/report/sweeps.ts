@@ -1,10 +1,9 @@
 import { formatSize } from '../base/sizes.js';
 import { cellKey, describeCell, formatShare } from '../experiment/cell.js';
 import type { Cell, Results } from '../experiment/result.js';
-import { neverCollects } from '../experiment/roles.js';
 import type { Axis } from './chart.js';
-import { isWorse, METRICS, type MetricName } from './metrics.js';
 import { formatRate, listed } from './numbers.js';
+import { referenceIn } from './standings.js';
 import { type CellSummary, groupBy } from './summary.js';
 
 /** One of the grid's lists. */
@@ -13,6 +12,7 @@ export interface Dimension {
   /** For an axis whose ticks are bare numbers. */
   readonly unitName?: string;
   readonly unit?: Axis['unit'];
+  readonly setsLimit?: true;
   readonly read: (cell: Cell) => number | null | undefined;
   readonly format: (value: number) => string;
   /** The cell with this dimension taken out. */
@@ -32,11 +32,29 @@ const field = (key: 'liveBytes' | 'heapFactor' | 'rate' | 'markThreads') => ({
   erase: (cell: Cell) => ({ ...cell, [key]: undefined }),
 });
 
-export const LIVE_SIZE: Dimension = {
+const LIVE_SIZE: Dimension = {
   name: 'live size',
   unit: 'bytes',
   format: formatSize,
   ...field('liveBytes'),
+};
+
+const HEAP_FACTOR: Dimension = {
+  name: 'heap factor',
+  unit: 'factor',
+  setsLimit: true,
+  format: (factor) => `${factor}×`,
+  ...field('heapFactor'),
+  read: ({ heapFactor, fixedLimitBytes }) => (fixedLimitBytes ? null : heapFactor),
+};
+
+const LIMIT: Dimension = {
+  name: 'limit',
+  unit: 'bytes',
+  setsLimit: true,
+  format: formatSize,
+  read: ({ fixedLimitBytes }) => fixedLimitBytes,
+  erase: (cell) => ({ ...cell, heapFactor: undefined, fixedLimitBytes: undefined }),
 };
 
 const RATE: Dimension = {
@@ -66,7 +84,7 @@ function parameter(name: string, unitName?: string): Dimension {
   };
 }
 
-export function sweepsAlong(dimension: Dimension, summaries: readonly CellSummary[]): Sweep[] {
+function sweepsAlong(dimension: Dimension, summaries: readonly CellSummary[]): Sweep[] {
   const steps = summaries.flatMap((summary) => {
     const value = dimension.read(summary.cell);
     return value == null ? [] : { value, summary };
@@ -88,7 +106,8 @@ export function findSweeps(
     ...Array.from(names, (name) =>
       parameter(name, Object.hasOwn(units, name) ? units[name] : undefined),
     ),
-    { name: 'heap factor', unit: 'factor', format: (x) => `${x}×`, ...field('heapFactor') },
+    HEAP_FACTOR,
+    LIMIT,
     RATE,
     RATE_SHARE,
     { name: 'mark threads', format: String, ...field('markThreads') },
@@ -99,50 +118,8 @@ export function findSweeps(
     .filter(({ steps }) => steps.length > 1);
 }
 
-/** The labels in a sweep, and what they are held against: each cell's baseline, or the first. */
-export function lineUp({ steps }: Sweep) {
-  const all = steps.flatMap(({ summary }) => summary.contestants);
-  const labels = [...new Set(all.filter((c) => !neverCollects(c)).map((c) => c.label))];
-  const baselines = [...new Set(steps.flatMap(({ summary }) => summary.baseline ?? []))];
-  const referenceIn = ({ baseline }: CellSummary) => baseline ?? baselines[0] ?? labels[0];
-  const reference =
-    baselines.length > 1 ? `the faster of ${listed(baselines)}` : (baselines[0] ?? labels[0]);
-  return { labels, reference, referenceIn };
-}
-
-export const contestantIn = ({ contestants }: CellSummary, label: string) =>
-  contestants.find((contestant) => contestant.label === label);
-
-function standing(summary: CellSummary, name: MetricName, label: string, reference: string) {
-  const [own, other] = [label, reference].map((l) => contestantIn(summary, l)?.[name]?.samples);
-  if (own === undefined || other === undefined) return null;
-  if (isWorse(METRICS[name], own, other, summary.noiseFloorMs)) return 'loses';
-  return isWorse(METRICS[name], other, own, summary.noiseFloorMs) ? 'wins' : 'ties';
-}
-
-export const CROSSOVER_METRICS: readonly MetricName[] = [
-  'opsPerSecond',
-  'worstUnderLoadMs',
-  'worstOperationMs',
-  'p999Ms',
-];
-
-/** A sentence for each contestant whose standing against the reference changes along a sweep. */
-export function crossovers(sweep: Sweep): string[] {
-  const { reference, referenceIn, labels } = lineUp(sweep);
-  const { dimension, steps } = sweep;
-  return CROSSOVER_METRICS.flatMap((name) =>
-    labels.flatMap((label) => {
-      const standings = steps.flatMap(({ value, summary }) => {
-        const word = standing(summary, name, label, referenceIn(summary));
-        return word === null ? [] : { word, at: dimension.format(value) };
-      });
-      const groups = groupBy(standings, ({ word }) => word);
-      if (groups.length < 2) return [];
-      const clauses = groups.map(
-        (group) => `${group[0].word} at ${listed(group.map((s) => s.at))}`,
-      );
-      return `On ${METRICS[name].title} against ${reference}, ${label} ${clauses.join('; ')}.`;
-    }),
-  );
+/** What the ratios of these cells are taken to. Each has its own baseline. */
+export function describeReference(summaries: readonly CellSummary[]): string {
+  const labels = new Set(summaries.flatMap((summary) => referenceIn(summary)?.label ?? []));
+  return labels.size > 1 ? `the baseline, ${listed([...labels], 'or')}` : [...labels].join();
 }

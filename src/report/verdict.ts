@@ -1,89 +1,102 @@
-import { neverCollects } from '../experiment/roles.js';
-import type { ContestantSummary } from './contestant-summary.js';
-import { METRICS, type Metric, type MetricName } from './metrics.js';
-import { formatNumber, listed } from './numbers.js';
+// A cell's standings, in words.
 
-interface Standings {
-  readonly contestants: readonly ContestantSummary[];
-  readonly baseline: string | null;
-  readonly winners: Readonly<Record<MetricName, readonly string[]>>;
+import { METRICS } from './metrics.js';
+import { formatRatio, listed, plural } from './numbers.js';
+import { type Field, leadersOn, type Ratio, referenceIn, rivalsIn, topicsOf } from './standings.js';
+
+type Standings = Field & { readonly ratios: readonly Ratio[] };
+
+export const NO_RIVAL = 'there is no second collector to compare with.';
+
+export const ratioText = ({ metric, ratio }: Ratio, value = ratio): string =>
+  formatRatio(value, METRICS[metric].setByOneStall);
+
+/** `1/120–1/70`. Empty from one trial each. */
+export function evidenceText(figure: Ratio): string {
+  const { interval, gap } = figure;
+  if (interval === null) return '';
+  return gap === null
+    ? interval.map((end) => ratioText(figure, end)).join('–')
+    : `past ${ratioText(figure, gap)} in every trial`;
 }
 
-const TOPICS: readonly (readonly [MetricName, string])[] = [
-  ['longestPauseMs', 'pause'],
-  ['longestExplicitPauseMs', 'explicit pause'],
-  ['elapsedMs', 'time'],
-  ['worstUnderLoadMs', 'latency under load'],
-  ['p999Ms', 'tail latency'],
-  ['worstOperationMs', 'worst operation'],
-  ['opsPerSecond', 'throughput'],
-  ['peakMemoryBytes', 'memory'],
-];
-
-/** Who won on one metric, and by how much. */
-export interface Finding {
-  readonly topic: string;
-  readonly winners: readonly string[];
-  /** `fork wins`, `remap and barrier tie for first` or `all tie`. */
-  readonly outcome: string;
-  readonly detail: string;
+function figureText(figure: Ratio): string {
+  const { standing } = figure;
+  const remarks = [evidenceText(figure), standing !== 'better' && standing !== 'worse' && standing];
+  const remark = remarks.filter(Boolean).join(', ');
+  return remark ? `${ratioText(figure)} (${remark})` : ratioText(figure);
 }
 
-const rivalsIn = ({ contestants }: Standings) => contestants.filter((c) => !neverCollects(c));
+export const ratioOf = ({ ratios }: Standings, label: string, metric: string) =>
+  ratios.find((each) => each.label === label && each.metric === metric);
 
-/** Names keep the table's order, so that equal outcomes read alike. */
-function outcomeOf(labels: readonly string[], winners: readonly string[]): string {
-  if (winners.length === 1) return `${winners[0]} wins`;
-  const losers = labels.filter((label) => !winners.includes(label));
-  if (winners.length > 2 && losers.length === 1) return `all but ${losers[0]} tie for first`;
-  return `${listed(labels.filter((label) => winners.includes(label)))} tie for first`;
+/** How to read the ratios. */
+export function legendOf(standings: Standings): string {
+  const { ratios } = standings;
+  const basis = ratios.some(({ interval }) => interval)
+    ? 'with 95% intervals'
+    : 'from one trial each';
+  const but =
+    ratios.some(({ metric }) => METRICS[metric].higherIsBetter) && ', except in throughput';
+  return `ratios to ${referenceIn(standings)?.label}, ${basis}. Less is better${but || ''}.`;
 }
 
-/** The margin of the last of the winners, so that a tie claims no more than each of them has. */
-function marginText({ higherIsBetter }: Metric, lastWinner: number, loser: number): string {
-  const ratio = higherIsBetter ? lastWinner / loser : loser / lastWinner;
-  if (!Number.isFinite(ratio) || ratio < 1.05) return '';
-  return `, a margin of ${formatNumber(Number(ratio.toPrecision(2)))}×`;
+/** For each contestant but the reference: its label, and clauses such as `pause 1/90 (1/120–1/70)`. */
+export function clausesOf(standings: Standings): { label: string; clauses: string[] }[] {
+  const topics = topicsOf(standings);
+  return Array.from(new Set(standings.ratios.map(({ label }) => label)), (label) => ({
+    label,
+    clauses: topics.flatMap(({ name, metric }) => {
+      const figure = ratioOf(standings, label, metric);
+      return figure ? `${name} ${figureText(figure)}` : [];
+    }),
+  }));
 }
 
-function findingOn(name: MetricName, topic: string, standings: Standings): Finding {
-  const metric = METRICS[name];
-  const winners = standings.winners[name];
-  const rivals = rivalsIn(standings);
-  const figureOf = (label: string) => rivals.find((c) => c.label === label)?.[name]?.median ?? 0;
-  const [best, last] = [winners[0], winners[winners.length - 1]].map(figureOf);
-  const ends = new Set([Math.min(best, last), Math.max(best, last)].map(metric.format));
-  const own = `${metric.title} ${[...ends].join(' to ')}`;
-  const losers = rivals.filter(({ label }) => !winners.includes(label));
-  if (losers.length === 0) return { topic, winners, outcome: 'all tie', detail: own };
-
-  // Stop-the-world is what the others are meant to improve on; failing that, the runner-up.
-  const distance = (c: ContestantSummary) => Math.abs(figureOf(c.label) - best);
-  const other =
-    losers.find(({ label }) => label === standings.baseline) ??
-    losers.reduce((a, b) => (distance(b) < distance(a) ? b : a));
-  const theirs = figureOf(other.label);
-  const labels = rivals.map(({ label }) => label);
-  const against = `against ${metric.format(theirs)} for ${other.label}`;
-  const detail = `${own}, ${against}${marginText(metric, last, theirs)}`;
-  return { topic, winners, outcome: outcomeOf(labels, winners), detail };
-}
-
-/** Empty unless at least two contestants compete. */
-export function findings(standings: Standings): Finding[] {
-  if (rivalsIn(standings).length < 2) return [];
-  const measured = TOPICS.filter(([name]) => standings.winners[name].length > 0);
-  return measured.map(([name, topic]) => findingOn(name, topic, standings));
-}
-
-/** One sentence: `fork wins on pause; stw wins on throughput and memory; all tie on tail latency.` */
-export function verdictLine(standings: Standings): string {
-  const all = findings(standings);
-  if (all.length === 0) return 'there is no second collector to compare with.';
-  const outcomes = [...new Set(all.map(({ outcome }) => outcome))];
-  const clauses = outcomes.map((outcome) => {
-    const topics = all.filter((each) => each.outcome === outcome).map(({ topic }) => topic);
-    return `${outcome} on ${listed(topics)}`;
+/** Who beats all others on something. Of two, the ratios have said it already. */
+export function winsOf(field: Field): string[] {
+  const topics = topicsOf(field).map(({ name, metric }) => ({ name, ...leadersOn(metric, field) }));
+  const rivals = rivalsIn(field);
+  const wins = rivals.flatMap(({ label }) => {
+    const won = topics.filter(({ labels }) => labels.length === 1 && labels[0] === label);
+    return won.length > 0 ? `${label} on ${listed(won.map(({ name }) => name))}` : [];
   });
-  return `${clauses.join('; ')}.`;
+  return rivals.length > 2 && wins.length > 0 ? [`Best of all: ${wins.join('; ')}.`] : [];
+}
+
+/** What would settle the inconclusive figures of these cells. */
+export function adviceOn(cells: readonly Standings[]): string[] {
+  const open = cells.flatMap(({ ratios }) => ratios).filter((r) => r.standing === 'inconclusive');
+  const counts = open.flatMap(({ trialsToSettle }) => trialsToSettle ?? []);
+  const drowned = open.filter(({ underNoiseFloor }) => underNoiseFloor).length;
+  const ofProgram = cells.every(({ contestants }) => contestants[0].trials[0].program);
+  // The one figure that needs the most must not hide a cheap answer to the others.
+  const usual = counts.toSorted((a, b) => a - b)[(counts.length - 1) >> 1];
+  const most = Math.max(...counts);
+  const cheap = counts.filter((count) => count <= usual).length;
+  const cures = [
+    [cheap, `about ${usual} trials (--trials)`],
+    [counts.length - cheap, `up to ${most} trials`],
+    [
+      open.length - counts.length - drowned,
+      `steadier trials (${ofProgram ? 'a longer run' : 'more --cycles'}, or a quieter machine)`,
+    ],
+    [drowned, 'pauses above the noise floor (a larger --live, or a quieter machine)'],
+  ] as const;
+  const needs = cures.flatMap(([count, cure]) =>
+    count > 0 ? `${count} need${count === 1 ? 's' : ''} ${cure}` : [],
+  );
+  if (needs.length === 0) return [];
+  return [`To settle the ${plural(open.length, 'inconclusive figure')}: ${needs.join('; ')}.`];
+}
+
+/** The legend, a line for each contestant, the winners and the advice. */
+export function verdictText(standings: Standings): string {
+  if (standings.ratios.length === 0) return NO_RIVAL;
+  return [
+    legendOf(standings),
+    ...clausesOf(standings).map(({ label, clauses }) => `${label}: ${clauses.join(', ')}`),
+    ...winsOf(standings),
+    ...adviceOn([standings]),
+  ].join('\n');
 }

@@ -32,11 +32,16 @@ describe('forkmark bench and report', () => {
         run.stdout,
         /longest pause +worst under load +p99\.9 +worst operation +throughput +peak memory/,
       );
-      assert.match(run.stdout, /^Noise floor: [\s\S]*^Verdict: /m);
+      assert.match(
+        run.stdout,
+        /^Verdict: ratios to stw.*\n +v8: .*throughput \d[\s\S]*^Noise floor: /m,
+      );
     }
-    const merged = forkmark('report out/1.json out/2.json --csv - --html r.html --json all.json');
+    const merged = forkmark(
+      'report out/1.json out/2.json --csv - --html r.html --json all.json --details',
+    );
     assert.equal(merged.status, 0, merged.stderr);
-    assert.match(merged.stderr, /2 trials of [\d,]+ operations/);
+    assert.match(merged.stderr, /2 trials of [\d,]+ operations[\s\S]*95% confidence intervals/);
     assert.equal(merged.stdout.trim().split('\r\n').length, 5);
     assert.match(readFileSync(path('r.html'), 'utf8'), /^<!doctype html>/);
     assert.equal(new Set(readResults(path('all.json')).trials.map((t) => t.checksum)).size, 1);

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { criticalT, estimate, liesAbove, median } from '../../dist/measure/statistics.js';
+import { criticalT, estimate, median } from '../../dist/measure/statistics.js';
 
 describe('statistics', () => {
   it("matches the printed table of Student's t", () => {
@@ -25,21 +25,4 @@ describe('statistics', () => {
     assert.equal(Math.log(high / 10).toFixed(3), (4.303 / Math.sqrt(3)).toFixed(3));
     assert.equal(estimate([10]).interval, null);
   });
-
-  const margins = { leastRatio: 1.05, decisiveRatio: 2 };
-  for (const [what, high, low, expected] of [
-    ['a steady 10%', [110, 111, 112], [100, 101, 99], true],
-    ['a steady 2%', [102, 102, 102], [100, 100, 100], false],
-    ['spreads that overlap', [200, 210, 205, 99], [100, 101, 99, 100], false],
-    ['spreads that barely part', [130, 160, 200], [80, 100, 125], false],
-    ['a noisy tenfold', [300, 1000, 3000], [30, 100, 140], true],
-    ['single trials 50% apart', [150], [100], false],
-    ['single trials threefold apart', [300], [100], true],
-    ['zero and zero', [0, 0], [0, 0], false],
-  ]) {
-    it(`calls ${what} ${expected ? 'a difference' : 'a tie'}`, () => {
-      assert.equal(liesAbove(high, low, margins), expected);
-      assert.equal(liesAbove(low, high, margins), false);
-    });
-  }
 });

@@ -21,13 +21,14 @@ describe('forkmark bench on a program', () => {
     );
     assert.match(
       run.stdout,
-      /As multiples of boehm[\s\S]*CPU +all faults[\s\S]*^Verdict: .* time/m,
+      /^Verdict: ratios to boehm.*\n +stw: .* time \d.*\n +fork: [\s\S]*CPU +all faults/m,
     );
     assert.doesNotMatch(run.stdout, /throughput|operation|NaN/);
 
     const { trials, command } = results();
     assert.equal(trials.map(({ label }) => label).join(), 'boehm,stw,fork,stw,fork,boehm');
     for (const { checksum } of trials) assert.equal(checksum, hashOf(`${CHURNED}<b> x\n`));
+    for (const { busyShare } of trials) assert.ok(busyShare !== null && busyShare <= 1);
     assert.ok(command.endsWith(`--trials 2 -- ${client()} churn collect '<b> x'`));
     assert.equal(forkmark('report r.json').stdout, run.stdout);
 

@@ -63,27 +63,48 @@ describe('the report page in Chromium', () => {
     }, collector);
 
   const sweepTitles = (name) =>
-    ['throughput', 'worst operation', 'p99.9'].map((metric) => `By ${name}: ${metric}`);
-  const TITLES = [
+    ['pause', 'worst operation', 'throughput', 'memory'].map((topic) => `By ${name}: ${topic}`);
+  const OF_ONE_CELL = [
     'Latency by percentile',
     'Minimum utilisation by window',
-    'Pause against heap size',
-    ...sweepTitles('writes'),
-    ...sweepTitles('live size'),
     'fork',
     'Memory over time',
   ];
+  const TITLES = [...sweepTitles('writes'), ...sweepTitles('live size'), ...OF_ONE_CELL];
+
+  it('draws no chart of single points', async () => {
+    const page = await open(sample, { deviceScaleFactor: 2 });
+    assert.deepEqual(await chartsWith(page, 'fork'), OF_ONE_CELL);
+    assert.match(await page.locator('.verdict').textContent(), /Ratios to stw[\s\S]*fork/);
+  });
+
+  it('shades the spread of the trials', async () => {
+    const bandsIn = async (factors) => {
+      const grid = gridOf();
+      const trials = grid.trials.flatMap((trial) =>
+        factors.map((factor) => ({ ...trial, longestPauseMs: factor * trial.longestPauseMs })),
+      );
+      const page = await open({ ...grid, trials });
+      return page.$eval('#sweeps canvas', (canvas) => {
+        const { data } = canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height);
+        // A band is 16% opaque.
+        return data.filter((alpha, i) => i % 4 === 3 && Math.abs(alpha - 41) <= 1).length;
+      });
+    };
+    const [none, wide] = [await bandsIn([1, 1, 1]), await bandsIn([0.5, 1, 2])];
+    assert.ok(wide > 5000 && wide > 10 * none, `${none} and ${wide} pixels`);
+  });
 
   it('opens with the verdict, and draws a collector in one colour throughout', async () => {
     const page = await open(gridOf(), { deviceScaleFactor: 2 });
     const headings = await page.locator('h2').allTextContents();
     assert.deepEqual([headings[0], headings.at(-1)], ['Verdict', 'Machine and command']);
-    assert.match(await page.locator('.verdict:visible').textContent(), /stw wins on .*throughput/);
+    assert.match(await page.locator('#verdict').textContent(), /throughput: stw wins throughout/);
     assert.match(await page.locator('pre').textContent(), /^forkmark bench /);
     assert.deepEqual(await chartsWith(page, 'fork'), TITLES);
     assert.deepEqual(await chartsWith(page, 'remap'), []);
     assert.match(
-      await page.locator('#crossover .chart').first().getAttribute('aria-label'),
+      await page.locator('#sweeps .chart').first().getAttribute('aria-label'),
       /writes per operation/,
     );
   });
@@ -95,7 +116,7 @@ describe('the report page in Chromium', () => {
     });
     await page.selectOption('#cell', '3');
     assert.match(
-      await page.locator('#verdict [data-cells]:visible').textContent(),
+      await page.locator('#chosen [data-cells]:visible').textContent(),
       /writes 8, 256 MiB live/,
     );
     await page.emulateMedia({ colorScheme: 'dark' });
@@ -140,7 +161,7 @@ describe('the report page in Chromium', () => {
       const drawn = [];
       CanvasRenderingContext2D.prototype.fillText = function (text) {
         const title = this.canvas.closest('figure').querySelector('h3').textContent;
-        if (title === 'Pause against heap size' && text.endsWith(' ms')) drawn.push(text);
+        if (title === 'By live size: pause' && text.endsWith(' ms')) drawn.push(text);
       };
       document.querySelector('main').style.width = '600px';
       dispatchEvent(new Event('resize'));

@@ -1,31 +1,25 @@
 import assert from 'node:assert/strict';
-import {
-  compareWithBaseline,
-  formatCsv,
-  formatHtml,
-  formatResults,
-  summariseResults,
-} from 'forkmark';
+import { compareWithBaseline, formatCsv, formatResults, summariseResults } from 'forkmark';
 import { createRandom } from '../../dist/workloads/random.js';
 import { MiB, resultsOf, trial, trialsWith } from '../support/results.mjs';
 
 const summarise = (...trials) => summariseResults(resultsOf(trials.flat()))[0];
 
-describe('the verdict', () => {
-  it('says who wins on what, in one line', () => {
-    const { verdict } = summarise(
-      trialsWith('stw', 'longestPauseMs', [90, 100, 120], { opsPerSecond: 200_000, maxMs: 100 }),
-      trialsWith('fork', 'longestPauseMs', [2, 3, 5], { peakMemoryBytes: 300 * MiB }),
+describe('the winners', () => {
+  it('are those that nobody beats, among those that collect', () => {
+    const { winners } = summarise(
+      trialsWith('stw', 'longestPauseMs', [90, 100, 120], { opsPerSecond: 200_000 }),
+      trialsWith('fork', 'longestPauseMs', [2, 3, 5]),
       trialsWith('none', 'longestPauseMs', [0, 0, 0], { opsPerSecond: 900_000 }),
     );
-    assert.equal(
-      verdict,
-      'fork wins on pause and worst operation; all tie on tail latency; stw wins on throughput and memory.',
+    assert.deepEqual(
+      [winners.longestPauseMs, winners.opsPerSecond, winners.p999Ms],
+      [['fork'], ['stw'], ['stw', 'fork']],
     );
   });
 
   for (const trials of [2, 3, 5, 10]) {
-    it(`calls a collector against itself a tie, with ${trials} noisy trials`, () => {
+    it(`seldom part a collector from itself, with ${trials} noisy trials`, () => {
       const random = createRandom(trials);
       const noisy = () => Array.from({ length: trials }, () => 1e5 * 1.2 ** (random() + random()));
       let wins = 0;
@@ -38,17 +32,7 @@ describe('the verdict', () => {
     });
   }
 
-  it('claims for a tie only the margin of its last member', () => {
-    const results = resultsOf([
-      trial('stw', { longestPauseMs: 100 }),
-      trial('fork', { longestPauseMs: 2 }),
-      trial('remap', { longestPauseMs: 1 }),
-    ]);
-    assert.match(summariseResults(results)[0].verdict, /^fork and remap tie for first on pause;/);
-    assert.match(formatHtml(results), /1 ms to 2 ms, against 100 ms for stw, a margin of 50×/);
-  });
-
-  it('calls pauses below the noise floor a tie', () => {
+  it('are not decided by pauses below the noise floor', () => {
     const winners = (noiseFloorMs) =>
       summarise(
         trial('remap', { longestPauseMs: 1, noiseFloorMs }),
@@ -57,7 +41,7 @@ describe('the verdict', () => {
     assert.deepEqual([winners(0.05), winners(2)], [['barrier'], ['barrier', 'remap']]);
   });
 
-  it('does not let one wild trial of the best carry a beaten collector into the tie', () => {
+  it('take in no beaten collector for one wild trial of the best', () => {
     const { winners } = summarise(
       trialsWith('fork', 'maxMs', [3, 4, 50]),
       trialsWith('remap', 'maxMs', [5, 5, 6]),
@@ -84,10 +68,10 @@ describe('latency under load', () => {
   it('keeps a storm of faults from passing for a win', () => {
     assert.match(
       summarise(stw, fork).verdict,
-      /^fork wins on pause; all tie on latency under load/,
+      /fork: pause 1\/100, latency under load 1\/1\.3 \(inconclusive\)/,
     );
     const text = formatResults(resultsOf([stw, fork]));
-    assert.match(text, /fork +4 ms +300 ms[\s\S]*fork +0\.01× +0\.75×[\s\S]*stw +0 +370 ms/);
+    assert.match(text, /fork +4 ms +300 ms[\s\S]*stw +370 ms +0\n/);
     assert.match(text, /a steady 33k ops\/s \(33% of stw's throughput\)/);
     assert.match(text, /fork completed no cycle under load in 1 trial.*\n.*in 1 cycle under load/);
   });
@@ -132,7 +116,8 @@ describe('summariseResults', () => {
       summariseResults(results).map(({ contestants }) => contestants[0].trials.length),
       [2, 1],
     );
-    assert.match(formatResults(results), /33% of stw's throughput[\s\S]*100 ops\/s to 110 ops\/s/);
+    const text = formatResults(results, { details: true });
+    assert.match(text, /33% of stw's throughput[\s\S]*100 ops\/s to 110 ops\/s/);
   });
 
   it('takes overhead over the cheapest run with its pauses taken out', () => {
@@ -146,6 +131,14 @@ describe('summariseResults', () => {
     );
     const figures = contestants.flatMap((c) => [c.overhead.toFixed(2), c.cpuOverhead.toFixed(2)]);
     assert.deepEqual(figures, ['0.25', '0.50', '0.50', '0.64']);
+  });
+
+  it('has no CPU overhead on a busy machine, where a pause is not CPU time', () => {
+    const run = { operations: 1000, elapsedMs: 3000, totalPauseMs: 900, cpuMs: 1000 };
+    assert.equal(
+      summarise(trial('stw', { ...run, busyShare: 0.7 })).contestants[0].cpuOverhead,
+      null,
+    );
   });
 
   it('holds every collector to one undisturbed rate, so that a barrier shows', () => {
@@ -167,15 +160,6 @@ describe('summariseResults', () => {
 });
 
 describe('formatResults', () => {
-  it('says where a collector stops winning', () => {
-    const at = (writes, opsPerSecond) => [
-      trial('stw', { parameters: { writes } }),
-      trial('fork', { parameters: { writes }, opsPerSecond }),
-    ];
-    const text = formatResults(resultsOf([at(64, 2e4), at(0, 2e5), at(1, 2e5), at(8, 1e5)].flat()));
-    assert.match(text, /On throughput against stw, fork wins at 0 and 1; ties at 8; loses at 64\./);
-  });
-
   it('gives intervals, fallbacks and the noise floor', () => {
     const fallback = { code: 'ERR_MARKER_DIED', message: 'It died.' };
     const cycles = [{ captureMs: 1, markMs: 1, longestPauseMs: 1, fallback }];
@@ -183,7 +167,7 @@ describe('formatResults', () => {
       cycles,
       noiseFloorMs: 0.25,
     });
-    const text = formatResults(resultsOf(trials));
+    const text = formatResults(resultsOf(trials), { details: true });
     assert.match(text, /fork +7\.7\d–12\.8 ms/);
     assert.match(text, /fork fell back to stop-the-world in 3 of 3 cycles: It died\./);
     assert.match(text, /Noise floor: 250 µs/);

@@ -1,7 +1,7 @@
 import { type Chart, chartFigure, type Point } from '../../report/chart.js';
 import { html } from '../../report/markup.js';
 import { plural } from '../../report/numbers.js';
-import { tableOf } from '../../report/page.js';
+import { tableOf } from '../../report/page-verdict.js';
 import { renderPage } from '../../report/page-shell.js';
 import { kindOf } from './protocol.js';
 import type { Curve, Ranking } from './ranking.js';

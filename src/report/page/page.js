@@ -148,12 +148,30 @@ function drawSpans(plot, spans) {
   ctx.restore();
 }
 
+/** Shades the range of the trials around each line that has one. */
+function drawBands(plot, allSeries) {
+  const { ctx } = plot;
+  ctx.save();
+  ctx.globalAlpha = 0.16;
+  for (const [index, { points, colour }] of allSeries.entries()) {
+    if (!plot.series[index + 1].show) continue;
+    const edge = (end) => points.map((point) => [point[0], point[end] ?? point[1]]);
+    ctx.beginPath();
+    for (const [x, y] of [...edge(2), ...edge(3).reverse()]) {
+      ctx.lineTo(plot.valToPos(x, 'x', true), plot.valToPos(y, 'y', true));
+    }
+    ctx.fillStyle = colourOf(colour);
+    if (points.some((point) => point.length > 2)) ctx.fill();
+  }
+  ctx.restore();
+}
+
 function plotInto(element, chart) {
   const column = (points, index) => points.map((point) => point[index]);
   const data = uPlot.join(chart.series.map(({ points }) => [column(points, 0), column(points, 1)]));
   const valuesOn = (right) =>
     chart.series.flatMap((each) =>
-      Boolean(each.onRightAxis) === right ? column(each.points, 1) : [],
+      Boolean(each.onRightAxis) === right ? each.points.flatMap(([, ...ys]) => ys) : [],
     );
   const scales = {
     x: scaleOptions(chart.x, xRange, data[0]),
@@ -179,7 +197,10 @@ function plotInto(element, chart) {
         fill: ({ series }, index) => (series[index].dash ? null : series[index].stroke()),
       },
     },
-    hooks: { drawClear: [(plot) => drawSpans(plot, chart.spans ?? [])] },
+    hooks: {
+      drawClear: [(plot) => drawSpans(plot, chart.spans ?? [])],
+      drawAxes: [(plot) => drawBands(plot, chart.series)],
+    },
   };
   return new uPlot(options, data, element);
 }
