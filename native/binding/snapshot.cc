@@ -93,6 +93,8 @@ Napi::Value frozenClonePid(const Napi::CallbackInfo& info) {
 
 void releaseFrozen(const Napi::CallbackInfo& info) { captureOf(info).frozen.reset(); }
 
+void detachBuffer(const Napi::CallbackInfo& info) { info[0].As<Napi::ArrayBuffer>().Detach(); }
+
 }  // namespace
 
 void exportSnapshot(Napi::Object exports) {
@@ -102,6 +104,7 @@ void exportSnapshot(Napi::Object exports) {
   add<restoreFrozen>(exports, "restoreFrozen");
   add<frozenClonePid>(exports, "frozenClonePid");
   add<releaseFrozen>(exports, "releaseFrozen");
+  add<detachBuffer>(exports, "detachBuffer");
   exportRuntimeClone(exports);
 }
 

@@ -1,6 +1,6 @@
 import type { DominatorTree } from './dominators.js';
 import { Numbering } from './numbering.js';
-import type { GraphTables } from './tables.js';
+import { type GraphTables, NONE } from './tables.js';
 
 /** The reachable objects of one class or shape. */
 export interface CensusEntry {
@@ -33,13 +33,17 @@ export interface Groups {
 
 const byName = (a: { name: string }, b: { name: string }): number => (a.name < b.name ? -1 : 1);
 
-export function groupByName(tables: GraphTables, nodes: Uint32Array): Groups {
+export function groupByName(
+  tables: GraphTables,
+  nodes: Uint32Array,
+  nameOf: (node: number) => string,
+): Groups {
   const names = new Numbering<string>();
   const tallies: { name: string; count: number; bytes: number }[] = [];
   const groupOf = new Uint32Array(tables.nodeBytes.length);
   for (let index = 0; index < nodes.length; index++) {
     const node = nodes[index];
-    const name = tables.nameOf(node);
+    const name = nameOf(node);
     const group = names.numberOf(name);
     if (group === tallies.length) tallies.push({ name, count: 0, bytes: 0 });
     tallies[group].count++;
@@ -66,22 +70,33 @@ function layOut({ dominator }: DominatorTree): { rankAt: Uint32Array; subtreeSiz
   return { rankAt, subtreeSize };
 }
 
-export function takeCensus(
+/** All that any one node of each group dominates. A node's group may be `NONE`. */
+export function retainedByGroups(
   { virtualRoot }: GraphTables,
-  { tallies, groupOf }: Groups,
+  groupOf: Uint32Array,
+  groupCount: number,
   tree: DominatorTree,
-): CensusEntry[] {
+): Float64Array {
   const { rankAt, subtreeSize } = layOut(tree);
-  const retainedBytes = new Float64Array(tallies.length);
+  const retainedBytes = new Float64Array(groupCount);
   // A node under another of its group is already part of that one's retained bytes.
-  const countedUpTo = new Uint32Array(tallies.length);
+  const countedUpTo = new Uint32Array(groupCount);
   for (let position = virtualRoot ? 1 : 0; position < rankAt.length; position++) {
     const rank = rankAt[position];
     const group = groupOf[tree.nodeAt[rank]];
-    if (position < countedUpTo[group]) continue;
+    if (group === NONE || position < countedUpTo[group]) continue;
     countedUpTo[group] = position + subtreeSize[rank];
     retainedBytes[group] += tree.retainedBytes[rank];
   }
+  return retainedBytes;
+}
+
+export function takeCensus(
+  tables: GraphTables,
+  { tallies, groupOf }: Groups,
+  tree: DominatorTree,
+): CensusEntry[] {
+  const retainedBytes = retainedByGroups(tables, groupOf, tallies.length, tree);
   return tallies
     .map((tally, group) => ({ ...tally, retainedBytes: retainedBytes[group] }))
     .sort((a, b) => b.bytes - a.bytes || b.count - a.count || byName(a, b));

@@ -1,16 +1,20 @@
 import { describe } from '../base/describe.js';
 import { InvalidArgumentError } from '../base/errors.js';
 import { checkOptionNames } from '../base/names.js';
+import { formatSize } from '../base/sizes.js';
 import {
   type CensusEntry,
   findGrowth,
   type Groups,
   type GrowthEntry,
   groupByName,
+  retainedByGroups,
   takeCensus,
 } from './census.js';
+import { CLOSURE, type DetailedTables, kindOf } from './details.js';
 import { type DominatorTree, findDominators } from './dominators.js';
 import { findReach, type Reach } from './reach.js';
+import { discountReservations } from './reservations.js';
 import { type GraphTables, type NodeId, ROOT, sourceOf } from './tables.js';
 
 export interface GraphSummary {
@@ -47,11 +51,12 @@ export type NodeQuery = string | number | { readonly id: NodeId };
 /** A heap at one instant. Get one from `readHeapGraph` or from a snapshot's `graph(heap)`. */
 export class HeapGraph {
   /** @internal */
-  readonly tables: GraphTables;
+  readonly tables: DetailedTables;
   /** @internal */
   readonly reach: Reach;
   /** @internal The reachable nodes without a virtual root, nearer ones first. */
   readonly objects: Uint32Array;
+  readonly #reservedBytes: number;
   #groups: Groups | undefined;
   #tree: DominatorTree | undefined;
 
@@ -60,6 +65,7 @@ export class HeapGraph {
     this.tables = tables;
     this.reach = findReach(tables);
     this.objects = this.reach.order.subarray(tables.virtualRoot ? 1 : 0);
+    this.#reservedBytes = discountReservations(tables, this.objects);
   }
 
   summary(): GraphSummary {
@@ -80,12 +86,21 @@ export class HeapGraph {
   /** Reasons to doubt that the figures describe the whole heap. */
   get warnings(): string[] {
     const { nodes, reachableNodes } = this.summary();
-    if (reachableNodes * 2 >= nodes) return [];
-    return [
-      `Most of this graph is unreachable from its root: ${nodes - reachableNodes} of ${nodes} ` +
-        'nodes. They are garbage, or the writer left out roots or edges. The census, retaining ' +
-        'paths and retained sizes cover only the rest.',
-    ];
+    const warnings: string[] = [];
+    if (reachableNodes * 2 < nodes) {
+      warnings.push(
+        `Most of this graph is unreachable from its root: ${nodes - reachableNodes} of ${nodes} ` +
+          'nodes. They are garbage, or the writer left out roots or edges. The census, retaining ' +
+          'paths and retained sizes cover only the rest.',
+      );
+    }
+    if (this.#reservedBytes > 0) {
+      warnings.push(
+        `The figures leave out ${formatSize(this.#reservedBytes)} of addresses that forkmark heaps ` +
+          'had reserved. A file from snapshot.writeHeapSnapshot() shows how much of that was used.',
+      );
+    }
+    return warnings;
   }
 
   /** What is reachable, by class or shape, with the most bytes first. */
@@ -93,12 +108,12 @@ export class HeapGraph {
     return takeCensus(this.tables, this.#grouped(), this.#dominators());
   }
 
-  /** The classes and shapes whose count or bytes changed, with the most bytes added first. */
+  /** The classes, shapes and functions whose count or bytes changed, with the most bytes added first. */
   growthSince(earlier: HeapGraph): GrowthEntry[] {
     if (!(earlier instanceof HeapGraph)) {
       throw new InvalidArgumentError(`growthSince takes a HeapGraph, not ${describe(earlier)}.`);
     }
-    return findGrowth(earlier.#grouped(), this.#grouped());
+    return findGrowth(earlier.#groupedWithFunctions(), this.#groupedWithFunctions());
   }
 
   /** A shortest chain from the root to a node, which is its last step, if one is reachable. */
@@ -133,11 +148,19 @@ export class HeapGraph {
       .sort((a, b) => b.retainedBytes - a.retainedBytes);
   }
 
-  /** @internal The reachable nodes that the census counts under `name`, nearer ones first. */
+  /** @internal The reachable nodes counted under `name`, nearer ones first. */
   nodesNamed(name: string): Uint32Array {
+    if (name.startsWith(`${CLOSURE} `)) {
+      return this.objects.filter((node) => kindOf(this.tables, node) === name);
+    }
     const { tallies, groupOf } = this.#grouped();
     const group = tallies.findIndex((tally) => tally.name === name);
     return this.objects.filter((node) => groupOf[node] === group);
+  }
+
+  /** @internal */
+  retainedByGroups(groupOf: Uint32Array, groupCount: number): Float64Array {
+    return retainedByGroups(this.tables, groupOf, groupCount, this.#dominators());
   }
 
   /** @internal The node must be reachable. */
@@ -178,8 +201,16 @@ export class HeapGraph {
   }
 
   #grouped(): Groups {
-    this.#groups ??= groupByName(this.tables, this.objects);
+    this.#groups ??= groupByName(this.tables, this.objects, (node) => this.tables.nameOf(node));
     return this.#groups;
+  }
+
+  #groupedWithFunctions(): Groups {
+    const { tables } = this;
+    return groupByName(tables, this.objects, (node) => {
+      const name = tables.nameOf(node);
+      return name === CLOSURE ? kindOf(tables, node) : name;
+    });
   }
 
   #dominators(): DominatorTree {

@@ -2,7 +2,10 @@
 import { ForkmarkError } from '../base/errors.js';
 import { nearestName } from '../base/names.js';
 import type { CensusEntry, GrowthEntry } from './census.js';
+import { type GrownContainer, grownContainers } from './containers.js';
+import { CLOSURE } from './details.js';
 import type { GraphSummary, HeapGraph, Retainer, RetainingStep } from './heap-graph.js';
+import { groupByPath, type PathGroup } from './path-groups.js';
 import { printable } from './path-text.js';
 
 export interface Explanation {
@@ -11,11 +14,17 @@ export interface Explanation {
   /** How many reachable nodes match. `path` leads to the one nearest to the root. */
   readonly count: number;
   readonly path: RetainingStep[];
+  readonly groupCount: number;
+  /** The largest of them. */
+  readonly groups: PathGroup[];
 }
 
 export interface Inspection extends GraphSummary {
   readonly warnings: string[];
   readonly why?: Explanation;
+  readonly containerCount?: number;
+  /** Those of them that grew most. */
+  readonly containers?: GrownContainer[];
   readonly growth?: GrowthEntry[];
   readonly census: CensusEntry[];
   readonly largest: Retainer[];
@@ -32,7 +41,12 @@ function nothingNamed(name: string, census: readonly CensusEntry[]): ForkmarkErr
 }
 
 /** `query` is tried as a census name, as one in another letter case, then as an id or a label. */
-function explain(graph: HeapGraph, query: string, census: readonly CensusEntry[]): Explanation {
+function explain(
+  graph: HeapGraph,
+  query: string,
+  census: readonly CensusEntry[],
+  paths: number,
+): Explanation {
   const { tables, objects } = graph;
   const entry =
     census.find(({ name }) => name === query) ??
@@ -40,23 +54,35 @@ function explain(graph: HeapGraph, query: string, census: readonly CensusEntry[]
   const byId = (node: number): boolean => `@${tables.idOf(node)}` === query;
   const byLabel = (node: number): boolean => tables.labelOf?.(node) === query;
   const matches: [Explanation['matchedBy'], () => Uint32Array][] = [
-    ['name', () => (entry ? graph.nodesNamed(entry.name) : new Uint32Array())],
+    ['name', () => graph.nodesNamed(entry?.name ?? query)],
     ['id', () => (query.startsWith('@') ? objects.filter(byId) : new Uint32Array())],
     ['label', () => objects.filter(byLabel)],
   ];
   for (const [matchedBy, find] of matches) {
-    const nodes = find();
-    if (nodes.length === 0) continue;
+    const found = find();
+    if (found.length === 0) continue;
     // A function's name is also a string in the heap, which is not what the user asks about.
-    const node = nodes.find((match) => tables.nameOf(match) === '(closure)') ?? nodes[0];
-    return { name: entry?.name ?? query, matchedBy, count: nodes.length, path: graph.pathTo(node) };
+    const functions = found.filter((node) => tables.nameOf(node) === CLOSURE);
+    const nodes = functions.length > 0 ? functions : found;
+    return {
+      name: entry?.name ?? query,
+      matchedBy,
+      count: nodes.length,
+      path: graph.pathTo(nodes[0]),
+      ...groupByPath(graph, nodes, paths),
+    };
   }
   throw nothingNamed(query, census);
 }
 
 export function inspectGraph(
   graph: HeapGraph,
-  { why, earlier, top }: { why?: string; earlier?: HeapGraph; top: number },
+  {
+    why,
+    earlier,
+    top,
+    paths = top,
+  }: { why?: string; earlier?: HeapGraph; top: number; paths?: number },
 ): Inspection {
   const census = graph.census();
   return {
@@ -65,7 +91,8 @@ export function inspectGraph(
       ...graph.warnings,
       ...(earlier?.warnings.map((warning) => `In the earlier file: ${warning}`) ?? []),
     ],
-    why: why === undefined ? undefined : explain(graph, why, census),
+    why: why === undefined ? undefined : explain(graph, why, census, paths),
+    ...(earlier && grownContainers(earlier, graph, paths)),
     growth: earlier && graph.growthSince(earlier),
     census,
     largest: graph.largest({ limit: top }),

@@ -60,6 +60,7 @@ export class HeapMemory {
 
   unmapped = false;
 
+  /** graph/reservations.ts finds these in a V8 snapshot, by name. */
   private readonly buffers: ArrayBuffer[];
   /** By their first and last chunk. */
   private readonly windows = new Map<number, ArrayBuffer>();
@@ -142,9 +143,14 @@ export class HeapMemory {
     return new Uint8Array(window, offset % Layout.ChunkBytes, length);
   }
 
+  /** Some may have been transferred. */
+  allBuffers(): ArrayBuffer[] {
+    return [...this.buffers, ...this.windows.values()];
+  }
+
   /** `stillLent` says that I/O may be under way in a view. */
   close(stillLent: boolean): void {
-    const buffers = [...this.buffers, ...this.windows.values()];
+    const buffers = this.allBuffers();
     const attached = buffers.filter((buffer) => buffer.byteLength > 0);
     // A transferred buffer lives on out of our reach, so its addresses must stay valid.
     this.transferred ||= attached.length < buffers.length;

@@ -52,6 +52,7 @@ export interface NativeSnapshot {
   /** 0 if there is no clone. */
   frozenClonePid(frozen: FrozenHandle): number;
   releaseFrozen(frozen: FrozenHandle): void;
+  detachBuffer(buffer: ArrayBuffer): void;
 
   /**
    * Runs `body`, which must not throw, in a clone. Null while V8's background threads are at work.

@@ -1,9 +1,12 @@
 import * as timers from 'node:timers';
 import { describe } from '../base/describe.js';
 import { messageOf, UnsupportedError } from '../base/errors.js';
+import { openHeaps } from '../collect/open-heaps.js';
+import { nativeSnapshot } from '../native/snapshot.js';
 import { runInClone } from './clone-run.js';
 import { SnapshotError } from './errors.js';
 import { checkOptions, type HeapSnapshotOptions, pathOf } from './heap-snapshot-options.js';
+import { tabulateLineEnds } from './line-ends.js';
 import { PendingFile } from './pending-file.js';
 
 // Taken now, because a test may install fake timers later.
@@ -12,12 +15,26 @@ const { setTimeout, clearTimeout } = timers;
 const DEFAULT_RETRIES = 7;
 const DEFAULT_TIMEOUT_MS = 30 * 60_000;
 
+/**
+ * In a clone alone. V8 takes a buffer's length for memory in use, so each heap trades its buffers,
+ * which span all of its addresses, for an untouched one as long as what it uses.
+ */
+function shrinkHeaps(): void {
+  for (const { store } of openHeaps()) {
+    const { usedBytes, memory } = store;
+    for (const buffer of memory.allBuffers()) nativeSnapshot().detachBuffer(buffer);
+    Object.assign(memory, { used: new ArrayBuffer(usedBytes) });
+  }
+}
+
 /** Returns a function that writes the file on its thread, and gives '' or what went wrong. */
-function writerFor(file: PendingFile, options: HeapSnapshotOptions): () => string {
+function writerFor(file: PendingFile, options: HeapSnapshotOptions): (inClone: boolean) => string {
   const v8: typeof import('node:v8') = require('node:v8');
   const { exposeInternals = false, exposeNumericValues = false } = options;
-  return () => {
+  return (inClone) => {
     try {
+      if (inClone) shrinkHeaps();
+      tabulateLineEnds();
       v8.writeHeapSnapshot(file.writePath, { exposeInternals, exposeNumericValues });
       return /\]\s*\}\s*$/.test(file.tail(16)) ? '' : 'V8 left the file incomplete';
     } catch (thrown) {
@@ -28,9 +45,10 @@ function writerFor(file: PendingFile, options: HeapSnapshotOptions): () => strin
 
 async function fill(file: PendingFile, options: HeapSnapshotOptions, signal: AbortSignal) {
   const { retries = DEFAULT_RETRIES, allowBlocking = false } = options;
-  const body = writerFor(file, options);
+  const writer = writerFor(file, options);
+  const body = () => writer(true);
   const failure = await runInClone({ keepFd: file.fd, body, retries, signal }).catch((thrown) => {
-    if (allowBlocking && thrown instanceof UnsupportedError) return body();
+    if (allowBlocking && thrown instanceof UnsupportedError) return writer(false);
     throw thrown;
   });
   if (failure !== '') throw new Error(failure);

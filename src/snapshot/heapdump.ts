@@ -1,7 +1,9 @@
-// `node --import forkmark/heapdump app.js`: SIGUSR2 writes a heap snapshot, and the app goes on.
+// `node --import forkmark/heapdump app.js`: a signal writes a heap snapshot, and the app goes on.
+import { constants } from 'node:os';
 import { join } from 'node:path';
 import { isMainThread } from 'node:worker_threads';
 import { messageOf } from '../base/errors.js';
+import { matchName } from '../base/names.js';
 import { escapeControls } from '../base/terminal-text.js';
 import { writeHeapSnapshot } from './heap-snapshot.js';
 import { defaultFileName } from './heap-snapshot-options.js';
@@ -21,7 +23,7 @@ function report(thrown: unknown): void {
   say(messageOf(thrown).replace('{ allowBlocking: true }', 'FORKMARK_HEAPDUMP_BLOCK=1'));
 }
 
-/** One clone at a time, since each can take several times the heap. Signals meanwhile add one. */
+/** One clone at a time, since each can take many times the heap. Signals meanwhile add one. */
 async function onSignal(): Promise<void> {
   wanted = true;
   if (writing) return;
@@ -33,8 +35,17 @@ async function onSignal(): Promise<void> {
   writing = false;
 }
 
+/** These cannot be handled, or mean that the program cannot go on. */
+const UNFIT = /^SIG(KILL|STOP|SEGV|BUS|FPE|ILL)$/;
+
+function chosenSignal(): string {
+  const given = process.env.FORKMARK_HEAPDUMP_SIGNAL?.trim() || 'SIGUSR2';
+  const fit = Object.keys(constants.signals).filter((name) => !UNFIT.test(name));
+  return matchName('FORKMARK_HEAPDUMP_SIGNAL', /^sig/i.test(given) ? given : `SIG${given}`, fit);
+}
+
 // Workers inherit the preload, and get no signals.
 if (isMainThread) {
   if (process.platform === 'win32') say('forkmark/heapdump does nothing: Windows has no SIGUSR2.');
-  else process.on('SIGUSR2', onSignal);
+  else process.on(chosenSignal(), onSignal);
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { describe } from '../base/describe.js';
 import { InvalidArgumentError } from '../base/errors.js';
+import { CLOSURE } from '../graph/details.js';
 import type { HeapGraph } from '../graph/heap-graph.js';
 import { isReachable } from '../graph/reach.js';
 import { EdgeKind } from '../graph/tables.js';
@@ -137,5 +138,5 @@ function isAlive({ weakRef }: { weakRef: WeakRef<object> }): boolean {
 
 function defaultName({ tables }: HeapGraph, node: number): string {
   const [name, label] = [tables.nameOf(node), tables.labelOf?.(node)];
-  return name === '(closure)' ? `function ${label || '(anonymous)'}` : label || name;
+  return name === CLOSURE ? `function ${label || '(anonymous)'}` : label || name;
 }

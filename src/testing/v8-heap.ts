@@ -4,6 +4,7 @@ import { runInNewContext } from 'node:vm';
 import { CHUNK_BYTES, type Chunks } from '../base/text.js';
 import type { HeapGraph } from '../graph/heap-graph.js';
 import { readGraphChunks } from '../graph/read.js';
+import { tabulateLineEnds } from '../snapshot/line-ends.js';
 
 // Taken now, because a test may install fake timers later.
 const { setImmediate, setTimeout } = timers;
@@ -46,5 +47,6 @@ async function* inSmallChunks(source: Chunks): Chunks {
  * reports the leak and not a time-out.
  */
 export function graphOfV8Heap(): Promise<HeapGraph> {
+  tabulateLineEnds();
   return readGraphChunks(inSmallChunks(getHeapSnapshot()));
 }

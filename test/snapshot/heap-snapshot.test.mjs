@@ -234,6 +234,65 @@ describe('writeHeapSnapshot', () => {
       });
     }
 
+    it('shows what a heap uses, and not the addresses that it has reserved', async () => {
+      const plain = join(folder(), 'plain.heapsnapshot');
+      const output = await outputOf(`
+        const heap = new (require('forkmark').Heap)({ limit: '1GiB' });
+        const array = heap.root(heap.arrays.alloc(10 * 2 ** 20));
+        snapshot.writeHeapSnapshot(path).then(() => {
+          require('v8').writeHeapSnapshot(${JSON.stringify(plain)});
+          console.log(heap.arrays.length(array.ref), heap.stats().usedBytes);
+        });`);
+      const [length, usedBytes] = output.split(' ').map(Number);
+      assert.equal(length, 10 * 2 ** 20);
+      const [ours, v8s] = [await readHeapGraph(target()), await readHeapGraph(plain)];
+      const largestIn = (graph) => graph.largest({ name: 'system / JSArrayBufferData' })[0].bytes;
+      assert.deepEqual([largestIn(ours), ours.warnings], [usedBytes, []]);
+      assert.ok(largestIn(v8s) < usedBytes);
+      assert.match(
+        v8s.warnings[0],
+        /leave out 4.* GiB of addresses that forkmark heaps had reserved/,
+      );
+    });
+
+    // With no such table, V8 11 reads a script from its top for each function in it.
+    if (process.versions.v8.startsWith('11.')) {
+      it("gives each script a table of line ends first, as a leak check's snapshot does", async () => {
+        const output = await outputOf(`
+          globalThis.f = require('vm').runInThisContext('() => 1', 'bundle.js');
+          const hasTable = ({ tables, objects }) => objects.some((node) => {
+            if (tables.labelOf(node)?.endsWith('bundle.js') !== true) return false;
+            for (let edge = tables.firstEdge[node]; edge < tables.firstEdge[node + 1]; edge++) {
+              if (tables.edgeNameOf(edge, node) === 'line_ends') return true;
+            }
+          });
+          snapshot.writeHeapSnapshot(path).then(require('forkmark').readHeapGraph).then(async (graph) => {
+            console.log(hasTable(graph), hasTable(await require('./dist/testing/v8-heap.js').graphOfV8Heap()));
+          });`);
+        assert.equal(output, 'true true');
+      });
+    }
+
+    it('is written on the signal that was chosen, and then leaves SIGUSR2 alone', async () => {
+      const preload = (signal) =>
+        run("console.log('ready'); process.stdin.resume();", {
+          flags: ['--require', 'forkmark/heapdump'],
+          env: {
+            ...process.env,
+            FORKMARK_HEAPDUMP_DIR: folder(),
+            FORKMARK_HEAPDUMP_SIGNAL: signal,
+          },
+        });
+      const [program, refused] = [preload('urg'), preload('SIGKILL')];
+      await program.says(/ready/);
+      program.child.kill('SIGURG');
+      await program.says(/forkmark: wrote /);
+      program.child.kill('SIGUSR2');
+      assert.deepEqual(await program.ended, [null, 'SIGUSR2']);
+      assert.deepEqual(await refused.ended, [1, null]);
+      assert.match(refused.output, /Unknown FORKMARK_HEAPDUMP_SIGNAL 'SIGKILL'/);
+    });
+
     it('is written on SIGUSR2 under the preload, which keeps no program alive', async () => {
       const program = run(`${WITNESSES} console.log('ready'); process.stdin.resume();`, {
         flags: ['--import', 'forkmark/heapdump'],

@@ -1,5 +1,6 @@
 import type { Numbers } from '../column.js';
-import { type GraphTables, NONE } from '../tables.js';
+import type { DetailedTables } from '../details.js';
+import { NONE } from '../tables.js';
 import type { Header } from './header.js';
 import type { StringTable } from './strings.js';
 
@@ -26,35 +27,52 @@ export function indexedTypes({ edge }: Header): boolean[] {
   return edge.typeNames.map((type) => type === 'element' || type === 'hidden');
 }
 
+function cached(textAt: (index: number) => string): (index: number) => string {
+  const cache = new Map<number, string>();
+  return (index) => {
+    let text = cache.get(index);
+    if (text === undefined) {
+      if (cache.size === MAX_CACHED_NAMES) cache.clear();
+      text = textAt(index);
+      cache.set(index, text);
+    }
+    return text;
+  };
+}
+
+/** A browser names an element by its start tag, attributes and all, and V8 may add a scope's id. */
+function classOf(name: string): string {
+  const element = /^((?:Detached )?<[a-z][^\s>]*) [^\s=]+=/i.exec(name);
+  if (element) return `${element[1]}>`;
+  return name.startsWith('system / Context / ') ? 'system / Context' : name || '(unnamed)';
+}
+
 /**
  * An object is counted under its constructor's name. Anything else is counted under its type, as
  * in `(string)`, so that neither the class `User` nor the string "User" passes for an instance.
  */
 export function naming(
   columns: Columns,
-): Pick<GraphTables, 'nameOf' | 'labelOf' | 'idOf' | 'edgeNameOf'> {
+): Pick<DetailedTables, 'nameOf' | 'labelOf' | 'idOf' | 'edgeNameOf' | 'edgeTypeOf'> {
   const { header, strings, nodeType, nodeName, nodeId, edgeType, edgeName } = columns;
   const indexed = indexedTypes(header);
   const groupOfType = header.node.typeNames.map((type) =>
     type === 'object' || type === 'native' ? undefined : `(${type})`,
   );
-  const cache = new Map<number, string>();
-  const className = (index: number): string => {
-    let name = cache.get(index);
-    if (name === undefined) {
-      if (cache.size === MAX_CACHED_NAMES) cache.clear();
-      name = strings.at(index) || '(unnamed)';
-      cache.set(index, name);
-    }
-    return name;
-  };
+  const textAt = cached((index) => strings.at(index));
+  const classAt = cached((index) => classOf(strings.at(index)));
   return {
-    nameOf: (node) => groupOfType[nodeType[node]] ?? className(nodeName[node]),
-    labelOf: (node) => groupOfType[nodeType[node]] && strings.at(nodeName[node]),
+    nameOf: (node) => groupOfType[nodeType[node]] ?? classAt(nodeName[node]),
+    labelOf(node) {
+      const text = textAt(nodeName[node]);
+      const saysMore = groupOfType[nodeType[node]] || (text && text !== classAt(nodeName[node]));
+      return saysMore ? text : undefined;
+    },
+    edgeTypeOf: (edge) => header.edge.typeNames[edgeType[edge]],
     idOf: (node) => nodeId[node],
     edgeNameOf(edge) {
       if (isUnknown(edgeName[edge])) return '[?]';
-      return indexed[edgeType[edge]] ? `[${edgeName[edge]}]` : strings.at(edgeName[edge]);
+      return indexed[edgeType[edge]] ? `[${edgeName[edge]}]` : textAt(edgeName[edge]);
     },
   };
 }
