@@ -58,7 +58,10 @@ export function addBench(program: Command): void {
       append,
     )
     .option('--param <name=values>', "set or sweep one of the workload's parameters", collect)
-    .option('--cycles <n>', 'cycles that every collector completes in a trial (default: 3)')
+    .option(
+      '--cycles <n>',
+      'cycles that every collector completes in a trial (default: 3; 1 under --min-heap)',
+    )
     .option('--operations <n>', 'a fixed number of operations, in place of --cycles')
     .option('--trials <n>', 'trials of each collector (default: 3; 1 under --min-heap)')
     .option(

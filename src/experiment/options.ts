@@ -184,6 +184,8 @@ export type Settings = ReturnType<typeof readOptions>;
 export function readOptions(options: BenchOptions) {
   checkOptionNames('runBench', options, OPTION_NAMES);
   checkClashes(options);
+  // A search is many runs already, and near its end each has a hundred cycles.
+  const few = options.minHeap ? 1 : 3;
   return {
     sources: distinct('workloads', options.workloads ?? 'tree', resolveSource),
     collectors: ifGiven(options.collectors, (list) => items('collectors', list)),
@@ -201,10 +203,9 @@ export function readOptions(options: BenchOptions) {
     /** Whether each trial goes on under load after its timed run. */
     underLoad: options.rates === undefined && !options.minHeap,
     parameters: readParameters(options.parameters),
-    cycles: readWhole('number of cycles', options.cycles ?? 3),
+    cycles: readWhole('number of cycles', options.cycles ?? few),
     operations: ifGiven(options.operations, (count) => readWhole('number of operations', count)),
-    // A search is many runs already.
-    trials: readWhole('number of trials', options.trials ?? (options.minHeap ? 1 : 3), 1, 1000),
+    trials: readWhole('number of trials', options.trials ?? few, 1, 1000),
     seeds: distinct('seeds', options.seed ?? 1, (seed) => readWhole('seed', seed, 0)),
     markThreads: distinct('mark threads', options.markThreads ?? 1, readMarkThreads),
     verify: Boolean(options.verify),

@@ -1,6 +1,6 @@
 import { createRequire, register } from 'node:module';
 import { pathToFileURL } from 'node:url';
-import { InvalidArgumentError } from '../base/errors.js';
+import { InvalidArgumentError, messageOf } from '../base/errors.js';
 
 export const isFile = (source: string): boolean => /[./\\]/.test(source);
 export const isModule = (path: string): boolean => /\.[cm]?[jt]s$/i.test(path);
@@ -25,18 +25,24 @@ export function loaderFlagsFor(paths: readonly string[]): string[] {
 const WITH_A_LOADER =
   'compile it to JavaScript first, or install tsx and set NODE_OPTIONS="--import tsx"';
 
-/** Node's own message does not say what to do. */
-function explainTypeScript(thrown: unknown): unknown {
-  const { code = '', message = '' } = Object(thrown) as { code?: string; message?: string };
-  const explained = (text: string) => new InvalidArgumentError(text, { cause: thrown });
-  if (code === 'ERR_UNKNOWN_FILE_EXTENSION' && /\.[cm]?ts"/i.test(message)) {
-    return explained(
-      `Node ${process.versions.node} does not load TypeScript. Use Node 22.6 or later, ${WITH_A_LOADER}.`,
-    );
-  }
-  return /^ERR_UNSUPPORTED_(TYPESCRIPT|NODE_MODULES_TYPE)/.test(code)
-    ? explained(`${message}. Node only strips types: ${WITH_A_LOADER}.`)
-    : thrown;
+const AS_A_MODULE = 'Node takes it for CommonJS: end its name in .mjs or .mts';
+
+/** What to do where Node's own message does not say, by a pattern of that message. */
+const CURES: readonly (readonly [RegExp, string])[] = [
+  [
+    /^Unknown file extension "\.[cm]?ts"/i,
+    `Node ${process.versions.node} does not load TypeScript. Use Node 22.6 or later, ${WITH_A_LOADER}.`,
+  ],
+  [/strip-only mode|^Stripping types/, `Node cannot strip this TypeScript: ${WITH_A_LOADER}.`],
+  [/^Cannot use import statement|^Unexpected token 'export'/, `${AS_A_MODULE}.`],
+  [/^Cannot find module 'forkmark'/, `${AS_A_MODULE}, or install forkmark beside it.`],
+];
+
+function withCure(thrown: unknown): unknown {
+  const message = messageOf(thrown);
+  const cure = CURES.find(([pattern]) => pattern.test(message))?.[1];
+  if (cure === undefined) return thrown;
+  return new InvalidArgumentError(`${message.trim().split('\n')[0]}. ${cure}`, { cause: thrown });
 }
 
 /** The hook costs a thread, so it is installed only where the module could not load without it. */
@@ -52,7 +58,7 @@ function offerSelfTo(path: string): void {
 export async function importUserModule(path: string, key: string): Promise<unknown> {
   offerSelfTo(path);
   const module = await import(pathToFileURL(path).href).catch((thrown) => {
-    throw explainTypeScript(thrown);
+    throw withCure(thrown);
   });
   // CommonJS that was compiled from a module nests its default export once more.
   return module.default?.default ?? module.default ?? (module[key] && { ...module });

@@ -82,7 +82,7 @@ export function costTable(summary: CellSummary): TextTable {
     ['mark', (c) => shown(c.markMs, formatMs)],
     ['faults', (c) => shown(c.faults, formatCount)],
     ['copied', (c) => shown(c.copiedBytes, formatSize)],
-    ['time lost', (c) => shown(c.lostMsPerCycle, formatMs)],
+    ['lost per cycle', (c) => shown(c.lostMsPerCycle, formatMs)],
     ['cycles', (c) => shown(medianOf(c.trials, cycles), formatNumber)],
     ['CPU', (c) => shown(cpuMs(c), (ms) => `${formatNumber(ms / 1000)} s`)],
     ['all faults', (c) => shown(medianOf(c.trials, faults), formatCount)],

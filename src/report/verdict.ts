@@ -75,7 +75,10 @@ export function adviceOn(cells: readonly Standings[]): string[] {
   const most = Math.max(...counts);
   const cheap = counts.filter((count) => count <= usual).length;
   const cures = [
-    [cheap, `about ${usual} trials (--trials)`],
+    [
+      cheap,
+      `${open.some(({ interval }) => interval) ? 'about' : 'at least'} ${usual} trials (--trials)`,
+    ],
     [counts.length - cheap, `up to ${most} trials`],
     [
       open.length - counts.length - drowned,
@@ -83,11 +86,12 @@ export function adviceOn(cells: readonly Standings[]): string[] {
     ],
     [drowned, 'pauses above the noise floor (a larger --live, or a quieter machine)'],
   ] as const;
-  const needs = cures.flatMap(([count, cure]) =>
-    count > 0 ? `${count} need${count === 1 ? 's' : ''} ${cure}` : [],
+  const wanted = cures.filter(([count]) => count > 0);
+  const needs = wanted.map(([count, cure]) =>
+    wanted.length === 1 ? cure : `${cure} for ${count}`,
   );
   if (needs.length === 0) return [];
-  return [`To settle the ${plural(open.length, 'inconclusive figure')}: ${needs.join('; ')}.`];
+  return [`To settle ${plural(open.length, 'inconclusive figure')}: ${needs.join('; ')}.`];
 }
 
 /** The legend, a line for each contestant, the winners and the advice. */

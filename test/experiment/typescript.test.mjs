@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
+import { runBench } from 'forkmark';
 import { scratchFolder } from '../support/results.mjs';
 
 const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
@@ -28,6 +29,15 @@ describe('a workload in TypeScript', () => {
       assert.equal(status, 2);
       assert.match(stderr, /mine\.mts cannot be loaded.*Use Node 22\.6 or later.*--import tsx/);
     }
+  });
+
+  it('is told how to be a module in a CommonJS package, as JavaScript is', async () => {
+    writeFileSync(path('package.json'), '{ "type": "commonjs" }');
+    writeFileSync(path('mine.js'), 'export default {};');
+    await assert.rejects(
+      runBench({ workloads: path('mine.js') }),
+      /end its name in \.mjs or \.mts/,
+    );
   });
 
   it('runs under the loader that forkmark itself was started with', () => {

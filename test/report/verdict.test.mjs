@@ -48,7 +48,7 @@ describe('the verdict', () => {
       trialsWith('fork', 'opsPerSecond', [60, 75, 95]),
     );
     assert.match(verdict, /throughput 0\.74 \(0\.4\d–1\.2\d, inconclusive\)/);
-    assert.match(verdict, /To settle the 1 inconclusive figure: 1 needs about 8 trials/);
+    assert.match(verdict, /To settle 1 inconclusive figure: about 8 trials/);
     const { standing, trialsToSettle } = ratios.find(({ metric }) => metric === 'opsPerSecond');
     assert.deepEqual([standing, trialsToSettle], ['inconclusive', 8]);
   });
@@ -59,6 +59,7 @@ describe('the verdict', () => {
       verdict,
       /from one trial each[\s\S]*pause 1\/10, worst operation 1\.0 \(inconclusive\)/,
     );
+    assert.match(verdict, /To settle 3 inconclusive figures: at least 3 trials/);
     assert.doesNotMatch(verdict, /\btie\b/);
   });
 
@@ -67,7 +68,18 @@ describe('the verdict', () => {
     const { verdict } = summarise(quick('stw', 1), quick('fork', 0.1));
     assert.match(
       verdict,
-      /pause 1\/10 \(.*, inconclusive\)[\s\S]*1 needs pauses above the noise floor/,
+      /pause 1\/10 \(.*, inconclusive\)[\s\S]*figure: pauses above the noise floor/,
+    );
+  });
+
+  it('keeps a cheap cure apart from a dear one', () => {
+    const rates = { stw: [99, 100, 101], a: [60, 75, 95], b: [80, 92, 106], c: [50, 100, 200] };
+    const trials = Object.entries(rates).map(([name, all]) =>
+      trialsWith(name, 'opsPerSecond', all),
+    );
+    assert.match(
+      summarise(...trials).verdict,
+      /3 inconclusive figures: about \d+ trials .* for 1; up to \d+ trials for 1; steadier .* for 1\.$/,
     );
   });
 
