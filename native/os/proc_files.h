@@ -27,7 +27,7 @@ bool isAsleep(int pid);
 // This process's threads, oldest first. Throws if /proc does not show them.
 std::vector<int> threadIds();
 
-// The mappings under MADV_DONTFORK, apart from the arenas of forkmark's heaps. It walks the page
+// The mappings under MADV_DONTFORK, apart from the arenas of forkmark's heaps. It may walk the page
 // tables. Hold forkLock(), or another thread's loan may hide some.
 std::vector<Bytes> rangesKeptFromForks();
 

@@ -8,6 +8,7 @@
 #include <charconv>
 #include <cstdlib>
 #include <filesystem>
+#include <map>
 #include <stdexcept>
 #include <string_view>
 
@@ -45,6 +46,50 @@ Bytes rangeOf(std::string_view line) {
   std::from_chars(dash + 1, last, end, 16);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel names addresses in text
   return {reinterpret_cast<std::byte*>(start), end - start};
+}
+
+std::string readOwn(const char* path) {
+  auto text = readText(path);
+  if (!text) throwErrno(path);
+  return std::move(*text);
+}
+
+std::string_view takeLine(std::string_view& rest) {
+  const std::string_view line = rest.substr(0, rest.find('\n'));
+  rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+  return line;
+}
+
+// By a mapping's line in maps: whether it is one for rangesKeptFromForks.
+using Flags = std::map<std::string, bool, std::less<>>;
+
+// Each entry is that line, lines of figures, and a line of flags.
+Flags flagsIn(std::string_view smaps) {
+  Flags all;
+  while (contains(smaps, "\nVmFlags:")) {
+    const std::string_view head = takeLine(smaps);
+    smaps.remove_prefix(smaps.find("VmFlags:"));
+    const std::string_view flags = takeLine(smaps);
+    // V8 asks for no huge pages, and an arena either does or is forkmark's file.
+    const bool isArena = contains(flags, " hg") || contains(head, "/memfd:forkmark");
+    all.emplace(head, contains(flags, " dc") && !isArena);
+  }
+  return all;
+}
+
+// Nothing if a mapping is new.
+std::optional<std::vector<Bytes>> keptAmong(std::string_view maps, const Flags& known) {
+  std::vector<Bytes> ranges;
+  while (!maps.empty()) {
+    const std::string_view line = takeLine(maps);
+    // These change all the time: malloc's, and the page in which a clone replies.
+    const bool isReply = contains(line, " rw-s ") && rangeOf(line).size() == pageBytes();
+    if (isReply || line.ends_with("[heap]")) continue;
+    const auto found = known.find(line);
+    if (found == known.end()) return std::nullopt;
+    if (found->second) ranges.push_back(rangeOf(line));
+  }
+  return ranges;
 }
 
 }  // namespace
@@ -88,19 +133,16 @@ std::vector<int> threadIds() {
   return ids;
 }
 
-// Each entry is a line with the range and its name, lines of figures, and a line of flags.
+// Reading the flags takes longer than a fork, and only smaps has them. They are remembered for as
+// long as maps shows no new mapping, since an owner maps a range and then advises on it once.
 std::vector<Bytes> rangesKeptFromForks() {
-  const auto text = readText("/proc/self/smaps");
-  if (!text) throwErrno("/proc/self/smaps");
+  // For each thread, since another's isolate may be seen between the two.
+  thread_local Flags known;
+  if (auto ranges = keptAmong(readOwn("/proc/self/maps"), known)) return *ranges;
+  known = flagsIn(readOwn("/proc/self/smaps"));
   std::vector<Bytes> ranges;
-  for (std::string_view rest = *text; contains(rest, "\nVmFlags:");) {
-    const std::string_view head = rest.substr(0, rest.find('\n'));
-    rest.remove_prefix(rest.find("\nVmFlags:") + 1);
-    const std::string_view flags = rest.substr(0, rest.find('\n'));
-    rest.remove_prefix(std::min(flags.size() + 1, rest.size()));
-    // V8 asks for no huge pages, and an arena either does or is forkmark's file.
-    const bool isArena = contains(flags, " hg") || contains(head, "/memfd:forkmark");
-    if (contains(flags, " dc") && !isArena) ranges.push_back(rangeOf(head));
+  for (const auto& [head, isKept] : known) {
+    if (isKept) ranges.push_back(rangeOf(head));
   }
   return ranges;
 }

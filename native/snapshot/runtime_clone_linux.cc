@@ -88,6 +88,9 @@ class ForkedRuntime final : public RuntimeClone {
   Activity poll() override {
     if (child_.ended()) {
       killDescendants();
+      // Every later fork would have to copy it.
+      text_ = reply();
+      reply_ = {};
       return Activity::kEnded;
     }
     if (!os::isAsleep(pid())) return Activity::kWorking;
@@ -102,6 +105,7 @@ class ForkedRuntime final : public RuntimeClone {
   }
 
   std::optional<std::string> reply() const override {
+    if (reply_.bytes().empty()) return text_;
     const Reply& reply = *reply_.as<Reply>();
     return reply.complete ? std::optional<std::string>(reply.text.data()) : std::nullopt;
   }
@@ -116,6 +120,7 @@ class ForkedRuntime final : public RuntimeClone {
 
   os::Mapping reply_;
   os::Child child_;
+  std::optional<std::string> text_;
   bool killedDescendants_ = false;
 };
 
@@ -130,10 +135,16 @@ void checkPlatform() {
 std::unique_ptr<RuntimeClone> tryCloneRuntime(const CloneRequest& request) {
   checkPlatform();
   // Asked once first, so that a busy spell does not cost a walk of the page tables per try.
-  const auto firstIdle = os::awaitIdleV8Threads(request.impatient);
-  if (!firstIdle) return nullptr;
-  const auto bequest = request.isFull ? std::optional<Bequest>(*firstIdle) : std::nullopt;
-  std::vector<os::Bytes> withheld = request.prepare ? request.prepare() : std::vector<os::Bytes>();
+  auto spell = os::awaitIdleV8Threads(request.impatient);
+  if (!spell) return nullptr;
+  const auto bequest = request.isFull ? std::optional<Bequest>(*spell) : std::nullopt;
+  std::vector<os::Bytes> withheld;
+  if (request.prepare) {
+    withheld = request.prepare();
+    // That may have set them to work, and they may map more pages.
+    spell = os::awaitIdleV8Threads(request.impatient);
+    if (!spell) return nullptr;
+  }
   // Declared first, so that a discarded clone is waited for outside the lock.
   std::unique_ptr<RuntimeClone> clone;
   const std::lock_guard lock(os::forkLock());
@@ -141,10 +152,9 @@ std::unique_ptr<RuntimeClone> tryCloneRuntime(const CloneRequest& request) {
   // Not required: a driver's range is refused, and a Worker's may be gone by now. A clone that
   // lacks one of V8's dies, and has no completion record.
   const os::ForkLoan loan(withheld);
-  const auto idle = os::awaitIdleV8Threads(request.impatient);
-  if (!idle) return nullptr;
+  if (!os::awaitIdleV8Threads(request.impatient) || spell->mayHaveEnded()) return nullptr;
   clone = std::make_unique<ForkedRuntime>(request, bequest);
-  if (idle->mayHaveEnded()) return nullptr;
+  if (spell->mayHaveEnded()) return nullptr;
   return clone;
 }
 

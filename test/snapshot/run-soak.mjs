@@ -9,7 +9,7 @@ import { parseArgs, promisify } from 'node:util';
 import { Worker } from 'node:worker_threads';
 import { availableCollectors, Heap, snapshot } from 'forkmark';
 import { links, sumUpTo } from '../support/heaps.mjs';
-import { clonesOf } from './support.mjs';
+import { clonesOf, until } from './support.mjs';
 
 const { values: options } = parseArgs({
   options: {
@@ -87,5 +87,5 @@ for (const { heap, list, root } of heaps) {
   assert.equal(list.sum(root.ref), sumUpTo(LENGTH));
   heap.close();
 }
-assert.deepEqual(clonesOf(), []);
+await until('the end of every clone', () => clonesOf().length === 0);
 console.log(`${started} runs on Node ${process.version}; the slowest took ${slowestMs | 0} ms.`);

@@ -1,12 +1,15 @@
 import assert from 'node:assert/strict';
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { serialize } from 'node:v8';
 import { Worker } from 'node:worker_threads';
 import { InvalidArgumentError, snapshot } from 'forkmark';
+import { listen } from '../../dist/snapshot/run/channel.js';
 import { armFault, cleanUpAfterEach } from '../support/heaps.mjs';
 import {
   canCloneRuntime,
@@ -63,7 +66,8 @@ describe('snapshot.run', () => {
   beforeEach(() => {
     earlierClones = clonesOf();
   });
-  afterEach(() => assert.ok(clonesOf().every((pid) => earlierClones.includes(pid))));
+  const noneIsLeft = () => clonesOf().every((pid) => earlierClones.includes(pid));
+  afterEach(() => until('the end of every clone', noneIsLeft));
 
   it('runs closures and classes, and none of their changes come back', async () => {
     class Counter {
@@ -188,6 +192,7 @@ describe('snapshot.run', () => {
         return fn();
       };
       await assert.rejects(run(logged), { code, message });
+      assert.ok(noneIsLeft());
       assert.equal(fs.readFileSync(log, 'utf8'), 'began');
     });
   }
@@ -202,10 +207,10 @@ describe('snapshot.run', () => {
       for (;;);
     };
     await assert.rejects(run(spin, { timeoutMs: 50 }), { code: 'ERR_RUN_TIMEOUT' });
+    assert.ok(noneIsLeft());
   });
 
   it('ends the clone and its own children on an abort', async () => {
-    const { spawn } = await import('node:child_process');
     const note = join(folder(), 'pid');
     const stop = new AbortController();
     const body = async () => {
@@ -229,6 +234,19 @@ describe('snapshot.run', () => {
       return run(() => name);
     };
     assert.deepEqual(await Promise.all(names.map((name) => run(() => meet(name)))), names);
+  });
+
+  it('reads several messages that arrive as one', async () => {
+    const path = join(folder(), 'fifo');
+    execFileSync('mkfifo', [path]);
+    const fd = fs.openSync(path, 'r+');
+    const sent = [{ kind: 'ready' }, { kind: 'returned', value: 1 }];
+    const frames = sent.map(serialize).flatMap((body) => [Float64Array.of(body.length), body]);
+    fs.writevSync(fd, frames);
+    const heard = [];
+    const socket = listen(fd, { hear: (message) => !heard.push(message), fail: assert.fail });
+    await until('both', () => heard.length === 2).finally(() => socket.destroy());
+    assert.deepEqual(heard, sent);
   });
 
   it('works in a Worker', async () => {

@@ -1,5 +1,5 @@
 // What a clone tells its parent: each message is its length, and then V8's serialization. The clone
-// waits for a byte in answer, so whatever it does next comes after the message's effect.
+// then waits for a byte, so whatever it does next comes after the message's effect.
 import type { Socket, SocketConstructorOpts } from 'node:net';
 import { nativeRun } from '../../native/run.js';
 import type { Output } from './output.js';
@@ -53,13 +53,13 @@ function decode(bytes: Buffer): Message {
 }
 
 export interface Listener {
-  /** Returns whether the clone may go on. */
+  /** Returns whether to answer. */
   hear(message: Message): boolean;
   /** A message could not be read, or `hear` threw. */
   fail(thrown: unknown): void;
 }
 
-/** In the parent. The socket owns `fd`. */
+/** In the parent. The socket owns `fd`. The first message is answered in advance. */
 export function listen(fd: number, listener: Listener): Socket {
   const { net, readBuffer } = channelTools();
   const header = Buffer.alloc(HEADER_BYTES);
@@ -67,14 +67,16 @@ export function listen(fd: number, listener: Listener): Socket {
   let filled = 0;
 
   function take(piece: Buffer): void {
-    const copied = piece.copy(target, filled);
-    filled += copied;
-    if (filled < target.length) return;
-    const whole = target;
-    filled = 0;
-    target = whole === header ? Buffer.allocUnsafe(header.readDoubleLE()) : header;
-    if (whole === header) take(piece.subarray(copied));
-    else if (listener.hear(decode(whole))) socket.write(ANSWER);
+    for (let at = 0; at < piece.length; ) {
+      const copied = piece.copy(target, filled, at);
+      at += copied;
+      filled += copied;
+      if (filled < target.length) return;
+      const whole = target;
+      filled = 0;
+      target = whole === header ? Buffer.allocUnsafe(header.readDoubleLE()) : header;
+      if (whole !== header && listener.hear(decode(whole))) socket.write(ANSWER);
+    }
   }
 
   function callback(count: number): boolean {
@@ -91,5 +93,6 @@ export function listen(fd: number, listener: Listener): Socket {
   const options = { fd, onread: { buffer: readBuffer, callback } };
   const socket = new net.Socket(options as SocketConstructorOpts);
   // Only the clone's death causes one, and its watcher reports that.
-  return socket.on('error', () => {});
+  socket.on('error', () => {}).write(ANSWER);
+  return socket;
 }

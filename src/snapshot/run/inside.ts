@@ -1,4 +1,4 @@
-// The life of a clone: it lets go of what is its parent's, asks leave to begin, calls the function
+// The life of a clone: it lets go of what is its parent's, says that it begins, calls the function
 // and tells the outcome. The parent then kills it.
 import * as timers from 'node:timers';
 import { messageOf } from '../../base/errors.js';

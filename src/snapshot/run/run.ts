@@ -1,5 +1,6 @@
 // The parent's side of snapshot.run(). inside.ts is the clone's.
 import { AsyncResource } from 'node:async_hooks';
+import type { Socket } from 'node:net';
 import * as timers from 'node:timers';
 import { describe } from '../../base/describe.js';
 import { InvalidArgumentError, UnsupportedError } from '../../base/errors.js';
@@ -22,7 +23,7 @@ export interface RunOptions {
 }
 
 // Taken now, because a test may install fake timers later.
-const { setTimeout, clearTimeout } = timers;
+const { clearTimeout, setImmediate, setTimeout } = timers;
 
 const DEFAULT_TIMEOUT_MS = 10 * 60_000;
 /** A Worker may hold a lock at the fork. Only a clone whose function has not begun is replaced. */
@@ -56,7 +57,10 @@ const noClone = (reason: string, options?: ErrorOptions) =>
 const isDeadlocked = (activity: Activity, forMs: number): boolean =>
   activity === Activity.Deadlocked && forMs >= DEADLOCK_MS;
 
-/** Resolves once the clone is gone: with null if it hung before the function began. */
+/**
+ * Resolves with null if the clone hung before the function began. It is gone by then, unless the
+ * function has returned: its end takes as long as its fork, and need hold nobody up.
+ */
 async function attend({ handle, fd }: Clone, signal: AbortSignal): Promise<Outcome | null> {
   const over = new AbortController();
   const stop = () => {
@@ -66,25 +70,34 @@ async function attend({ handle, fd }: Clone, signal: AbortSignal): Promise<Outco
   let begun = false;
   let outcome: Outcome | undefined;
   let failure: { thrown: unknown } | undefined;
-  const hear = (message: Message): boolean => {
-    if (signal.aborted) return false;
-    if (message.kind === 'ready') begun = true;
-    else if (message.kind === 'write' || message.kind === 'console') print(message);
-    else outcome = message;
-    if (outcome) stop();
-    return outcome === undefined;
-  };
   const fail = (thrown: unknown) => {
     failure = { thrown };
     stop();
   };
 
-  const socket = listen(fd, { hear, fail });
   signal.addEventListener('abort', stop);
   if (signal.aborted) stop();
-  const killed = await watch(handle, over.signal, isDeadlocked);
+  let socket: Socket | undefined;
+  const killed = await new Promise<boolean>((resolve, reject) => {
+    // One more turn reads what it said last.
+    watch(handle, over.signal, isDeadlocked).then((hung) => setImmediate(resolve, hung), reject);
+    const hear = (message: Message): boolean => {
+      if (over.signal.aborted) return false;
+      if (message.kind === 'write' || message.kind === 'console') {
+        print(message);
+        return true;
+      }
+      begun = true;
+      if (message.kind === 'ready') return false;
+      outcome = message;
+      stop();
+      if (message.kind === 'returned') resolve(true);
+      return false;
+    };
+    socket = listen(fd, { hear, fail });
+  });
   signal.removeEventListener('abort', stop);
-  socket.destroy();
+  socket?.destroy();
 
   if (outcome) return outcome;
   if (failure) throw failure.thrown;
@@ -121,8 +134,8 @@ export function checkRunOptions(owner: string, options: RunOptions): void {
 
 /**
  * Calls `fn` in a throw-away clone of this process, and resolves to a structured clone of its
- * result. Nothing else that it does to memory comes back. The clone is made on a later turn of the
- * event loop, and has gone by the time that this settles.
+ * result. Nothing else that it does to memory comes back. The clone is made once the caller has
+ * returned to the event loop.
  */
 export async function run<Result>(
   fn: () => Result,
