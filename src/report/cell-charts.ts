@@ -93,7 +93,7 @@ export function utilisationChart(summary: CellSummary): Chart {
     });
   return {
     title: 'Minimum utilisation by window',
-    note: `The work done in the worst window of each length, against ${formatRate(undisturbedOpsPerSecond ?? 0)} undisturbed. Higher is better.`,
+    note: `The work done in the worst window of each length, against ${formatRate(undisturbedOpsPerSecond ?? 0)} ${summary.cell.rate === null ? 'undisturbed' : 'scheduled'}. Higher is better.`,
     x: { label: 'window', unit: 'ms', log: true },
     y: { label: 'utilisation', unit: 'percent', max: 100 },
     series: contestants.map((contestant) => lineFor(summary, contestant.label, curve(contestant))),

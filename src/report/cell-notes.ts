@@ -162,6 +162,11 @@ function memoryNote({ cell, contestants, ratios }: CellSummary): string[] {
   return [`${labels} took more memory. --equal-memory gives the others as much, as heap.`];
 }
 
+const meanNote = ({ ratios }: CellSummary): string[] =>
+  ratios.some(({ interval }) => interval)
+    ? ['The ratios are of geometric means, and so differ from those of the medians.']
+    : [];
+
 const trialsIn = ({ contestants }: CellSummary) => contestants.flatMap(({ trials }) => trials);
 
 /** What changes the meaning of a figure, and so is never left out. */
@@ -178,6 +183,7 @@ export function caveatsOn(summary: CellSummary): string[] {
 }
 
 export const backgroundNotes = (summary: CellSummary): string[] => [
+  ...meanNote(summary),
   ...memoryNote(summary),
   ...loadNote(summary, trialsIn(summary)),
   ...lossNote(summary),

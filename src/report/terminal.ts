@@ -24,6 +24,19 @@ function tableLines({ caption, rows, isFigure }: TextTable): Paragraph {
   return rows[0].length > 1 ? [`${caption}:`, ...alignColumns(rows, isFigure).map(indent)] : [];
 }
 
+const WIDEST_NAME = 24;
+
+/** Long names of cells get lines of their own, or the figures would not fit on the screen. */
+function gridLines(table: TextTable): Paragraph {
+  const names = table.rows.map(([name]) => name);
+  if (names.every((name) => name.length <= WIDEST_NAME)) return tableLines(table);
+  const [caption, ...lines] = tableLines({
+    ...table,
+    rows: table.rows.map((row) => row.with(0, '')),
+  });
+  return [caption, ...lines.flatMap((line, i) => (names[i] ? [indent(names[i]), line] : line))];
+}
+
 /** Breaks only between clauses. */
 function wrap(lead: string, clauses: readonly string[], columns: number): string[] {
   const lines = [lead];
@@ -76,7 +89,7 @@ function gridParagraphs(summaries: CellSummary[], problems: Paragraph, options: 
   );
   return [
     shared ? [shared] : [],
-    tableLines(gridTable(summaries)),
+    gridLines(gridTable(summaries)),
     ...sweeps.map(sweepLines),
     ...summaries.map((summary, i) =>
       swept.has(summary) ? [] : verdictLines(summary, `Verdict on ${names[i]}`, options),

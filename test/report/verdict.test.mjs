@@ -189,6 +189,14 @@ describe('a sweep', () => {
     assert.deepEqual(along({}, { markThreads: 2 }), ['along mark threads (tree, 64 MiB live)']);
   });
 
+  it('gives a long name a line of its own', () => {
+    const workload = 'a-rather-long-name.heapsnapshot';
+    assert.match(
+      print([steady('stw'), steady('stw', { workload })]),
+      /\n {2}tree\n {4}stw +90 ms.*\n {2}a-rather.*, writes 1, locality 0\n {4}stw +90 ms/,
+    );
+  });
+
   it('gives each workload a verdict of its own, and keeps what a reader must know', () => {
     const note = { collectorNote: 'No write watch.' };
     const text = print([
