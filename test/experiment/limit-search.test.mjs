@@ -74,7 +74,9 @@ describe('the search for equal memory', () => {
   });
 });
 
-describe('limits in a run', () => {
+describe('limits in a run', function () {
+  // Each search starts a process for every try.
+  this.timeout(180_000);
   const path = scratchFolder();
 
   /** Keeps 1 MiB alive whatever it is told, and under `barrier` also 64 MiB outside the heap. */
