@@ -23,9 +23,10 @@ export const isMachinery = (name: string): boolean =>
 export const ANY_SLOT = '[]';
 
 /** An edge's name, without what differs between like edges or between files. */
-export function roleOf(tables: GraphTables, edge: number, from: number): string {
-  const name = tables.edgeNameOf(edge, from);
+export function roleOf(tables: DetailedTables, edge: number, from: number): string {
   if (tables.edgeKind[edge] === EdgeKind.WeakMapKey) return 'value in a WeakMap';
+  if (tables.edgeTypeOf?.(edge) === 'element') return ANY_SLOT;
+  const name = tables.edgeNameOf(edge, from);
   return /^(\[(\d+|\?)\]$|\d+($| \/ ))/.test(name) ? ANY_SLOT : name;
 }
 

@@ -5,6 +5,8 @@ import { EdgeKind, type GraphTables, NONE, ROOT } from './tables.js';
 
 /** Enough to tell a server's handle from a socket's. */
 const FINGERPRINT_EDGES = 12;
+/** In a small table an index is often a key. In a long array, order says as much, for less. */
+const MOST_INDEXED_EDGES = 1024;
 
 /** What a candidate must have in common with its twin. Undefined leaves the edge for another pass. */
 type KeyOf = (tables: GraphTables, edge: number, from: number) => string | undefined;
@@ -29,6 +31,7 @@ const byLooks: KeyOf = (tables, edge, from) =>
     ? fingerprintOf(tables, tables.edgeTarget[edge])
     : undefined;
 const byIndexAndLooks: KeyOf = (tables, edge, from) => {
+  if (tables.firstEdge[from + 1] - tables.firstEdge[from] > MOST_INDEXED_EDGES) return undefined;
   const looks = byLooks(tables, edge, from);
   return looks && `${tables.edgeNameOf(edge, from)}\n${looks}`;
 };
@@ -43,17 +46,25 @@ class Side {
     this.twinOf[ROOT] = ROOT;
   }
 
-  /** What the node holds that has no twin yet, by key and in order. */
-  candidates(node: number, keyOf: KeyOf): Map<string, Set<number>> {
-    const { tables } = this;
-    const found = new Map<string, Set<number>>();
-    for (let edge = tables.firstEdge[node]; edge < tables.firstEdge[node + 1]; edge++) {
-      const target = tables.edgeTarget[edge];
-      const kind = tables.edgeKind[edge];
-      if (kind === EdgeKind.Weak || kind === EdgeKind.WeakMapTable) continue;
-      if (this.twinOf[target] !== NONE) continue;
-      const key = keyOf(tables, edge, node);
-      if (key !== undefined) found.set(key, (found.get(key) ?? new Set<number>()).add(target));
+  /** Undefined unless the edge leads to a node that lacks a twin and that this pass may pair. */
+  keyOf(edge: number, from: number, keyOf: KeyOf): string | undefined {
+    const { edgeKind, edgeTarget } = this.tables;
+    if (this.twinOf[edgeTarget[edge]] !== NONE) return undefined;
+    if (edgeKind[edge] === EdgeKind.Weak || edgeKind[edge] === EdgeKind.WeakMapTable)
+      return undefined;
+    return keyOf(this.tables, edge, from);
+  }
+
+  /** What the node holds that lacks a twin, by key, with the first of each at the end. */
+  candidates(node: number, keyOf: KeyOf): Map<string, number[]> {
+    const { firstEdge, edgeTarget } = this.tables;
+    const found = new Map<string, number[]>();
+    for (let edge = firstEdge[node + 1] - 1; edge >= firstEdge[node]; edge--) {
+      const key = this.keyOf(edge, node, keyOf);
+      if (key === undefined) continue;
+      const alike = found.get(key);
+      if (alike) alike.push(edgeTarget[edge]);
+      else found.set(key, [edgeTarget[edge]]);
     }
     return found;
   }
@@ -64,16 +75,20 @@ export function findTwins(earlier: GraphTables, later: GraphTables): Uint32Array
   const [then, now] = [new Side(earlier), new Side(later)];
   const paired = [ROOT];
   const pairChildren = (node: number, keyOf: KeyOf): void => {
-    const wanted = now.candidates(node, keyOf);
-    if (wanted.size === 0) return;
-    for (const [key, offered] of then.candidates(now.twinOf[node], keyOf)) {
-      const twins = [...offered].filter((twin) => then.twinOf[twin] === NONE);
-      const children = [...(wanted.get(key) ?? [])].filter((child) => now.twinOf[child] === NONE);
-      for (const [i, child] of children.slice(0, twins.length).entries()) {
-        now.twinOf[child] = twins[i];
-        then.twinOf[twins[i]] = child;
-        paired.push(child);
-      }
+    let offered: Map<string, number[]> | undefined;
+    for (let edge = later.firstEdge[node]; edge < later.firstEdge[node + 1]; edge++) {
+      const key = now.keyOf(edge, node, keyOf);
+      if (key === undefined) continue;
+      offered ??= then.candidates(now.twinOf[node], keyOf);
+      if (offered.size === 0) return;
+      const alike = offered.get(key) ?? [];
+      let twin = alike.pop();
+      while (twin !== undefined && then.twinOf[twin] !== NONE) twin = alike.pop();
+      if (twin === undefined) continue;
+      const child = later.edgeTarget[edge];
+      now.twinOf[child] = twin;
+      then.twinOf[twin] = child;
+      paired.push(child);
     }
   };
   // A name is better evidence than a position, so each pass waits until the better ones are stuck.
