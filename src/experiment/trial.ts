@@ -69,7 +69,13 @@ export async function planTrial(request: TrialRequest, beat: Beat): Promise<Plan
 /** For the progress bar: the share of a trial's time that its timed run takes. */
 const timedShare = ({ loadRate }: TrialRequest) => (loadRate === null ? 1 : 1 / 3);
 
-async function timeRun(subject: Subject, plan: Plan, request: TrialRequest, beat: Beat) {
+async function timeRun(
+  subject: Subject,
+  plan: Plan,
+  request: TrialRequest,
+  beat: Beat,
+  onEnd?: () => void,
+) {
   const { heap } = subject;
   beat({ stage: 'run', fraction: 0 });
   const meter = new Meter(heap);
@@ -87,6 +93,7 @@ async function timeRun(subject: Subject, plan: Plan, request: TrialRequest, beat
       plan,
       () => heap !== null && meter.cycles.length < request.cycles,
     );
+  onEnd?.();
   return { run: await meter.stop(loop), recorder: loop.recorder, revisedPlan };
 }
 
@@ -94,9 +101,10 @@ async function timeRun(subject: Subject, plan: Plan, request: TrialRequest, beat
 export async function runPilot(
   request: TrialRequest,
   beat: Beat,
+  onEnd?: () => void,
 ): Promise<Jobs['pilot']['answer']> {
   const [subject, plan] = await prepare(request, beat);
-  const { run, revisedPlan } = await timeRun(subject, plan, request, beat);
+  const { run, revisedPlan } = await timeRun(subject, plan, request, beat, onEnd);
   subject.heap?.close();
   return {
     opsPerSecond: run.opsPerSecond,

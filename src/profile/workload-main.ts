@@ -2,9 +2,9 @@
 import { channel } from 'node:diagnostics_channel';
 import { ForkmarkError } from '../base/errors.js';
 import type { Contestant } from '../experiment/contestants.js';
-import type { TrialRequest } from '../experiment/protocol.js';
+import type { Heartbeat, TrialRequest } from '../experiment/protocol.js';
 import { setUpSubject } from '../experiment/subject.js';
-import { planTrial, runTrial } from '../experiment/trial.js';
+import { planTrial, runPilot } from '../experiment/trial.js';
 import { nativeSystem } from '../native/system.js';
 import { progress } from './causal/index.js';
 import { HOOKS_GLOBAL, type Hooks } from './causal/protocol.js';
@@ -41,10 +41,11 @@ async function runForDuration(job: WorkloadJob, durationMs: number): Promise<voi
 
 async function runOneTrial({ planner, ...request }: WorkloadJob): Promise<void> {
   const plan = planner ? await planTrial({ ...request, contestant: planner }, () => {}) : null;
-  await runTrial({ ...request, plan }, ({ stage, fraction }) => {
+  const onBeat = ({ stage, fraction }: Heartbeat) => {
     if (stage === 'run' && fraction === 0) channel(TIMED_RUN).publish({});
-    if (stage === 'checksum') process.exit();
-  });
+  };
+  // Exiting ends the profile, before the trial works out its figures.
+  await runPilot({ ...request, plan }, onBeat, () => process.exit());
 }
 
 const job: WorkloadJob = JSON.parse(process.argv[2]);

@@ -23,7 +23,7 @@ export class Simulation {
     return new ThreadProfiler({
       books: this.books,
       board: this.#board,
-      clock: { nowNs: () => this.nowNs, pause, idleNs },
+      clock: { nowNs: () => this.nowNs, cpuNs: () => this.nowNs, pause, idleNs },
       settings: this.settings,
       functionNames: [],
       report: (report) => this.reports.push(report),

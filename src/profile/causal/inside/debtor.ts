@@ -5,6 +5,8 @@ import { Throttle } from './throttle.js';
 
 export interface Clock {
   nowNs(): number;
+  /** This thread's CPU time. */
+  cpuNs(): number;
   /** It may return early or late. */
   pause(ns: number): void;
   /** The time for which this thread's event loop has slept. */
@@ -16,7 +18,7 @@ const SMALLEST_DEBT_NS = 5000;
 const PATIENCE_NS = 1e9;
 
 export class Debtor {
-  pausedNs = 0;
+  pausesCpuNs = 0;
   private readonly depths = new Int32Array(CAPACITY);
   private readonly selected: Int32Array;
   private running = NONE;
@@ -68,14 +70,15 @@ export class Debtor {
     let owedNs = this.account.advance(nowNs, NONE);
     // The debt grows meanwhile: at 95%, paying it takes twenty times as long.
     const deadlineNs = nowNs + 20 * owedNs + PATIENCE_NS;
+    this.pausesCpuNs -= this.clock.cpuNs();
     while (owedNs >= SMALLEST_DEBT_NS && nowNs < deadlineNs) {
       this.clock.pause(owedNs);
       const pausedNs = this.clock.nowNs() - nowNs;
       this.account.add(pausedNs);
-      this.pausedNs += pausedNs;
       nowNs += pausedNs;
       owedNs = this.account.advance(nowNs, NONE);
     }
+    this.pausesCpuNs += this.clock.cpuNs();
     this.idleSeenNs = this.clock.idleNs();
     this.resume(nowNs);
     return nowNs;

@@ -9,6 +9,7 @@ import {
 } from 'node:worker_threads';
 import { monotonicOffsetMs } from '../../../measure/monotonic.js';
 import { observers } from '../../../measure/observer.js';
+import { nativeSystem } from '../../../native/system.js';
 import { joinLaunch, type LaunchedThread, TIMED_RUN } from '../../launch/thread.js';
 import { HOOKS_GLOBAL, type Report, type RunSettings } from '../protocol.js';
 import { Board, nativeCausal } from './books.js';
@@ -25,6 +26,7 @@ function realClock(): Clock {
   const now = performance.now.bind(performance);
   return {
     nowNs: () => Math.round((now() + offsetMs) * 1e6),
+    cpuNs: nativeSystem().threadCpuNs,
     pause: nativeCausal().causalPause,
     idleNs: () => performance.nodeTiming.idleTime * 1e6,
   };

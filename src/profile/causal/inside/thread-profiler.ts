@@ -43,7 +43,7 @@ export class ThreadProfiler implements Hooks, CollectorObserver {
   private readonly faults = new FaultMeter();
   private waitsForMarker = false;
   private inSetUp: boolean;
-  /** The time in the collector's steps, without the pauses. */
+  /** The CPU time in the collector's steps, without the pauses. */
   private stepsNs = 0;
 
   constructor(private readonly around: Surroundings) {
@@ -72,7 +72,7 @@ export class ThreadProfiler implements Hooks, CollectorObserver {
   }
 
   batchEnded(operations: number, faults: number): void {
-    const costNs = this.faults.costNs(operations, faults, this.unpausedNs() - this.stepsNs);
+    const costNs = this.faults.costNs(operations, faults, this.ownCpuNs() - this.stepsNs);
     this.debtor.ran(this.phaseId('faults'), costNs);
   }
 
@@ -139,7 +139,7 @@ export class ThreadProfiler implements Hooks, CollectorObserver {
   }
 
   stepBegan(step: Step): void {
-    this.stepsNs -= this.unpausedNs();
+    this.stepsNs -= this.ownCpuNs();
     if (step === 'wait') {
       this.waitsForMarker = this.debtor.beginWait();
       return;
@@ -154,7 +154,7 @@ export class ThreadProfiler implements Hooks, CollectorObserver {
   stepEnded(step: Step): void {
     if (step !== 'wait') this.debtor.leave(this.phaseId(step));
     else if (this.waitsForMarker) this.debtor.endWait(true);
-    this.stepsNs += this.unpausedNs();
+    this.stepsNs += this.ownCpuNs();
   }
 
   markAccepted(): void {
@@ -182,8 +182,8 @@ export class ThreadProfiler implements Hooks, CollectorObserver {
     };
   }
 
-  private unpausedNs(): number {
-    return this.around.clock.nowNs() - this.debtor.pausedNs;
+  private ownCpuNs(): number {
+    return this.around.clock.cpuNs() - this.debtor.pausesCpuNs;
   }
 
   private visited(nowNs: number): void {
