@@ -58,24 +58,32 @@ function rankDepthFirst(tables: GraphTables, reach: Reach): Ranking {
   return { nodeAt, rankOf, parent };
 }
 
+/** Each loop makes one scattered access for an edge, so that the processor overlaps the misses. */
 function findPredecessors(tables: GraphTables, reach: Reach, ranking: Ranking): Predecessors {
   const { firstEdge, edgeTarget } = tables;
   const { nodeAt, rankOf } = ranking;
-  const forEachEdge = (visit: (from: number, to: number) => void): void => {
-    for (let node = 0; node < rankOf.length; node++) {
-      if (rankOf[node] === NONE) continue;
-      for (let edge = firstEdge[node]; edge < firstEdge[node + 1]; edge++) {
-        if (retains(tables, reach, edge)) visit(rankOf[node], rankOf[edgeTarget[edge]]);
-      }
+  // For each edge, first its target's rank and then its place in `ranks`.
+  const places = new Uint32Array(edgeTarget.length).fill(NONE);
+  for (let node = 0; node < rankOf.length; node++) {
+    if (rankOf[node] === NONE) continue;
+    for (let edge = firstEdge[node], end = firstEdge[node + 1]; edge < end; edge++) {
+      if (retains(tables, reach, edge)) places[edge] = rankOf[edgeTarget[edge]];
     }
-  };
+  }
   const first = new Uint32Array(nodeAt.length + 1);
-  forEachEdge((_, to) => first[to]++);
+  for (let edge = 0; edge < places.length; edge++) {
+    if (places[edge] !== NONE) first[places[edge]]++;
+  }
   for (let rank = 1; rank < first.length; rank++) first[rank] += first[rank - 1];
   const ranks = new Uint32Array(first[nodeAt.length]);
-  forEachEdge((from, to) => {
-    ranks[--first[to]] = from;
-  });
+  for (let edge = 0; edge < places.length; edge++) {
+    if (places[edge] !== NONE) places[edge] = --first[places[edge]];
+  }
+  for (let node = 0; node < rankOf.length; node++) {
+    for (let edge = firstEdge[node], end = firstEdge[node + 1]; edge < end; edge++) {
+      if (places[edge] !== NONE) ranks[places[edge]] = rankOf[node];
+    }
+  }
   return { first, ranks };
 }
 
