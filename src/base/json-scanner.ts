@@ -162,7 +162,10 @@ export class Scanner {
   *object(readMember: (key: string, offset: number) => Parsing<void>): Parsing<void> {
     const scanner = this;
     yield* this.list(Byte.OpenBrace, function* () {
-      if ((yield* scanner.peek()) !== Byte.Quote) throw scanner.unexpected('a key');
+      const first = yield* scanner.peek();
+      // Writers that print one member at a time leave a comma after the last.
+      if (first === Byte.CloseBrace) return;
+      if (first !== Byte.Quote) throw scanner.unexpected('a key');
       const { offset } = scanner;
       const key = (yield* scanner.value('the key')) as string;
       scanner.section = key;

@@ -19,7 +19,8 @@ export interface Sighting {
 
 const CLONE_NAME = 'forkmark-clone';
 const PROFILER_NAME = 'v8:ProfEvntProc';
-const SCAN_PERIOD_MS = 20;
+const SHORTEST_PERIOD_MS = 20;
+const LONGEST_PERIOD_MS = 250;
 /** Scanning a large tree of processes may take one part in this many of a core. */
 const SCAN_BUDGET = 25;
 /** /proc counts in hundredths of a second, whatever the kernel's own tick. */
@@ -101,8 +102,8 @@ export class Sightings {
     const before = process.cpuUsage();
     this.add(scanProcess(pid));
     const { user, system } = process.cpuUsage(before);
-    const delayMs = Math.max(SCAN_PERIOD_MS, ((user + system) / 1000) * SCAN_BUDGET);
-    this.timer = setTimeout(() => this.watch(pid), delayMs);
+    const delayMs = Math.max(SHORTEST_PERIOD_MS, ((user + system) / 1000) * SCAN_BUDGET);
+    this.timer = setTimeout(() => this.watch(pid), Math.min(delayMs, LONGEST_PERIOD_MS));
   }
 
   stop(): void {

@@ -44,7 +44,7 @@ function addThread(
   };
 
   // V8 may record a sample a little late. What lies outside the log is the profiler's own work.
-  const [startUs, endUs] = [report.log.timesUs[0], report.stacks.endTime];
+  const [startUs, endUs] = [report.start?.atUs ?? report.log.timesUs[0], report.stacks.endTime];
   let clockUs = startTime;
   const timed = samples
     .map((id, index) => {

@@ -44,6 +44,7 @@ describe('the trace reader', () => {
     'an array that stops at a comma': `[${mark},\r\n`,
     'an array that ends with an empty event': `[${mark},{}]`,
     'an object with other members': `{"a":{"traceEvents":[1]},"n":1,"traceEvents":[${mark}],"z":"]"}`,
+    'a comma after the last event and member': `{"traceEvents":[${mark},],}`,
     'a byte order mark': `\ufeff[${mark}]`,
     'UTF-16': Buffer.from(`\ufeff[${mark}]`, 'utf16le'),
     gzip: gzipSync(`[${mark}]`),
