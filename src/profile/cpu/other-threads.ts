@@ -25,15 +25,18 @@ const LONGEST_PERIOD_MS = 250;
 const SCAN_BUDGET = 25;
 /** /proc counts in hundredths of a second, whatever the kernel's own tick. */
 const TICK_US = 10_000;
+/** PF_FORKNOEXEC, among a process's flags. */
+const FORKED_ONLY = 0x40;
 
 const keyOf = ({ kind, pid, tid }: Sighting): string => `${kind} ${pid} ${tid}`;
 const readProc = (path: string) => orElse('', () => readFileSync(`/proc/${path}`, 'utf8').trim());
 
 /** The CPU time of a process, and that of all the descendants that it has reaped. 0 off Linux. */
-export function processCpu(pid: number): { ownUs: number; reapedUs: number } {
+export function processCpu(pid: number) {
   const fields = readProc(`${pid}/stat`).replace(/.*\)/s, '').split(' ').map(Number);
   const [user = 0, system = 0, reapedUser = 0, reapedSystem = 0] = fields.slice(12);
-  return { ownUs: TICK_US * (user + system), reapedUs: TICK_US * (reapedUser + reapedSystem) };
+  const [ownUs, reapedUs] = [TICK_US * (user + system), TICK_US * (reapedUser + reapedSystem)];
+  return { ownUs, reapedUs, isFork: (fields[7] & FORKED_ONLY) !== 0 };
 }
 
 /** A process and its descendants, with their collectors' and profilers' threads. */
@@ -51,8 +54,10 @@ export function scanProcess(pid: number, parentPid = pid): Sighting[] {
     const cpuUs = Number(read('schedstat').split(' ')[0]) / 1000;
     return [{ ...common, kind, name, tid: Number(tid), cpuUs }];
   });
-  const cpuUs = isClone ? 0 : processCpu(pid).ownUs;
-  return [...threads, { ...common, kind: 'process', name: program, tid: pid, cpuUs }];
+  const { ownUs, isFork } = processCpu(pid);
+  // A fork, such as a clone with no name of its own, is no program that escaped the profiler.
+  if (isFork) return threads;
+  return [...threads, { ...common, kind: 'process', name: program, tid: pid, cpuUs: ownUs }];
 }
 
 /** Every sighting is a lower bound, so the largest for each thread counts. */
