@@ -59,7 +59,7 @@ describe('forkmark bench and report', () => {
 
   it('keeps what had finished when Ctrl-C comes', async function () {
     if (process.platform === 'win32') this.skip();
-    const words = `bench --collectors stw --trials 1 --json a.json --param trouble=0,${TROUBLE.hangs} --workload`;
+    const words = `bench --collectors stw --trials 1 --rate max --json a.json --param trouble=0,${TROUBLE.hangs} --workload`;
     // In a process group of its own, which gets the signal as it would from a terminal.
     const child = spawn(process.execPath, [MAIN, ...words.split(' '), TROUBLED], {
       cwd: path(),

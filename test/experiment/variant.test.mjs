@@ -24,10 +24,18 @@ describe("a user's variant", () => {
   it("runs the manual's example, whose policy brings on more cycles", async () => {
     const manual = readFileSync(new URL('../../docs/benchmarks.md', import.meta.url), 'utf8');
     const eager = moduleOf(/\/\/ eager\.mjs.*?(?=```)/s.exec(manual)[0]);
-    const { trials, failures } = await runBench({ ...small, collectors: ['stw', eager] });
-    assert.deepEqual([failures, trials.map(({ label }) => label)], [[], ['stw', 'eager']]);
+    // Under its own collector, the number of cycles also depends on how long each mark takes.
+    const paused = moduleOf(
+      "import eager from './mine.mjs'; export default { ...eager, name: 'paused', collector: 'stw' };",
+      'paused.mjs',
+    );
+    const { trials, failures } = await runBench({ ...small, collectors: ['stw', eager, paused] });
+    assert.deepEqual(
+      [failures, trials.map(({ label }) => label)],
+      [[], ['stw', 'eager', 'paused']],
+    );
     assert.deepEqual([trials[1].policy, trials[1].checksum], ['custom', trials[0].checksum]);
-    assert.ok(trials[1].cycles.length > trials[0].cycles.length);
+    assert.ok(trials[2].cycles.length > trials[0].cycles.length);
   });
 
   it('keeps its name as text everywhere, and is not the baseline', async () => {

@@ -4,15 +4,7 @@ import { constants } from 'node:os';
 import { diagnose } from '../../dist/doctor/diagnosis.js';
 import { diagnosisText } from '../../dist/doctor/text.js';
 import { createRandom } from '../../dist/workloads/random.js';
-import {
-  armFault,
-  cleanUpAfterEach,
-  delayNextMark,
-  links,
-  onLinux,
-  openHeap,
-  spin,
-} from '../support/heaps.mjs';
+import { armFault, cleanUpAfterEach, links, onLinux, openHeap, spin } from '../support/heaps.mjs';
 import { countFromNow, onWindows } from './support.mjs';
 
 const MiB = 2 ** 20;
@@ -149,6 +141,8 @@ describe('copy without a write watch', () => {
     });
   }
 
+  const isWatched = () => /^VmFlags:.* uw/m.test(readFileSync('/proc/self/smaps', 'utf8'));
+
   for (const refusals of [0, 1])
     it(`stops watching for the mark, and restores huge pages, ${refusals ? 'without' : 'with'} a trade`, () => {
       armFault('moveTwin', constants.errno.ENOMEM, refusals);
@@ -158,13 +152,14 @@ describe('copy without a write watch', () => {
       heap.collectSync();
       const hugeBefore = hugeBytes();
       armFault('copyDelayMs', 20, 3);
-      delayNextMark(1500);
       let marking = 0;
       let faults;
       cycleWith((phase) => {
         if (phase === 'preparing') renewAll();
         if (phase !== 'marking' || marking++ > 0) return;
-        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 500);
+        // The marker's thread ends the watch. With no safepoint, the phase stays.
+        for (const deadlineMs = Date.now() + 30_000; isWatched(); )
+          assert.ok(Date.now() < deadlineMs, 'The watch is still on.');
         const before = process.resourceUsage().minorPageFault;
         renewAll();
         faults = process.resourceUsage().minorPageFault - before;
