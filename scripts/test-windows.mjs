@@ -2,11 +2,14 @@
 //
 //   node scripts/test-windows.mjs                           everything below
 //   node scripts/test-windows.mjs [--pss] MOCHA_ARGUMENTS   only those; --pss loads the stand-in
+//   node scripts/test-windows.mjs --build-only
 import { buildForWindows } from './build-windows.mjs';
+import { SAME_ON_EVERY_BUILD } from './test-files.mjs';
 import { runNode, startWine, windowsPath } from './wine.mjs';
 
 const MOCHA = 'node_modules/mocha/bin/mocha.js';
 const built = buildForWindows();
+if (process.argv[2] === '--build-only') process.exit();
 startWine();
 
 const plain = { FORKMARK_ADDON: windowsPath(built.testAddon) };
@@ -26,8 +29,7 @@ const STAGES = [
       'test/cli/doctor.test.mjs',
       // These are about forks.
       '--ignore=test/snapshot/clone.test.mjs',
-      // Slow, and about JavaScript that is the same on every platform.
-      '--ignore=test/collect/exceptions.test.mjs',
+      ...SAME_ON_EVERY_BUILD.map((prefix) => `--ignore=test/${prefix}*`),
     ],
     variables: plain,
   },
@@ -45,7 +47,7 @@ const STAGES = [
   },
   {
     title: 'The model test on the stand-in',
-    args: [MOCHA, 'test/collect/model.test.mjs', '--fgrep', 'pss: verified', '--timeout=300000'],
+    args: [MOCHA, 'test/collect/model.test.mjs', '--fgrep', 'pss: verified'],
     variables: withStandIn,
   },
   {

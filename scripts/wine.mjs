@@ -11,6 +11,7 @@ const PREFIX = join(root, '.cache/wine');
 const HUNG_AFTER_MS = 15 * 60_000;
 const environment = {
   ...process.env,
+  NODE_EXTRA_CA_CERTS: undefined, // Slow to read, and no test uses TLS.
   WINEPREFIX: PREFIX,
   WINEDEBUG: process.env.WINEDEBUG ?? '-all',
   // No offers to install Mono or Gecko, no menu entries, and no debugger window after a crash.

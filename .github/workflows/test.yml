@@ -43,6 +43,7 @@ jobs:
       - run: npm ci --ignore-scripts
       - run: npm run lint
       - run: npm test
+      - run: npm run test:slow
       - run: npm run test:planted
       - run: npm run bench:programs -- --check --jobs guile,guile-library,neko,w3m
       - run: npm run test:portable

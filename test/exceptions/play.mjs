@@ -1,5 +1,6 @@
-// Runs inside an instrumented copy of the package: plays every scene until no tick is left to
-// strike. The argument is the heap's options as JSON. Load striker.mjs first, with `--import`.
+// Runs inside an instrumented copy of the package: plays each scene until no tick is left to strike.
+// The argument is JSON: the heap's `options`, and the titles of the `scenes` unless all are wanted.
+// Load striker.mjs first, with `--import`.
 import { writeSync } from 'node:fs';
 import { observers } from '../../dist/measure/observer.js';
 import { disarmFaults } from '../support/heaps.mjs';
@@ -7,7 +8,7 @@ import { SCENES } from './scenes.mjs';
 import { Stage } from './stage.mjs';
 import { isStrike, striker } from './striker.mjs';
 
-const options = JSON.parse(process.argv[2]);
+const { options, scenes = Object.keys(SCENES) } = JSON.parse(process.argv[2]);
 const say = (line) => writeSync(1, `${line}\n`);
 
 // What is thrown in a turn of the event loop has no caller. A program may still outlive it.
@@ -15,7 +16,8 @@ process.on('uncaughtException', (thrown) => {
   if (!isStrike(thrown)) say(`WRONG: ${striker.strike?.name}: uncaught ${thrown}`);
 });
 
-for (const [title, scene] of Object.entries(SCENES)) {
+for (const title of scenes) {
+  const scene = SCENES[title];
   let stage;
   do {
     striker.beginPlay(title);

@@ -8,7 +8,7 @@ import { ArrayNode, BytesNode, defineShape, RecordNode, StringNode } from '../mo
 import { disarmFaults } from '../support/heaps.mjs';
 import { isStrike, striker } from './striker.mjs';
 
-const HUNG_AFTER_MS = 10_000;
+const HUNG_AFTER_MS = 30_000;
 const NEVER_WOKEN = new Int32Array(new SharedArrayBuffer(4));
 
 export class Stage {

@@ -5,7 +5,7 @@ import { readFileSync, writeSync } from 'node:fs';
 const SITES = JSON.parse(readFileSync(new URL('sites.json', import.meta.url), 'utf8'));
 /** These steps mean something else in each scene, so they are struck in each. */
 const STATE_MACHINE = /^collect\/cycle\.js/;
-const HUNG_AFTER_MS = 20_000;
+const HUNG_AFTER_MS = 60_000;
 
 class Struck extends RangeError {}
 

@@ -1,4 +1,4 @@
-// Too slow for the default run: `npx mocha test/graph/huge.slow.mjs`. It writes about 1 GB.
+// Too slow for the default run: it writes about 1 GB.
 import assert from 'node:assert/strict';
 import { closeSync, openSync, rmSync, statSync, writeSync } from 'node:fs';
 import { runNode } from './child.mjs';

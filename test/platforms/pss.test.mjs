@@ -1,6 +1,5 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { fileURLToPath } from 'node:url';
 import { snapshot } from 'forkmark';
 import {
   armFault,
@@ -14,9 +13,8 @@ import {
   sumUpTo,
 } from '../support/heaps.mjs';
 import { buildLayout, LAYOUTS, NODE_BYTES } from '../support/layouts.mjs';
-import { countFromNow, isRunning, onWindows, until } from './support.mjs';
+import { countFromNow, isRunning, onWindows, passesWithForkedPss, until } from './support.mjs';
 
-const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 const withStandIn = onWindows && Boolean(process.env.FORKMARK_TEST_PSS);
 const LENGTH = 20_000;
 
@@ -219,19 +217,9 @@ describe('pss', () => {
     failureTests();
     teardownTests();
   } else if (onLinux) {
-    // In a process of its own, since every other test would see one collector more.
+    // pss.slow.mjs has the model's full heap, on which a tiny cache takes long.
     it('passes these tests and the model test against a forked clone, with a tiny cache', () => {
-      const files = [pathOf('pss.test.mjs'), pathOf('../collect/model.test.mjs')];
-      const { status, stdout } = spawnSync(
-        process.execPath,
-        [pathOf('../../node_modules/mocha/bin/mocha.js'), '--fgrep', 'pss', ...files],
-        {
-          encoding: 'utf8',
-          env: { ...process.env, FORKMARK_TEST_PSS: '1', FORKMARK_TEST_CACHE_BLOCKS: '2' },
-        },
-      );
-      assert.equal(status, 0, stdout);
-      assert.ok(Number(/(\d+) passing/.exec(stdout)[1]) >= 20, stdout);
-    }).timeout(240_000);
+      assert.ok(passesWithForkedPss('pss(?!: full)') >= 20);
+    }).timeout(0);
   }
 });

@@ -1,4 +1,7 @@
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import { loadAddon } from '../../dist/native/addon.js';
+import { root } from '../../scripts/native-files.mjs';
 
 export const onWindows = process.platform === 'win32';
 
@@ -25,4 +28,20 @@ export async function until(condition) {
     if (Date.now() > deadlineMs) throw new Error(`Gave up waiting for ${condition}`);
     await new Promise((resolve) => setTimeout(resolve, 5));
   }
+}
+
+/**
+ * Runs the tests of `pss` whose titles match, on Linux, and returns their number. They get a process
+ * of their own, since every other test would see one collector more.
+ */
+export function passesWithForkedPss(pattern) {
+  const files = ['test/platforms/pss.test.mjs', 'test/collect/model.test.mjs'];
+  const env = { ...process.env, FORKMARK_TEST_PSS: '1', FORKMARK_TEST_CACHE_BLOCKS: '2' };
+  const { status, stdout, stderr } = spawnSync(
+    process.execPath,
+    ['node_modules/mocha/bin/mocha.js', '--grep', pattern, ...files],
+    { cwd: root, encoding: 'utf8', env },
+  );
+  assert.equal(status, 0, stdout + stderr);
+  return Number(/(\d+) passing/.exec(stdout)[1]);
 }

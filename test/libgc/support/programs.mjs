@@ -8,8 +8,8 @@ import { onLinux } from '../../support/heaps.mjs';
 
 export const casesFolder = join(root, 'test/libgc/cases');
 const supportFolder = join(root, 'test/libgc/support');
-const outFolder = join(root, '.cache/libgc-tests');
-const plugin = join(outFolder, 'plugin.so');
+/** Each suite has its own, since test files run side by side. */
+let outFolder;
 const ours = join(root, 'build/Release/libgc-test/libgc.so.1');
 
 const gcc = (...args) => execFileSync('gcc', args, { encoding: 'utf8', stdio: 'pipe' }).trim();
@@ -35,6 +35,7 @@ export function describeLibgc(title, body) {
   if (!onLinux) return;
   describe(title, () => {
     before(function () {
+      outFolder = join(root, '.cache/libgc-tests', title.replace(/\W+/g, '-'));
       if (spawnSync('gcc', ['-E', '-'], { input: '#include <gc/gc.h>' }).status === 0) return;
       const why = `The tests of ${title} need gcc and Boehm's headers: apt install gcc libgc-dev`;
       assert.ok(!process.env.CI, why);
@@ -58,7 +59,7 @@ function compile(output, ...args) {
 }
 
 function build(program) {
-  compile(plugin, '-shared', '-fPIC', join(supportFolder, 'plugin.c'));
+  compile(join(outFolder, 'plugin.so'), '-shared', '-fPIC', join(supportFolder, 'plugin.c'));
   const shared = compile(join(outFolder, 'check.o'), '-c', join(supportFolder, 'check.c'));
   const source = join(casesFolder, `${program}.c`);
   return compile(join(outFolder, program), source, shared, '-lgc', '-ldl', '-pthread');
@@ -74,7 +75,7 @@ export function run(program, name, mode, { env = {}, input } = {}) {
     ...(mode === 'boehm' ? {} : { LD_LIBRARY_PATH: dirname(ours), FORKMARK_LOG: log }),
     ...MODES[mode],
     ...env,
-    PLUGIN: plugin,
+    PLUGIN: join(outFolder, 'plugin.so'),
   };
   const { pid, status, signal, stdout, stderr, error } = spawnSync(file, [name], {
     env: variables,

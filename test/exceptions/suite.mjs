@@ -1,0 +1,65 @@
+// Plays the scenes in an instrumented copy of the package, and judges what they print.
+import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
+import { readdirSync, writeFileSync } from 'node:fs';
+import { DistCopy } from '../support/dist-copy.mjs';
+import { instrument } from './instrument.mjs';
+
+const TIMEOUT_MS = 600_000;
+
+/** The layouts differ in allocation, which is the same under every collector. */
+const layoutOf = (collector) => (['barrier', 'stw'].includes(collector) ? 'split' : 'inline');
+
+/** Resolves to the lines that the program printed, and to why it failed if it did. */
+function playAll(copy, order) {
+  const args = ['--no-warnings', '--import=./striker.mjs', 'play.mjs', JSON.stringify(order)];
+  const cwd = copy.pathOf('test/exceptions');
+  const limits = { cwd, timeout: TIMEOUT_MS, killSignal: 'SIGKILL', maxBuffer: 2 ** 26 };
+  return new Promise((resolve) =>
+    execFile(process.execPath, args, limits, (error, stdout) =>
+      resolve({ error, lines: stdout.trimEnd().split('\n') }),
+    ),
+  );
+}
+
+/** Call inside `describe`: adds a test for each collector. Its result fills before they run. */
+export function strikeUnder(collectors, { scenes, leastStrikes }) {
+  const sites = [];
+  const outcomes = {};
+
+  // Side by side, since each spends much of its time waiting for a marker.
+  before(async function () {
+    this.timeout(2 * TIMEOUT_MS);
+    const copy = new DistCopy();
+    try {
+      for (const folder of ['heap', 'collect']) {
+        for (const file of readdirSync(copy.pathOf(`dist/${folder}`))) {
+          const path = `${folder}/${file}`;
+          if (file.endsWith('.js'))
+            copy.rewrite(`dist/${path}`, (js) => instrument(js, path, sites));
+        }
+      }
+      writeFileSync(copy.pathOf('test/exceptions/sites.json'), JSON.stringify(sites));
+      const plays = collectors.map(async (collector) => {
+        const options = { collector, layout: layoutOf(collector) };
+        outcomes[collector] = await playAll(copy, { options, scenes });
+      });
+      await Promise.all(plays);
+    } finally {
+      copy.remove();
+    }
+  });
+
+  for (const collector of collectors) {
+    it(`leaves the heap whole under ${collector}, ${layoutOf(collector)}`, () => {
+      const { error, lines } = outcomes[collector];
+      assert.deepEqual(
+        lines.filter((line) => !line.startsWith('strike ')),
+        [],
+      );
+      assert.ok(error === null, `It hung or died after: ${lines.at(-1)}\n${error?.message}`);
+      assert.ok(lines.length > leastStrikes, `Only ${lines.length} strikes.`);
+    });
+  }
+  return { sites, outcomes };
+}
