@@ -28,7 +28,7 @@ const OUTCOMES = ['passing', 'pending', 'failing'];
 
 async function runFile(command, file, env) {
   const startedMs = performance.now();
-  const child = spawn(process.execPath, [...command, file], {
+  const child = spawn(process.execPath, [...command, '--reporter=dot', '--no-color', file], {
     cwd: root,
     env,
     stdio: ['ignore', 'pipe', 'pipe'],
