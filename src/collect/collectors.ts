@@ -77,7 +77,9 @@ export function whyUnavailable(name: CollectorName): string | null {
   try {
     native.probeBackend(backend);
   } catch (thrown) {
-    return `its self-test failed (${messageOf(thrown)})`;
+    // An old system refuses the call itself. Any other failure, such as a limit, is its own cause.
+    const hint = needs && /invalid argument|not (implemented|supported)/i.test(messageOf(thrown));
+    return `its self-test failed (${messageOf(thrown)})${hint ? `; it needs ${needs}` : ''}`;
   }
   proven.add(backend);
   return null;
