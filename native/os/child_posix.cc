@@ -173,6 +173,7 @@ bool Child::reap(bool block) {
 std::string Child::fate() const {
   int status = status_;
   if (!ended_) return "could not be killed";
+  if (status == -1 && forkingProcess != 0) return "belongs to the parent of this clone";
   if (status == -1) return "ended and was reaped by other code";
   if (WIFSIGNALED(status)) {
     const int signal = WTERMSIG(status);

@@ -1,17 +1,7 @@
 import { InvalidArgumentError } from '../base/errors.js';
 import { checkRunOptions, type RunOptions, run } from '../snapshot/run/run.js';
 import { checkFunction } from './arguments.js';
-
-/** What ends the clone when the runner gives the test up. jest offers nothing of the kind. */
-function runnerLimits(self: unknown, context: unknown): RunOptions {
-  const { signal } = Object(context); // node:test and vitest
-  const { runnable, timeout } = Object(self); // mocha
-  const timeoutMs = typeof runnable === 'function' ? timeout.call(self) : 0;
-  return {
-    signal: signal instanceof AbortSignal ? signal : undefined,
-    timeoutMs: timeoutMs || undefined,
-  };
-}
+import { noteFailures, refuseSubtests, runnerLimits } from './runners.js';
 
 /**
  * Makes a test that runs `fn` in a throw-away clone of the process, by `snapshot.run`. It gets the
@@ -31,7 +21,13 @@ export function isolated<This, Arguments extends unknown[]>(
     }
     const limits = runnerLimits(this, values[0]);
     const { signal = limits.signal, timeoutMs = limits.timeoutMs } = options;
-    await run(async () => void (await fn.apply(this, values)), { signal, timeoutMs });
+    const body = async () => {
+      refuseSubtests(values[0]);
+      const throwNoted = noteFailures(values[0]);
+      await fn.apply(this, values);
+      throwNoted();
+    };
+    await run(body, { signal, timeoutMs });
   }
   // vitest reads the fixtures that a test wants from its source.
   return Object.assign(test, { toString: () => fn.toString() });

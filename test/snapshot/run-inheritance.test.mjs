@@ -157,6 +157,20 @@ async function listening(server, ...address) {
     await assert.rejects(running, { name: 'AbortError' });
   });
 
+  it("takes snapshots of its own, and leaves the parent's whole", async () => {
+    const bytes = Buffer.alloc(1 << 20);
+    const snap = snapshot.capture({ buffers: [bytes] });
+    const changes = await run(() => {
+      assert.throws(() => snap.diff(bytes), /belongs to the parent/);
+      snap.release();
+      const own = snapshot.capture({ buffers: [bytes] });
+      bytes[5] = 1;
+      return own.diff(bytes);
+    });
+    assert.deepEqual([changes, snap.diff(bytes)], [[{ offset: 5, length: 1 }], []]);
+    snap.release();
+  });
+
   it('names a Worker and a child process', async () => {
     const source = `const { parentPort } = require('worker_threads');
       parentPort.on('message', (message) => parentPort.postMessage(message));`;

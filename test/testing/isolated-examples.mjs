@@ -1,27 +1,25 @@
 import { runNode } from '../graph/child.mjs';
 
-const EXAMPLES = 'docs/examples/isolated';
-
 /** By runner: Node's arguments for the example with that fixture. The time-outs suit loaded machines. */
 const COMMANDS = {
-  mocha: (fixture) => [
+  mocha: (folder, fixture) => [
     'node_modules/mocha/bin/mocha.js',
     '--timeout=300000',
-    `${EXAMPLES}/mocha-${fixture}.example.mjs`,
+    `${folder}/mocha-${fixture}.example.mjs`,
   ],
-  'node:test': (fixture) => ['--test', `${EXAMPLES}/node-${fixture}.example.mjs`],
-  jest: (fixture) => [
+  'node:test': (folder, fixture) => ['--test', `${folder}/node-${fixture}.example.mjs`],
+  jest: (folder, fixture) => [
     '--experimental-vm-modules',
     'node_modules/jest/bin/jest.js',
-    `--config=${EXAMPLES}/jest.config.json`,
+    `--config=${folder}/jest.config.json`,
     '--no-cache',
     '--testTimeout=300000',
     fixture,
   ],
-  vitest: (fixture) => [
+  vitest: (folder, fixture) => [
     'node_modules/vitest/vitest.mjs',
     'run',
-    `--root=${EXAMPLES}`,
+    `--root=${folder}`,
     '--no-cache',
     '--reporter=default',
     '--testTimeout=300000',
@@ -31,8 +29,12 @@ const COMMANDS = {
 
 export const RUNNERS = Object.keys(COMMANDS);
 
-export function runExample(runner, fixture, { bugs = false } = {}) {
+export function runExample(
+  runner,
+  fixture,
+  { bugs = false, folder = 'docs/examples/isolated' } = {},
+) {
   const env = { BUGS: bugs ? '1' : '', NO_COLOR: '1' };
-  const { status, stdout, stderr } = runNode(COMMANDS[runner](fixture), env);
+  const { status, stdout, stderr } = runNode(COMMANDS[runner](folder, fixture), env);
   return { status, output: stdout + stderr };
 }

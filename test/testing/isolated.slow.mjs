@@ -23,3 +23,18 @@ for (const runner of RUNNERS) {
     });
   });
 }
+
+describe('a failure that the runner only notes fails an isolated test under', function () {
+  this.timeout(600_000);
+
+  for (const [runner, patterns] of Object.entries({
+    'node:test': [/fail 1/, /cannot have subtests/],
+    jest: [/2 failed, 1 passed/, /Snapshot: .*"kept"/, /expected 2 assertions, and made 1/],
+    vitest: [/2 failed \| 2 passed/, /expected 1 to be 2/, /expected 2 assertions, and made 1/],
+  })) {
+    it(runner, () => {
+      const { output } = runExample(runner, 'noted', { folder: 'test/testing/noted' });
+      for (const pattern of patterns) assert.match(output, pattern);
+    });
+  }
+});
