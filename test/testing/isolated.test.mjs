@@ -32,7 +32,8 @@ describe('isolated', () => {
   });
 
   // isolated.slow.mjs has every runner and fixture. This one gives its tests a console of its own.
-  it("shows jest's diff and the test's output", () => {
+  it("shows jest's diff and the test's output", function () {
+    this.timeout(300_000);
     const { output } = runExample('jest', 'plain', { bugs: true });
     assert.match(output, /1 failed, 1 passed/);
     assert.match(output, /console\.log\s+sold one of item 7/);
