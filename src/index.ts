@@ -11,7 +11,7 @@ export {
   UnsupportedError,
   VerificationError,
 } from './base/errors.js';
-export { NULL, type Ref } from './base/ref.js';
+export { isSmallInt, NULL, type Ref, smallInt, smallIntValue } from './base/ref.js';
 export type { Size } from './base/sizes.js';
 export { availableCollectors, type CollectorName } from './collect/collectors.js';
 export { Heap, type HeapPhase } from './collect/heap.js';
@@ -23,7 +23,9 @@ export * from './graph/index.js';
 export type { RefArrays } from './heap/arrays.js';
 export type { ByteSource, ByteStrings, Pin } from './heap/bytes.js';
 export type { Field, FieldType } from './heap/fields.js';
+export type { HeapFinalizationRegistry } from './heap/finalization.js';
 export { HeapMap } from './heap/map.js';
+export type { RefMaps } from './heap/maps.js';
 export type { HeapLayout } from './heap/memory.js';
 export type { Root } from './heap/roots.js';
 export type { FieldSpec, Fields, Shape } from './heap/shape.js';
@@ -31,6 +33,7 @@ export type { RootStack } from './heap/stack.js';
 export type { Strings } from './heap/strings.js';
 export type { ObjectType } from './heap/type.js';
 export type { Weak } from './heap/weak.js';
+export type { HeapWeakMap } from './heap/weak-map.js';
 export type { Fallback } from './measure/cycle.js';
 export { startTrace, type Trace, type TraceOptions } from './measure/trace.js';
 export { TraceFileError } from './measure/trace-file.js';

@@ -39,17 +39,19 @@ uint32_t chunkOf(Call call) {
   return integer(call[1], geometry.objectChunks + geometry.dataChunks - 1);
 }
 
-// From an array of the root count, the stack's height, and the chunks of each space.
+// From an array of the root count, the stack's height, the pairs' words, and the chunks of each
+// space.
 collect::Extent extentOf(Call call) {
   const collect::Geometry& geometry = backendOf(call).memory().geometry();
   const auto numbers = call[1].As<Napi::Array>();
   collect::Extent extent{};
   extent.rootCount = integer(numbers.Get(0U), Layout::RootSlots);
   extent.stackHeight = integer(numbers.Get(1), Layout::RootSlots);
+  extent.pairWords = integer(numbers.Get(2), Layout::PairWords);
   for (uint32_t space = 0; space < geometry.spaceCount(); space++) {
-    extent.objectChunks[space] = integer(numbers.Get(2 + space), geometry.spaceChunks());
+    extent.objectChunks[space] = integer(numbers.Get(3 + space), geometry.spaceChunks());
   }
-  extent.dataChunks = integer(numbers.Get(2 + geometry.spaceCount()), geometry.dataChunks);
+  extent.dataChunks = integer(numbers.Get(3 + geometry.spaceCount()), geometry.dataChunks);
   return extent;
 }
 
@@ -94,8 +96,8 @@ Napi::Value openHeap(Call call) {
   result["handle"] = Napi::External<Share>::New(env, new Share(heap),
                                                 [](Napi::Env, Share* share) { delete share; });
   result["objects"] = bufferOver(env, heap, memory.arena().first(geometry.spaceBytes()));
-  result["roots"] = bufferOver(
-      env, heap, memory.arena().subspan(geometry.objectBytes(), 2 * collect::kRootBytes));
+  result["roots"] =
+      bufferOver(env, heap, memory.arena().subspan(geometry.objectBytes(), collect::kTableBytes));
   result["data"] = buffersOverData(env, heap);
   result["bitmaps"] = bufferOver(env, heap, memory.bitmaps());
   result["scan"] = bufferOver(env, heap, memory.scan());

@@ -73,6 +73,8 @@ class CopyBackend final : public ThreadBackend {
 
   Release release(uint64_t budgetNs, bool hurry) override {
     if (ThreadBackend::release(budgetNs, hurry) != Release::kDone) return Release::kWaiting;
+    // A preparation that was called off may still have a piece in hand.
+    if (isSlowed_ && ahead_) ahead_->takeCopiedBytes();
     if (std::exchange(isSlowed_, false)) rejoinArena();
     if (hurry) skipRejoining_ = true;
     if (isRejoining_) return Release::kWaiting;

@@ -39,7 +39,8 @@ HeapMemory::HeapMemory(const Geometry& geometry, os::Mapping arena, os::Sharing 
       scan_(geometry.blocks() * sizeof(mark::ScanEntry)),
       marks_(geometry.bitmapBytes(), 0, marksSharing),
       channel_(sizeof(mark::Channel), 0, marksSharing),
-      stacks_(geometry.markThreads * stackSlots_ * sizeof(uint32_t)) {
+      stacks_(geometry.markThreads * stackSlots_ * sizeof(uint32_t)),
+      waiting_(wholeChunks(mark::WaitingValues::scratchBytesFor(Layout::PairWords / 2))) {
   os::preferHugePages(data());
   os::preferHugePages(numbers());
   // Spawning a process forks too, and would copy the page tables of all this.
@@ -101,7 +102,9 @@ FrozenRanges HeapMemory::frozenRanges(const Extent& extent) const {
   }
   const size_t roots = geometry_.objectBytes();
   ranges[Layout::SplitSpaces] = {roots, wholeChunks(extent.rootCount * sizeof(uint32_t))};
-  ranges.back() = {roots + kRootBytes, wholeChunks(extent.stackHeight * sizeof(uint32_t))};
+  ranges[Layout::SplitSpaces + 1] = {roots + kRootBytes,
+                                     wholeChunks(extent.stackHeight * sizeof(uint32_t))};
+  ranges.back() = {roots + 2 * kRootBytes, wholeChunks(extent.pairWords * sizeof(uint32_t))};
   return ranges;
 }
 
@@ -116,12 +119,14 @@ mark::Job HeapMemory::beginJob(uint32_t cycle, const Extent& extent) {
       .dataBegin = firstRefOf(geometry_.objectChunks),
       .dataEnd = firstRefOf(geometry_.objectChunks + extent.dataChunks),
       .roots = {{{roots, extent.rootCount}, {roots + Layout::RootSlots, extent.stackHeight}}},
+      .pairs = {roots + size_t{2} * Layout::RootSlots, extent.pairWords},
       .scan = scan_.as<mark::ScanEntry>(),
       .marks = marks_.as<mark::Word>(),
       .channel = &channel(),
       .threadCount = geometry_.markThreads,
       .stacks = stacks_.as<uint32_t>(),
       .stackSlots = stackSlots_,
+      .waiting = waiting_.as<std::byte>(),
   };
 }
 

@@ -1,6 +1,6 @@
 // Every mapping of one heap.
 //
-//   arena    objects | root table | root stack     what a capture freezes
+//   arena    objects | roots | stack | pairs       what a capture freezes
 //   numbers  of the split layout's objects         never frozen, never scanned
 //   data     bytes and strings                     never frozen, never scanned
 //   bitmaps  allocated | spared                    the mutator's alone
@@ -22,6 +22,8 @@
 namespace forkmark::collect {
 
 inline constexpr size_t kRootBytes = size_t{Layout::RootSlots} * sizeof(uint32_t);
+// The root table, the root stack, and the keys and values of weak maps.
+inline constexpr size_t kTableBytes = 2 * kRootBytes + size_t{Layout::PairWords} * sizeof(uint32_t);
 
 struct Geometry {
   uint32_t objectChunks;
@@ -34,7 +36,7 @@ struct Geometry {
   uint32_t spaceChunks() const { return objectChunks / spaceCount(); }
   size_t spaceBytes() const { return size_t{spaceChunks()} * Layout::ChunkBytes; }
   size_t objectBytes() const { return size_t{objectChunks} * Layout::ChunkBytes; }
-  size_t arenaBytes() const { return objectBytes() + 2 * kRootBytes; }
+  size_t arenaBytes() const { return objectBytes() + kTableBytes; }
   size_t blocks() const { return size_t{objectChunks + dataChunks} * Layout::ChunkBlocks; }
   size_t bitmapBytes() const { return blocks() * Layout::BlockBitmapWords * sizeof(uint32_t); }
 };
@@ -45,6 +47,7 @@ struct Extent {
   uint32_t dataChunks;
   uint32_t rootCount;
   uint32_t stackHeight;
+  uint32_t pairWords;
 };
 
 // Bytes of the arena.
@@ -61,8 +64,8 @@ void forEachPiece(const Range& wholeChunks, const Visit& visit) {
   }
 }
 
-// The refs of each object space, and then the root table and the root stack.
-using FrozenRanges = std::array<Range, Layout::SplitSpaces + 2>;
+// The refs of each object space, and then the three tables.
+using FrozenRanges = std::array<Range, Layout::SplitSpaces + 3>;
 
 inline std::span<const Range> objectsOf(const FrozenRanges& ranges) {
   return std::span(ranges).first(Layout::SplitSpaces);
@@ -118,6 +121,7 @@ class HeapMemory {
   os::Mapping marks_;
   os::Mapping channel_;
   os::Mapping stacks_;
+  os::Mapping waiting_;
 };
 
 }  // namespace forkmark::collect

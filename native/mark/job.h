@@ -55,6 +55,8 @@ struct Job {
   uint32_t dataBegin;
   uint32_t dataEnd;
   std::array<WordSpan, 2> roots;
+  // The entries of weak maps: a key, and its value. A free one has the key 0.
+  WordSpan pairs;
 
   // By block. Not frozen: no block is freed during a mark, so the entries that matter are stable.
   const ScanEntry* scan;
@@ -66,6 +68,8 @@ struct Job {
   // A stack for each thread, `stackSlots` apart.
   uint32_t* stacks;
   size_t stackSlots;
+  // For the WaitingValues of that many pairs.
+  std::byte* waiting;
 };
 
 }  // namespace forkmark::mark

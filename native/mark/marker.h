@@ -1,6 +1,6 @@
-// The one marker. It marks from the roots, then from the mutator's log, and writes a completion
-// record each time it runs out of work. It keeps the image until the mutator tells it to stop,
-// since only the mutator knows that nothing more will be logged.
+// The one marker. It marks from the roots, the weak maps and the mutator's log, and writes a
+// completion record each time it runs out of work. It keeps the image until the mutator tells it to
+// stop, since only the mutator knows that nothing more will be logged.
 #pragma once
 
 #include <exception>
@@ -98,17 +98,45 @@ class Marker {
       do {
         if (!carryOn()) return false;
         probe.tick();
-        if constexpr (kParallel) pool_.offer(tracer);
+        if (kParallel && !waiting_) pool_.offer(tracer);
       } while (takeLog(tracer) || tracer.scan(kTickObjects) || takeRoots(tracer, roots) ||
-               tracer.resumeDeferred());
+               takeValues(tracer) || tracer.resumeDeferred());
       pool_.becomeIdle();
       auto outcome = WorkPool::Outcome::kNothingYet;
       while (outcome == WorkPool::Outcome::kNothingYet) {
         outcome = pool_.take(tracer, false);
         if (!carryOn()) return false;
       }
-      if (outcome == WorkPool::Outcome::kAllIdle) return true;
+      if (outcome != WorkPool::Outcome::kAllIdle) continue;
+      if (waiting_ || pairs_.count == 0) return true;
+      // Weak maps come last, when most keys are marked, and this thread goes on alone.
+      tracer.wakeInto(waiting_.emplace(job_.waiting, pairs_.count / 2));
+      pool_.becomeBusy();
     }
+  }
+
+  // Those of weak maps whose keys are marked.
+  bool takeValues(Worker& tracer) {
+    constexpr size_t kMost = 256;
+    if (!waiting_) return false;
+    if (!waiting_->anyAwake()) return takePairs(tracer, *waiting_);
+    for (size_t i = 0; i < kMost && waiting_->anyAwake(); i++) {
+      const Word value{waiting_->takeAwake()};
+      tracer.visit(&value, 1);
+    }
+    return true;
+  }
+
+  bool takePairs(const Worker& tracer, WaitingValues& waiting) {
+    const size_t count = std::min<size_t>(pairs_.count, Layout::BlockWords);
+    if (count == 0) return false;
+    const Word* words = image_.roots(pairs_.first);
+    for (size_t at = 0; at < count; at += 2) {
+      const uint32_t key = words[at].load(kRelaxed);
+      if (key != 0) waiting.add(key, words[at + 1].load(kRelaxed), tracer.isLive(key));
+    }
+    pairs_ = {pairs_.first + count, pairs_.count - count};
+    return true;
   }
 
   bool takeRoots(Worker& tracer, std::array<WordSpan, 2>& roots) {
@@ -215,6 +243,8 @@ class Marker {
   const Place place_;
   bool (*const orphaned_)();
   WorkPool pool_;
+  WordSpan pairs_ = job_.pairs;
+  std::optional<WaitingValues> waiting_;
   std::array<std::thread, Layout::MaxMarkThreads> helpers_;
   Word nextIndex_{1};
   Word helpersLeft_{0};

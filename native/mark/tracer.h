@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "mark/direct_image.h"
+#include "mark/waiting_values.h"
 
 namespace forkmark::mark {
 
@@ -34,9 +35,19 @@ class Tracer {
   // left.
   bool scan(size_t budget) {
     if (top_ == bottom_) return false;
-    top_ = scanFrom(top_, budget);
+    top_ = waiting_ == nullptr ? scanFrom<false>(top_, budget) : scanFrom<true>(top_, budget);
     deepest_ = std::max(deepest_, top_);
     return true;
+  }
+
+  // From now on it tells `waiting` of each object that it marks. No other thread may mark
+  // meanwhile.
+  void wakeInto(WaitingValues& waiting) { waiting_ = &waiting; }
+
+  // Anything that names no object counts as live, as a small integer must.
+  bool isLive(uint32_t ref) const {
+    if (!image_.holds(ref) && !isData(ref)) return true;
+    return (job_.marks[ref / 32].load(kRelaxed) >> ref % 32 & 1) != 0;
   }
 
   // Takes back refs that the image had deferred. False if it holds none.
@@ -62,6 +73,7 @@ class Tracer {
   // On a stack entry: its object is marked, and this entry is the one that must scan it.
   static constexpr uint32_t kClaimed = 1U << 31;
 
+  template <bool kWakes>
   uint32_t* scanFrom(uint32_t* top, size_t budget) {
     // Locals, because the compiler reloads members after every atomic access.
     const uint32_t* const bottom = bottom_;
@@ -86,6 +98,7 @@ class Tracer {
       } else if (!setMark(marks, ref)) {
         continue;
       }
+      if constexpr (kWakes) waiting_->wake(ref);
       if (image.defer(ref)) continue;
 
       const size_t how = scan[ref >> Layout::BlockShift].load(kRelaxed);
@@ -144,8 +157,10 @@ class Tracer {
     return top;
   }
 
+  bool isData(uint32_t ref) const { return ref >= job_.dataBegin && ref < job_.dataEnd; }
+
   void markData(uint32_t ref) const {
-    if (ref >= job_.dataBegin && ref < job_.dataEnd) setMark(job_.marks, ref);
+    if (isData(ref) && setMark(job_.marks, ref) && waiting_ != nullptr) waiting_->wake(ref);
   }
 
   // True if this call set the bit.
@@ -164,6 +179,7 @@ class Tracer {
   uint32_t* bottom_;
   uint32_t* top_;
   uint32_t* deepest_;
+  WaitingValues* waiting_ = nullptr;
 };
 
 }  // namespace forkmark::mark

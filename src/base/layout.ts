@@ -32,6 +32,8 @@ export const enum Layout {
   SplitChunkShift = ChunkShift + WordShift,
   /** The capacity of the root table, and of the root stack. */
   RootSlots = 1 << 25,
+  /** The capacity of the table that has two words for each entry of a weak map. */
+  PairWords = 1 << 24,
   LogSlots = 1 << 14,
   MaxMarkThreads = 16,
 }

@@ -13,11 +13,11 @@
 // calls first and commits with plain assignments, and all that comes before them can be run again.
 import { performance } from 'node:perf_hooks';
 import { messageOf } from '../base/errors.js';
+import type { DueCallbacks } from '../heap/finalization.js';
 import type { HeapOutline } from '../heap/image.js';
 import { ALL_SWEPT, type MarkHooks, type Store } from '../heap/store.js';
 import { Sweeper } from '../heap/sweeper.js';
 import { Trimmer } from '../heap/trimmer.js';
-import type { WeakTable } from '../heap/weak.js';
 import type { Fallback } from '../measure/cycle.js';
 import { type Extent, Release } from '../native/heap.js';
 import type { Collector } from './collectors.js';
@@ -38,7 +38,7 @@ export const enum Phase {
 /** What a cycle needs of its heap. */
 export interface Collected {
   readonly store: Store;
-  readonly weaks: WeakTable;
+  readonly callbacks: DueCallbacks;
   readonly collector: Collector;
   readonly verify: boolean;
   extent(): Extent;
@@ -60,6 +60,7 @@ const INTERRUPTED: Fallback = {
 };
 /** Between looks at the clock: a few microseconds of sweeping. */
 const BLOCKS_PER_STEP = 16;
+const CANCEL_SLICE_MS = 1000;
 const NAP_MS = 0.02;
 
 export class CycleMachine implements MarkHooks {
@@ -96,12 +97,12 @@ export class CycleMachine implements MarkHooks {
 
   /** With no cycle in flight. */
   start(trigger: Cycle['trigger']): void {
-    const { store, ledger, heap } = this;
+    const { store, ledger } = this;
     const meter = ledger.nextMeter(trigger);
     this.run = {
       meter,
       log: new MarkLog(store, meter.number),
-      sweeper: new Sweeper(store, heap.weaks),
+      sweeper: new Sweeper(store),
       trimmer: new Trimmer(store, trigger === 'explicit'),
       verifier: null,
       tried: false,
@@ -183,7 +184,7 @@ export class CycleMachine implements MarkHooks {
 
   shade(ref: number): void {
     const { log, verifier } = this.run;
-    if (log.shade(ref)) verifier?.pending.push(ref);
+    if (log.shade(ref)) verifier?.shaded.push(ref);
     verifier?.trace();
   }
 
@@ -304,6 +305,22 @@ export class CycleMachine implements MarkHooks {
       this.store.sweepCursor = ALL_SWEPT;
       this.phase = Phase.Capture;
     };
+  }
+
+  /** Drops the cycle in flight as if it had never started. It blocks until the image is let go. */
+  cancel(): void {
+    const { store } = this;
+    const { native, handle } = store.memory;
+    native.stopPreparing(handle);
+    native.abandonMarker(handle);
+    native.resumePager(handle);
+    while (native.releaseImage(handle, CANCEL_SLICE_MS, true) !== Release.Done)
+      native.sleepMs(NAP_MS);
+    store.clearMarks();
+    store.sweepCursor = ALL_SWEPT;
+    // Whoever waits for this number gets the next cycle.
+    this.ledger.cycleNumber--;
+    this.phase = Phase.Idle;
   }
 
   /** The heap is closing, and its back end ends the marker. */

@@ -3,8 +3,11 @@ import { Layout } from '../base/layout.js';
 import { NULL, type Ref } from '../base/ref.js';
 import { RefArrays } from '../heap/arrays.js';
 import { ByteStrings } from '../heap/bytes.js';
+import { HeapCheckpoint, type PutBack } from '../heap/checkpoint.js';
 import { failRef, isObject } from '../heap/checks.js';
+import { DueCallbacks, HeapFinalizationRegistry } from '../heap/finalization.js';
 import { HeapOutline } from '../heap/image.js';
+import { Maps, type RefMaps } from '../heap/maps.js';
 import { type HeapLayout, HeapMemory } from '../heap/memory.js';
 import { type Root, RootTable } from '../heap/roots.js';
 import { type FieldSpec, Shape } from '../heap/shape.js';
@@ -14,6 +17,7 @@ import { Store } from '../heap/store.js';
 import { Strings } from '../heap/strings.js';
 import type { ObjectType } from '../heap/type.js';
 import { type Weak, WeakTable } from '../heap/weak.js';
+import { HeapWeakMap, PairTable } from '../heap/weak-map.js';
 import { traceFromEnvironment } from '../measure/trace.js';
 import type { CollectorName } from './collectors.js';
 import { COLLECTORS } from './collectors.js';
@@ -65,7 +69,10 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
   private readonly collectorNote: string | null;
   private readonly roots: RootTable;
   private readonly weaks: WeakTable;
+  private readonly pairs: PairTable;
+  private readonly callbacks: DueCallbacks;
   private readonly scheduler: Scheduler;
+  private openedMaps: Maps | undefined;
 
   constructor(options: HeapOptions = {}) {
     super();
@@ -81,6 +88,8 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
     this.store = store;
     this.roots = new RootTable(store);
     this.weaks = new WeakTable(store);
+    this.pairs = new PairTable(store);
+    this.callbacks = new DueCallbacks(store);
     this.stack = new RootStack(store);
     this.arrays = new RefArrays(store);
     this.bytes = new ByteStrings(store, this.roots);
@@ -89,9 +98,14 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
     const collected: Collected = {
       store,
       collector,
-      weaks: this.weaks,
+      callbacks: this.callbacks,
       verify: settings.verify,
-      extent: () => [this.roots.count, this.stack.height, ...store.spaces.map(chunksInUse)],
+      extent: () => [
+        this.roots.count,
+        this.stack.height,
+        this.pairs.count,
+        ...store.spaces.map(chunksInUse),
+      ],
       outline: () => this.outline(),
     };
     this.scheduler = new Scheduler(collected, settings, (cycle) => this.emit('cycle', cycle));
@@ -108,16 +122,22 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
     return this.store.closed;
   }
 
+  get maps(): RefMaps {
+    if (this.openedMaps === undefined) this.store.checkOpen();
+    this.openedMaps ??= new Maps(this.store, this.arrays, this.strings);
+    return this.openedMaps;
+  }
+
   /** Defines a kind of object, with at most 1024 fields. */
   shape<const Spec extends FieldSpec>(name: string, fields: Spec): Shape<Spec> {
     this.store.checkOpen();
     return new Shape(this.store, name, fields);
   }
 
-  /** The object's shape, or `heap.arrays`, `heap.bytes` or `heap.strings`. */
+  /** The object's shape, or `heap.arrays`, `bytes`, `strings` or `maps`. */
   shapeOf(ref: Ref): ObjectType {
     if (!isObject(this.store, ref)) failRef(this.store, ref, 'heap.shapeOf');
-    return this.store.poolOf(ref >>> Layout.BlockShift).type;
+    return this.store.typeOf(ref);
   }
 
   root(ref: Ref = NULL): Root {
@@ -126,6 +146,17 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
 
   weak(ref: Ref): Weak {
     return this.weaks.add(ref);
+  }
+
+  weakMap(): HeapWeakMap {
+    this.store.checkOpen();
+    return new HeapWeakMap(this.pairs);
+  }
+
+  /** The callback runs at safepoints, and its time counts as pause. */
+  finalizationRegistry<Token>(callback: (token: Token) => void): HeapFinalizationRegistry<Token> {
+    this.store.checkOpen();
+    return new HeapFinalizationRegistry(this.callbacks, callback);
   }
 
   /** Lets the collector start a cycle or move one along. A few nanoseconds when it need not. */
@@ -161,7 +192,8 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
       liveBytes: ledger.liveBytes,
       allocatedBytes: store.allocatedBytes,
       footprintBytes: store.usedBlocks * Layout.BlockBytes,
-      collectorBytes: store.usedBlocks * TABLE_BYTES_PER_BLOCK + ledger.markStackBytes,
+      collectorBytes:
+        store.usedBlocks * TABLE_BYTES_PER_BLOCK + store.labels.bytes + ledger.markStackBytes,
       longestPauseMs: ledger.longestPauseMs,
       totalPauseMs: ledger.totalPauseMs,
       cloneCpuMs: ledger.cloneCpuMs,
@@ -196,9 +228,29 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
     return this.scheduler.beforeClone();
   }
 
+  /** @internal */
+  checkpoint(): HeapCheckpoint {
+    return new HeapCheckpoint(this.outline());
+  }
+
+  /** @internal A heap that is restored in part could free a live object, so a failure closes it. */
+  restore(checkpoint: HeapCheckpoint, putBack: PutBack): void {
+    const { store } = this;
+    store.checkOpen();
+    let isWhole = false;
+    try {
+      this.scheduler.cancelCycle();
+      checkpoint.restore(putBack);
+      isWhole = true;
+    } finally {
+      store.closed = !isWhole;
+      if (!isWhole) this.close();
+    }
+  }
+
   /** @internal What a snapshot must freeze to read this heap as it is now. */
   outline(): HeapOutline {
     this.store.checkOpen();
-    return new HeapOutline(this.store, this.roots.count, this.stack.height);
+    return new HeapOutline(this.store, this.roots.count, this.stack.height, this.pairs.count);
   }
 }

@@ -30,6 +30,7 @@ export class Ledger implements ObservedHeap {
   totalPauseMs = 0;
   cloneCpuMs = 0;
   markStackBytes = 0;
+  latest: Cycle | null = null;
   /** Records that the listeners have not seen yet. They wait here for a safepoint. */
   readonly unannounced: Cycle[] = [];
   /** Cycles that have ended. They wait here for the end of the pause. */
@@ -82,7 +83,7 @@ export class Ledger implements ObservedHeap {
     meter.sampleMemory();
     meter.ended();
     return meter.record({
-      liveObjects: store.pools.reduce((sum, pool) => sum + pool.allocatedObjects, 0),
+      liveObjects: store.allocatedObjects - store.undoneObjects,
       liveBytes: store.usedBytes,
       freedObjects: 0,
       freedBytes: 0,
@@ -106,6 +107,7 @@ export class Ledger implements ObservedHeap {
     const stackBytes = report?.threads.reduce((sum, thread) => sum + thread.stackBytes, 0) ?? 0;
     this.unrecorded.shift();
     this.unannounced.push(cycle);
+    this.latest = cycle;
     this.cycles++;
     if (cycle.fallback !== null) this.fallbacks++;
     this.liveBytes = cycle.liveBytes;

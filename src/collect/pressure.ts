@@ -65,6 +65,7 @@ export class Pressure {
     if (!pool.canTake(blocks)) {
       this.shortage = 'exhausted';
       this.shortPool = pool;
+      if (blocks > 1 && this.deservesOverdraft(blocks)) store.overdraftBlocks = blocks;
     }
     const account = this.accountOf(pool);
     if (blocks === 1 && store.claimedBytes < account.calmUntilBytes) return;
@@ -91,6 +92,18 @@ export class Pressure {
     const aheadBytes = bytes + 2 * calmBytes;
     if (this.usedBytes + aheadBytes < this.startAtBytes && aheadBytes < spareBytes)
       account.calmUntilBytes = store.claimedBytes + calmBytes;
+  }
+
+  /**
+   * No reserve can foresee the first object of a size, and `alloc` cannot collect. So a large one may
+   * exceed the limit until the next safepoint, if a cycle there could free as much.
+   */
+  private deservesOverdraft(blocks: number): boolean {
+    const { usedBlocks, limitBlocks, overdraftBlocks, claimedBytes } = this.store;
+    const lackingBytes = (usedBlocks + blocks - limitBlocks) * Layout.BlockBytes;
+    const liveBytes = (this.pacer.liveBytes ?? 0) + claimedBytes - this.claimedAtSafepoint;
+    const isFirst = overdraftBlocks === 0 && usedBlocks <= limitBlocks;
+    return isFirst && lackingBytes > 0 && this.usedBytes - liveBytes >= lackingBytes;
   }
 
   /** At a safepoint, outside any pause and with no cycle in flight. This runs the user's code. */
@@ -145,6 +158,7 @@ export class Pressure {
     this.policyIsStale = false;
     this.tightest = null;
     this.failed = false;
+    this.store.overdraftBlocks = 0;
     // Or the capture would give back what was claimed before now, and counts would go negative.
     this.store.retireRuns();
     this.pacer.cycleStarted(this.store.claimedBytes, this.usedBytes);

@@ -1,5 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import { HeapClosedError, PolicyError } from '../base/errors.js';
+import type { DueCallbacks } from '../heap/finalization.js';
 import type { Pool } from '../heap/pool.js';
 import type { AllocationHooks, Store } from '../heap/store.js';
 import { type Collected, CycleMachine, Phase } from './cycle.js';
@@ -31,7 +32,8 @@ const BRISK_STRIDE = 15;
 
 /**
  * What one safepoint, one slow allocation, one explicit collection or one turn of the event loop
- * does. Each is at most one pause. The user's code runs outside it, and never inside `alloc`.
+ * does. Each is at most one pause. Finalization callbacks run inside it, the user's other code outside
+ * it, and none inside `alloc`.
  */
 export class Scheduler implements AllocationHooks {
   /** Safepoints that may pass before one takes the slow path. */
@@ -40,6 +42,7 @@ export class Scheduler implements AllocationHooks {
   readonly cycle: CycleMachine;
 
   private readonly store: Store;
+  private readonly callbacks: DueCallbacks;
   private readonly pressure: Pressure;
   private readonly collects: boolean;
   private readonly turns = new Turns(() => this.turn());
@@ -54,6 +57,7 @@ export class Scheduler implements AllocationHooks {
   ) {
     const { store, collector } = heap;
     this.store = store;
+    this.callbacks = heap.callbacks;
     this.collects = collector.marks !== 'never';
     this.ledger = new Ledger(store, settings.collector);
     this.cycle = new CycleMachine(heap, this.ledger);
@@ -74,12 +78,13 @@ export class Scheduler implements AllocationHooks {
     let countdown = NOTHING_TO_DO;
     if (urgent || this.inFlight) {
       const nowMs = performance.now();
-      if (urgent || this.sliceIsDue(nowMs)) this.pause(nowMs, this.workAtSafepoint);
+      if (urgent || this.sliceIsDue(nowMs)) this.pauseAtSafepoint(nowMs, this.workAtSafepoint);
       const brisk = nowMs - this.lastLookMs < BRISK_MS && this.inFlight;
       countdown = brisk && !this.isUrgent() && !this.sliceIsDue(nowMs) ? BRISK_STRIDE : 0;
       this.lastLookMs = nowMs;
     }
-    if (!this.ledger.hasNews) this.countdown = countdown;
+    if (!this.ledger.hasNews && !this.callbacks.any && !this.store.closed)
+      this.countdown = countdown;
     this.settle();
   }
 
@@ -101,8 +106,9 @@ export class Scheduler implements AllocationHooks {
     if (!this.collects) return this.ledger.cycleOfNothing();
     this.countdown = 0;
     this.pressure.safepointPassed();
-    this.pause(performance.now(), () => this.collectNow('explicit'));
-    const cycle = this.ledger.unannounced.at(-1) as Cycle;
+    this.pauseAtSafepoint(performance.now(), () => this.collectNow('explicit'));
+    this.store.checkOpen();
+    const cycle = this.ledger.latest as Cycle;
     this.settle();
     return cycle;
   }
@@ -117,6 +123,12 @@ export class Scheduler implements AllocationHooks {
     this.turns.request(true, true);
     if (!this.inFlight) this.pause(performance.now(), () => this.startAndCapture('explicit'));
     return this.waiters.add(number);
+  }
+
+  /** Before a restore. */
+  cancelCycle(): void {
+    this.countdown = 0;
+    if (this.inFlight) this.cycle.cancel();
   }
 
   close(): void {
@@ -145,7 +157,7 @@ export class Scheduler implements AllocationHooks {
       if (this.store.closed) return;
       if (auto ? this.inFlight || this.isUrgent() : this.waiters.any) {
         const work = auto ? this.workAtSafepoint : this.workForWaiters;
-        this.pause(performance.now(), () => work(TURN_SLICE_MS));
+        this.pauseAtSafepoint(performance.now(), () => work(TURN_SLICE_MS));
       }
     } catch (thrown) {
       if (!this.waiters.any) throw thrown;
@@ -177,7 +189,8 @@ export class Scheduler implements AllocationHooks {
   /** Whether a safepoint has work that does not wait for its slice. */
   private isUrgent(): boolean {
     const { due, shortage } = this.pressure;
-    if (shortage !== null || (this.settings.stress && this.collects)) return true;
+    if (shortage !== null || this.callbacks.any || (this.settings.stress && this.collects))
+      return true;
     if (this.inFlight) return this.cycle.phase === Phase.Capture;
     return due || this.waiters.needCycleAfter(this.ledger.cycleNumber);
   }
@@ -197,6 +210,19 @@ export class Scheduler implements AllocationHooks {
       const endMs = this.ledger.endPause(nowMs, this.inFlight ? cycle.run.meter : null);
       this.nextSliceAtMs = endMs + this.gapMs();
     }
+  }
+
+  /** Callbacks get a slice of it. A pause that starts a cycle runs them all, so none pile up. */
+  private pauseAtSafepoint(nowMs: number, work: () => void): void {
+    const { callbacks, ledger } = this;
+    const { cycleNumber } = ledger;
+    this.pause(nowMs, () => {
+      work();
+      if (!callbacks.any) return;
+      const endMs = ledger.cycleNumber === cycleNumber ? performance.now() + SLICE_MS : Infinity;
+      do callbacks.runOne();
+      while (callbacks.any && performance.now() < endMs);
+    });
   }
 
   private gapMs(): number {
@@ -308,8 +334,15 @@ export class Scheduler implements AllocationHooks {
   private requestTurns(): void {
     const { cycle, pressure, waiters } = this;
     const { due, shortage, policyIsStale } = pressure;
-    const pending = this.inFlight || this.ledger.hasNews || due || policyIsStale || shortage;
-    if (waiters.any) this.turns.request(true, cycle.phase >= Phase.Sweep && !cycle.waiting);
+    const pending =
+      this.inFlight ||
+      this.ledger.hasNews ||
+      this.callbacks.any ||
+      due ||
+      policyIsStale ||
+      shortage;
+    const hasWork = (cycle.phase >= Phase.Sweep && !cycle.waiting) || this.callbacks.any;
+    if (waiters.any) this.turns.request(true, hasWork);
     else if (this.settings.auto && pending) this.turns.request(false, false);
     else this.turns.rest();
   }
@@ -318,8 +351,11 @@ export class Scheduler implements AllocationHooks {
   private settle(): void {
     const { ledger } = this;
     ledger.recordEnded();
-    for (const cycle of ledger.unannounced) this.waiters.resolveUpTo(cycle);
-    this.requestTurns();
+    // A cycle is announced once its callbacks have run.
+    const isOver = !this.callbacks.any;
+    if (isOver) for (const cycle of ledger.unannounced) this.waiters.resolveUpTo(cycle);
+    if (!this.store.closed) this.requestTurns();
+    if (!isOver) return;
     for (let cycle = ledger.unannounced.shift(); cycle; cycle = ledger.unannounced.shift())
       this.announce(cycle);
   }

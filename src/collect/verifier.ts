@@ -10,10 +10,11 @@ import type { Store } from '../heap/store.js';
  */
 export class Verifier {
   /**
-   * Refs to trace, such as one that a weak ref hands out. What is not yet reached cannot have been
-   * written since the capture, so the live heap still shows it as the frozen image does.
+   * What weak refs have handed out. An object that is not yet reached cannot have been written since
+   * the capture, so the live heap still shows it as the frozen image does. Any other may have been.
    */
-  readonly pending: number[] = [];
+  readonly shaded: number[] = [];
+  private readonly pending: number[] = [];
   private readonly image: HeapImage;
   private readonly reached: Int32Array;
   /** The object being scanned, so that a trace which an exception cut short can go on. */
@@ -30,9 +31,9 @@ export class Verifier {
   }
 
   trace(): void {
-    const { pending } = this;
+    const { pending, shaded } = this;
+    for (; shaded.length > 0; shaded.pop()) this.reach(shaded[shaded.length - 1]);
     for (this.inHand ??= pending.pop(); this.inHand !== undefined; this.inHand = pending.pop()) {
-      this.reached[this.inHand >>> 5] |= 1 << this.inHand;
       this.image.forEachRef(this.inHand, this.reach);
     }
   }

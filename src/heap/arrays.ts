@@ -1,6 +1,6 @@
 import { Layout, Scan } from '../base/layout.js';
 import type { Ref } from '../base/ref.js';
-import { checkIndex, checkLength, checkType, checkValue, failRef } from './checks.js';
+import { checkIndex, checkLength, checkRange, checkType, checkValue, failRef } from './checks.js';
 import { MAX_OBJECT_SPACE_BYTES } from './memory.js';
 import { type RefWriter, refWriter } from './ref-writer.js';
 import { SizeClasses } from './size-classes.js';
@@ -52,10 +52,41 @@ export class RefArrays extends ObjectType {
     this.write((array << Layout.WordShift) + 1 + index, value);
   }
 
+  /** Copies `count` elements. The two arrays may be one, and the ranges may overlap. */
+  copy(from: Ref, fromIndex: number, to: Ref, toIndex: number, count: number): void {
+    const source = this.wordOf(from, fromIndex, count, 'arrays.copy');
+    const target = this.wordOf(to, toIndex, count, 'arrays.copy');
+    this.beforeOverwriting(target, count);
+    this.words.copyWithin(target, source, source + count);
+  }
+
+  /** Sets the elements from `start` up to `end`, by default all of them. */
+  fill(array: Ref, value: Ref, start = 0, end?: number): void {
+    checkType(this.store, array, this.id, 'arrays.fill');
+    const count = (end ?? this.length(array)) - start;
+    const first = this.wordOf(array, start, count, 'arrays.fill');
+    checkValue(this.store, value, 'arrays.fill');
+    this.beforeOverwriting(first, count);
+    this.words.fill(value, first, first + count);
+  }
+
   /** @internal */
   override forEachSlot(words: Int32Array, start: number, visit: SlotVisitor): void {
     const length = Math.min(words[start], words.length - start - 1);
     for (let i = 0; i < length; i++) visit(words[start + 1 + i], i);
+  }
+
+  /** Checked in every mode: one wrong call could overwrite much of the heap. */
+  private wordOf(array: Ref, start: number, count: number, use: string): number {
+    checkType(this.store, array, this.id, use);
+    checkRange(start, count, this.words[array << Layout.WordShift], use);
+    return (array << Layout.WordShift) + 1 + start;
+  }
+
+  private beforeOverwriting(first: number, count: number): void {
+    const { options, cycle } = this.store;
+    if (!options.barrier || !cycle.marking) return;
+    for (let word = first; word < first + count; word++) this.write(word, this.words[word]);
   }
 
   private checkElement(array: Ref, index: number, use: string): void {

@@ -44,6 +44,7 @@ export class ByteStrings extends ObjectType {
     super(store, 'bytes');
     this.payloads = new Payloads(store, this);
     this.roots = roots;
+    store.restorables.add(this);
   }
 
   /** Zeroed. */
@@ -86,23 +87,28 @@ export class ByteStrings extends ObjectType {
   /** A view of the bytes without a copy. It is a root until it is released. */
   pin(bytes: Ref): Pin {
     checkType(this.store, bytes, this.id, 'bytes.pin');
-    let view: Uint8Array | null = this.payloads.lend(bytes);
+    const view = this.payloads.lend(bytes);
     const root = this.roots.add(bytes);
     this.pinCount++;
     const release = (): void => {
-      if (view === null) return;
+      if (!root.isHeld) return;
       root.release();
-      view = null;
       this.pinCount--;
     };
     return {
       get view(): Uint8Array {
-        if (view === null) throw new ReleasedError('pin');
+        if (!root.isHeld) throw new ReleasedError('pin');
         return view;
       },
       release,
       [Symbol.dispose]: release,
     };
+  }
+
+  /** @internal */
+  save(): () => void {
+    const { pinCount } = this;
+    return () => Object.assign(this, { pinCount });
   }
 
   private put(bytes: Ref, source: Uint8Array, at: number): void {

@@ -2,7 +2,9 @@
 import { describe } from '../base/describe.js';
 import { InvalidArgumentError, InvalidRefError, OutOfRangeError } from '../base/errors.js';
 import { Layout } from '../base/layout.js';
+import { isSmallInt, type Ref, smallIntValue } from '../base/ref.js';
 import { hasBit } from './bits.js';
+import { MIXED } from './rare-shapes.js';
 import type { Store } from './store.js';
 
 /** False for everything once the heap is closed, since the bitmap is then empty. */
@@ -11,16 +13,17 @@ export function isObject(store: Store, ref: unknown): ref is number {
 }
 
 export function hasType(store: Store, ref: unknown, typeId: number): boolean {
-  return isObject(store, ref) && store.blockType[ref >>> Layout.BlockShift] === typeId;
+  if (!isObject(store, ref)) return false;
+  const found = store.blockType[ref >>> Layout.BlockShift];
+  return found === typeId || (found === MIXED && store.labels.get(ref) === typeId);
 }
 
 export function failRef(store: Store, ref: unknown, use: string, expected = 'an object'): never {
   store.checkOpen();
   const found = (): string => {
     if (ref === 0) return 'NULL';
-    if (isObject(store, ref)) {
-      return `a ref to a '${store.types[store.blockType[ref >>> Layout.BlockShift]]?.name}'`;
-    }
+    if (isObject(store, ref)) return `a ref to a '${store.typeOf(ref)?.name}'`;
+    if (isSmallInt(ref as Ref)) return `the small integer ${smallIntValue(ref as Ref)}`;
     if (typeof ref !== 'number' || !Number.isInteger(ref) || ref < 0) {
       return `${describe(ref)}, which is not a ref`;
     }
@@ -38,13 +41,33 @@ export function checkType(store: Store, ref: unknown, typeId: number, use: strin
 
 /** For a ref that is about to be stored. */
 export function checkValue(store: Store, ref: unknown, use: string): void {
-  if (ref !== 0 && !isObject(store, ref)) failRef(store, ref, use, 'an object or NULL');
+  if (ref !== 0 && !isSmallInt(ref as Ref) && !isObject(store, ref))
+    failRef(store, ref, use, 'an object, a small integer or NULL');
+}
+
+/** For what is about to be watched for its death. */
+export function checkKey(store: Store, ref: unknown, use: string): void {
+  if (!isSmallInt(ref as Ref) && !isObject(store, ref)) failRef(store, ref, use);
 }
 
 export function checkIndex(index: unknown, length: number, use: string): void {
   if (typeof index !== 'number' || index >>> 0 !== index || index >= length) {
     const range = length === 0 ? 'it is empty' : `it must be from 0 to ${length - 1}`;
     throw new OutOfRangeError(`${use} got the index ${describe(index)}, but ${range}.`);
+  }
+}
+
+export function checkRange(start: number, count: number, length: number, use: string): void {
+  if (
+    !Number.isInteger(start) ||
+    !Number.isInteger(count) ||
+    start < 0 ||
+    count < 0 ||
+    start + count > length
+  ) {
+    throw new OutOfRangeError(
+      `${use} cannot reach ${describe(count)} elements from index ${describe(start)} of ${length}.`,
+    );
   }
 }
 

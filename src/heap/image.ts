@@ -1,11 +1,15 @@
 import { Layout } from '../base/layout.js';
 import { hasBit } from './bits.js';
 import type { Plane } from './planes.js';
+import { type Labels, MIXED } from './rare-shapes.js';
 import type { Space } from './space.js';
 import type { Store } from './store.js';
 import type { ObjectType, SlotVisitor } from './type.js';
 
-const bytesOf = (words: Int32Array, start: number, end: number): Uint8Array =>
+/** The roots, the stack and the weak maps' pairs, with which `ranges` begins. */
+export const TABLE_RANGES = 3;
+
+export const bytesOf = (words: Int32Array, start: number, end: number): Uint8Array =>
   new Uint8Array(words.buffer, words.byteOffset + 4 * start, 4 * (end - start));
 
 const wordsOf = (bytes: Uint8Array): Int32Array =>
@@ -16,25 +20,44 @@ function refPlaneOf(store: Store, space: Space): Plane | null {
   return space === store.data || space.endBlock === space.firstBlock ? null : space.planes.refs;
 }
 
+/** Stands for every key that is a small integer. */
+const IMMORTAL = -1;
+
+/** A weak map's value counts as held by its key. */
+function groupValues(pairs: Int32Array, isObject: (ref: number) => boolean): Map<number, number[]> {
+  const byKey = new Map<number, number[]>();
+  for (let at = 0; at < pairs.length; at += 2) {
+    if (!isObject(pairs[at + 1])) continue;
+    const key = Math.max(pairs[at], IMMORTAL);
+    const values = byKey.get(key) ?? [];
+    byKey.set(key, values);
+    values.push(pairs[at + 1]);
+  }
+  return byKey;
+}
+
 /** What it takes to read a heap as it is at this instant, once `ranges` have been frozen. */
 export class HeapOutline {
-  /** Views of the live heap: the roots, the stack, and each space's bits and refs. Some are empty. */
+  /** Views of the live heap: the tables, and each space's bits and refs. Some are empty. */
   readonly ranges: readonly Uint8Array[];
+  readonly blockPool: Uint16Array;
+  readonly runBlocks: Int32Array;
+  readonly labels: Labels;
   private readonly planes: readonly (Plane | null)[];
-  private readonly blockPool: Uint16Array;
-  private readonly runBlocks: Int32Array;
 
   constructor(
     readonly store: Store,
     rootCount: number,
     stackHeight: number,
+    pairWords: number,
   ) {
-    const { words, rootTable, rootStack, allocated } = store.memory;
+    const { words, rootTable, rootStack, pairs, allocated } = store.memory;
     const bits = Layout.BlockBitmapWords;
     this.planes = store.spaces.map((space) => refPlaneOf(store, space));
     this.ranges = [
       bytesOf(rootTable, 0, rootCount),
       bytesOf(rootStack, 0, stackHeight),
+      bytesOf(pairs, 0, pairWords),
       ...store.spaces.flatMap(({ firstBlock, endBlock }, index) => {
         const plane = this.planes[index];
         const refWords = plane?.indexOf(endBlock << Layout.BlockShift) ?? 0;
@@ -47,15 +70,20 @@ export class HeapOutline {
     const endBlock = store.spaces.findLast((space) => space.endBlock > space.firstBlock)?.endBlock;
     this.blockPool = store.blockPool.slice(0, endBlock ?? 0);
     this.runBlocks = store.runBlocks.slice(0, endBlock ?? 0);
+    this.labels = store.labels.copy();
   }
 
   /** `frozen` has the bytes of `ranges`, in the same order, each at an offset that 4 divides. */
   read(frozen: readonly Uint8Array[]): HeapImage {
-    const [roots, stack, ...bySpace] = frozen.map(wordsOf);
-    const { store, planes, blockPool, runBlocks } = this;
+    const [roots, stack, pairs, ...bySpace] = frozen.map(wordsOf);
+    const { store, planes, blockPool, runBlocks, labels } = this;
     const spaceGranules = store.objects.blockCount * Layout.BlockGranules;
     const spaceOf = (ref: number) => Math.min((ref / spaceGranules) | 0, planes.length - 1);
     const poolOf = (ref: number) => store.pools[blockPool[ref >>> Layout.BlockShift] - 1];
+    const typeOf = (ref: number): ObjectType => {
+      const { id } = poolOf(ref).type;
+      return store.types[id === MIXED ? labels.get(ref) : id] as ObjectType;
+    };
     const isObject = (ref: number): boolean =>
       ref > 0 && hasBit(bySpace[2 * spaceOf(ref)], ref - spaceOf(ref) * spaceGranules);
     const onlyObjects =
@@ -63,10 +91,11 @@ export class HeapOutline {
       (target, name) => {
         if (isObject(target)) visit(target, name);
       };
+    const valuesByKey = groupValues(pairs, isObject);
     return {
       refLimit: blockPool.length << Layout.BlockShift,
       isObject,
-      typeOf: (ref) => poolOf(ref).type,
+      typeOf,
       sizeOf: (ref) => poolOf(ref).slotBytes * runBlocks[ref >>> Layout.BlockShift],
       forEachRoot(visit) {
         roots.forEach((ref, slot) => {
@@ -75,11 +104,13 @@ export class HeapOutline {
         stack.forEach((ref, slot) => {
           if (isObject(ref)) visit(ref, 'stack', slot);
         });
+        for (const ref of valuesByKey.get(IMMORTAL) ?? []) visit(ref, 'root', 0);
       },
       forEachRef(ref, visit) {
         const space = spaceOf(ref);
         const start = planes[space]?.indexOf(ref) ?? 0;
-        poolOf(ref).type.forEachSlot(bySpace[2 * space + 1], start, onlyObjects(visit));
+        typeOf(ref).forEachSlot(bySpace[2 * space + 1], start, onlyObjects(visit));
+        for (const value of valuesByKey.get(ref) ?? []) visit(value, '(weak map value)');
       },
     };
   }

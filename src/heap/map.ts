@@ -1,12 +1,24 @@
 import { describe } from '../base/describe.js';
 import { HeapClosedError, InvalidArgumentError, ReleasedError } from '../base/errors.js';
 import { NULL, type Ref } from '../base/ref.js';
-import { Buckets } from './map/buckets.js';
+import { type Bookmark, Bookmarks } from './map/bookmarks.js';
 import { hashKey } from './map/hash.js';
-import { type EntryShape, entryShapeOf, type MapHost } from './map/host.js';
-import { InsertionOrder, OrderIterator } from './map/order.js';
-import { RefList } from './map/ref-list.js';
+import { OrderIterator } from './map/order.js';
+import type { MapTable } from './map/table.js';
+import type { Maps, RefMaps } from './maps.js';
 import type { Root } from './roots.js';
+import type { Store } from './store.js';
+import type { Strings } from './strings.js';
+
+/** What a map uses of a `Heap`. */
+export interface MapHost {
+  readonly closed: boolean;
+  readonly maps: RefMaps;
+  readonly strings: Strings;
+  /** @internal */
+  readonly store: Store;
+  root(ref?: Ref): Root;
+}
 
 const isKey = (key: unknown): key is string | number =>
   typeof key === 'string' || typeof key === 'number';
@@ -17,25 +29,22 @@ const isKey = (key: unknown): key is string | number =>
  */
 export class HeapMap<Key extends string | number = string | number> implements Disposable {
   private readonly heap: MapHost;
-  private readonly Entry: EntryShape;
-  private readonly fields: EntryShape['fields'];
+  private readonly table: MapTable;
+  private readonly fields: MapTable['entry'];
+  /** NULL until there is an entry, so that making a map needs no memory. */
   private readonly root: Root;
-  private readonly buckets: Buckets;
-  private readonly order: InsertionOrder;
-  /** Differs for each map, so that keys from a network cannot be chosen to share a bucket. */
-  private readonly seed = (Math.random() * 2 ** 30) | 0;
-  private released = false;
+  private readonly bookmarks = new Bookmarks();
+  /** For once the heap is closed. */
+  private lastSize = 0;
 
   constructor(heap: MapHost, entries: Iterable<readonly [Key, Ref]> | null = null) {
-    if (typeof heap?.shape !== 'function') {
+    if (typeof heap?.root !== 'function') {
       throw new InvalidArgumentError(`new HeapMap needs a Heap first, not ${describe(heap)}.`);
     }
     this.heap = heap;
-    this.Entry = entryShapeOf(heap);
-    this.fields = this.Entry.fields;
     this.root = heap.root();
-    this.buckets = new Buckets(new RefList(heap.arrays, this.root), this.fields);
-    this.order = new InsertionOrder(this.fields);
+    this.table = (heap.maps as Maps).heapMapTable;
+    this.fields = this.table.entry;
     try {
       for (const [key, value] of entries ?? []) this.set(key, value);
     } catch (thrown) {
@@ -45,7 +54,9 @@ export class HeapMap<Key extends string | number = string | number> implements D
   }
 
   get size(): number {
-    return this.buckets.entries;
+    if (!this.root.isHeld) return 0;
+    if (this.heap.closed) return this.lastSize;
+    return this.root.ref === NULL ? 0 : this.table.map.size.get(this.root.ref);
   }
 
   has(key: Key): boolean {
@@ -66,7 +77,7 @@ export class HeapMap<Key extends string | number = string | number> implements D
         `A HeapMap's key must be a string or a number, not ${describe(key)}.`,
       );
     }
-    const hash = hashKey(key, this.seed);
+    const hash = hashKey(key, this.table.seed);
     const entry = this.findHashed(key, hash);
     if (entry === NULL) this.add(key, hash, value);
     else this.fields.value.set(entry, value);
@@ -77,21 +88,23 @@ export class HeapMap<Key extends string | number = string | number> implements D
   delete(key: Key): boolean {
     const entry = this.find(key);
     if (entry === NULL) return false;
-    this.buckets.remove(entry);
-    this.order.remove(entry);
+    this.bookmarks.deleted(entry, this.fields.older.get(entry));
+    this.table.remove(this.root.ref, entry);
+    this.lastSize = this.size;
     return true;
   }
 
   clear(): void {
     this.checkUsable();
-    this.buckets.clear();
-    this.order.clear();
+    this.root.ref = NULL;
+    this.bookmarks.cleared();
+    this.lastSize = 0;
   }
 
   /** What `keys()` would give first: the one that a least-recently-used cache evicts. */
   oldestKey(): Key | undefined {
     this.checkUsable();
-    return this.size === 0 ? undefined : this.keyOf(this.order.oldest);
+    return this.size === 0 ? undefined : this.keyOf(this.oldest);
   }
 
   keys(): IterableIterator<Key> {
@@ -119,8 +132,6 @@ export class HeapMap<Key extends string | number = string | number> implements D
 
   /** Stops keeping the entries alive. Does nothing the second time, or after the heap is closed. */
   release(): void {
-    this.released = true;
-    this.buckets.entries = 0;
     this.root.release();
   }
 
@@ -130,32 +141,31 @@ export class HeapMap<Key extends string | number = string | number> implements D
 
   /** @internal `console.log` would otherwise print the whole heap. */
   [Symbol.for('nodejs.util.inspect.custom')](): string {
-    return `HeapMap(${this.released ? 'released' : this.size})`;
+    return `HeapMap(${this.root.isHeld ? this.size : 'released'})`;
+  }
+
+  private get oldest(): Ref {
+    return this.root.ref === NULL ? NULL : this.table.map.oldest.get(this.root.ref);
   }
 
   private add(key: string | number, hash: number, value: Ref): void {
-    const { fields } = this;
-    const entry = this.Entry.alloc();
-    fields.value.set(entry, value);
-    fields.hash.set(entry, hash);
-    if (typeof key === 'string') fields.text.set(entry, this.heap.strings.from(key));
-    else fields.number.set(entry, key + 0); // As in a Map, -0 becomes 0.
-    // The last step that can throw. Until it has succeeded, the entry is only garbage.
-    this.buckets.add(entry);
-    this.order.append(entry);
+    const { heap, root } = this;
+    if (root.ref === NULL) root.ref = this.table.Entry.alloc();
+    const text = typeof key === 'string' ? heap.strings.from(key) : NULL;
+    const entry = this.table.add(root.ref, hash, text, value);
+    if (typeof key === 'number') this.fields.number.set(entry, key + 0); // As in a Map, -0 becomes 0.
+    this.lastSize = this.size;
   }
 
   private find(key: Key): Ref {
     this.checkUsable();
-    return isKey(key) ? this.findHashed(key, hashKey(key, this.seed)) : NULL;
+    return isKey(key) ? this.findHashed(key, hashKey(key, this.table.seed)) : NULL;
   }
 
   private findHashed(key: Key, hash: number): Ref {
-    const { fields } = this;
-    let entry = this.buckets.head(hash);
-    while (entry !== NULL && !(fields.hash.get(entry) === hash && this.holds(entry, key))) {
-      entry = fields.chain.get(entry);
-    }
+    const map = this.root.ref;
+    let entry = map === NULL ? NULL : this.table.withHash(map, hash);
+    while (entry !== NULL && !this.holds(entry, key)) entry = this.table.withHash(map, hash, entry);
     return entry;
   }
 
@@ -165,21 +175,29 @@ export class HeapMap<Key extends string | number = string | number> implements D
   }
 
   private keyOf(entry: Ref): Key {
-    const text = this.fields.text.get(entry);
+    const text = this.fields.key.get(entry);
     return (text === NULL ? this.fields.number.get(entry) : this.heap.strings.get(text)) as Key;
   }
 
   private iterate<Item>(read: (entry: Ref) => Item): IterableIterator<Item> {
     this.checkUsable();
-    const order = () => {
+    const { timeline } = this.heap.store;
+    const { restores } = timeline;
+    return new OrderIterator((from) => {
       this.checkUsable();
-      return this.order;
-    };
-    return new OrderIterator(order, read);
+      if (timeline.restores !== restores) throw new ReleasedError('iterator');
+      return this.advance(from);
+    }, read);
+  }
+
+  private advance(from: Bookmark | null): Bookmark | null {
+    const last = from === null ? NULL : this.bookmarks.lift(from);
+    const entry = last === NULL ? this.oldest : this.fields.newer.get(last);
+    return entry === NULL ? null : this.bookmarks.place(entry);
   }
 
   private checkUsable(): void {
     if (this.heap.closed) throw new HeapClosedError();
-    if (this.released) throw new ReleasedError('HeapMap');
+    if (!this.root.isHeld) throw new ReleasedError('HeapMap');
   }
 }

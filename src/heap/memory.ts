@@ -47,6 +47,7 @@ export class HeapMemory {
   readonly words: Int32Array;
   readonly rootTable: Int32Array;
   readonly rootStack: Int32Array;
+  readonly pairs: Int32Array;
   readonly data: readonly Buffer[];
 
   // A bit for each granule, which counts at the first granule of an object.
@@ -86,7 +87,8 @@ export class HeapMemory {
 
     this.words = new Int32Array(buffers.objects);
     this.rootTable = new Int32Array(buffers.roots, 0, Layout.RootSlots);
-    this.rootStack = new Int32Array(buffers.roots, this.rootTable.byteLength);
+    this.rootStack = new Int32Array(buffers.roots, this.rootTable.byteLength, Layout.RootSlots);
+    this.pairs = new Int32Array(buffers.roots, 2 * this.rootTable.byteLength);
     this.data = data.map((segment) => Buffer.from(segment));
     this.marks = new Int32Array(buffers.marks);
     this.allocated = new Int32Array(buffers.bitmaps, 0, this.marks.length);

@@ -1,7 +1,7 @@
 import { Layout } from '../base/layout.js';
 import type { Ref } from '../base/ref.js';
 import { SizeClasses } from './size-classes.js';
-import type { Store } from './store.js';
+import type { Restorable, Store } from './store.js';
 import type { ObjectType } from './type.js';
 
 const HEADER_BYTES = 4;
@@ -10,7 +10,7 @@ const HEADERLESS_BYTES = 1024;
 const HEADERLESS_SHIFT = Math.log2(HEADERLESS_BYTES) - Layout.GranuleShift;
 
 /** The objects of one type in the data space: where their bytes are, and how many. */
-export class Payloads {
+export class Payloads implements Restorable {
   private readonly classes: SizeClasses;
   private readonly firstRef: number;
   /** By KiB of the data space. The OS provides its pages only when they are written. */
@@ -22,6 +22,7 @@ export class Payloads {
   ) {
     this.classes = new SizeClasses(store, type, store.data, 0, 0);
     this.firstRef = store.data.firstBlock << Layout.BlockShift;
+    store.restorables.add(this);
   }
 
   alloc(length: number, zero: boolean): Ref {
@@ -63,6 +64,12 @@ export class Payloads {
       (ref - this.firstRef) * Layout.GranuleBytes + header,
       this.length(ref),
     );
+  }
+
+  save(): () => void {
+    const endRef = this.store.data.endBlock << Layout.BlockShift;
+    const saved = this.lengths?.slice(0, (endRef - this.firstRef) >>> HEADERLESS_SHIFT) ?? [];
+    return () => this.lengths?.set(saved);
   }
 
   private hasHeader(ref: Ref): boolean {

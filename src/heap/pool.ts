@@ -30,7 +30,8 @@ export class Pool {
 
   constructor(
     private readonly store: Store,
-    readonly type: ObjectType,
+    /** A shared pool's has the name of the shape that used it last. */
+    public type: Pick<ObjectType, 'id' | 'name'>,
     readonly space: Space,
     /** Where its objects' words lie. None in the data space. */
     private readonly planes: readonly Plane[],

@@ -3,7 +3,8 @@ import { Layout } from '../base/layout.js';
 import type { Ref } from '../base/ref.js';
 import { checkValue } from './checks.js';
 import { type RefWriter, refWriter } from './ref-writer.js';
-import type { Store } from './store.js';
+import type { Restorable, Store } from './store.js';
+import { Handle } from './timeline.js';
 
 const NO_SLOT = -1;
 
@@ -11,7 +12,7 @@ const NO_SLOT = -1;
  * @internal The table is inside the arena, so a capture freezes it with no work for each root.
  * Free slots form a list of negative numbers, which the marker drops as it does any garbage.
  */
-export class RootTable {
+export class RootTable implements Restorable {
   /** No slot from here on has ever been used. */
   count = 0;
   readonly slots: Int32Array;
@@ -21,6 +22,7 @@ export class RootTable {
   constructor(readonly store: Store) {
     this.slots = store.memory.rootTable;
     this.write = refWriter(store, this.slots);
+    store.restorables.add(this);
   }
 
   add(ref: Ref): Root {
@@ -48,6 +50,11 @@ export class RootTable {
     this.firstFree = slot;
   }
 
+  save(): () => void {
+    const { count, firstFree } = this;
+    return () => Object.assign(this, { count, firstFree });
+  }
+
   private check(ref: Ref, use: string): void {
     this.store.checkOpen();
     if (this.store.options.checked) checkValue(this.store, ref, use);
@@ -55,34 +62,31 @@ export class RootTable {
 }
 
 /** Keeps one object alive until it is released. */
-export class Root implements Disposable {
+export class Root extends Handle {
   private readonly table: RootTable;
-  private slot: number;
+  private readonly slot: number;
 
   /** @internal */
   constructor(table: RootTable, slot: number) {
+    super(table.store.timeline);
     this.table = table;
     this.slot = slot;
   }
 
   /** May be NULL. */
   get ref(): Ref {
+    if (!this.isHeld) this.fail();
     return (this.table.slots[this.slot] ?? this.fail()) as Ref;
   }
 
   set ref(ref: Ref) {
-    if (this.slot === NO_SLOT) this.fail();
+    if (!this.isHeld) this.fail();
     this.table.set(this.slot, ref);
   }
 
-  /** Does nothing the second time, or after the heap is closed. */
-  release(): void {
-    if (this.slot !== NO_SLOT) this.table.remove(this.slot);
-    this.slot = NO_SLOT;
-  }
-
-  [Symbol.dispose](): void {
-    this.release();
+  /** @internal */
+  protected letGo(): void {
+    this.table.remove(this.slot);
   }
 
   private fail(): never {

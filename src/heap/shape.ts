@@ -4,8 +4,9 @@ import { Layout } from '../base/layout.js';
 import { matchName } from '../base/names.js';
 import type { Ref } from '../base/ref.js';
 import { FIELD_TYPES, type Field, type FieldType, makeField } from './fields.js';
-import { placeFields } from './placement.js';
+import { type Placement, placeFields } from './placement.js';
 import { Pool } from './pool.js';
+import { MIXED, shapesWithOwnBlocks } from './rare-shapes.js';
 import type { Store } from './store.js';
 import { ObjectType, type SlotVisitor } from './type.js';
 
@@ -43,25 +44,44 @@ function readSpec(shapeName: unknown, spec: unknown): Slot[] {
   }));
 }
 
-/** A kind of fixed-size object. Objects have no header: their block says what they are. */
+function sharedPool(store: Store, { space, granules, planes }: Placement, refs: number): Pool {
+  const { refs: refPlane, numbers } = space.planes;
+  const planesUsed = [refPlane, ...numbers].map((plane) => plane && planes.includes(plane));
+  const key = [space.firstBlock, granules, refs, ...planesUsed].join();
+  const pool =
+    store.sharedPools.get(key) ??
+    new Pool(store, { id: MIXED, name: '' }, space, planes, granules, refs);
+  store.sharedPools.set(key, pool);
+  return pool;
+}
+
+/** A kind of fixed-size object. Objects have no header: side tables say what they are. */
 export class Shape<Spec extends FieldSpec = FieldSpec> extends ObjectType {
   readonly fields: Fields<Spec>;
   /** A multiple of 16. */
   readonly sizeBytes: number;
   private readonly pool: Pool;
+  /** What its pool is told, if it shares one. */
+  private readonly asMixed: Pool['type'] | null;
   private readonly refNames: readonly string[];
 
   /** @internal */
   constructor(store: Store, name: string, spec: Spec) {
     const slots = readSpec(name, spec);
     super(store, name);
-    const { space, granules, planes, places } = placeFields(
+    const placement = placeFields(
       store,
       slots.map(({ type }) => type),
     );
+    const { space, granules, planes, places } = placement;
     this.sizeBytes = granules * Layout.GranuleBytes;
     this.refNames = slots.filter((slot) => slot.type === 'ref').map((slot) => slot.name);
-    this.pool = new Pool(store, this, space, planes, granules, this.refNames.length);
+    const refs = this.refNames.length;
+    const isRare = store.shapeCount++ >= shapesWithOwnBlocks(store.limitBlocks);
+    this.asMixed = isRare ? { id: MIXED, name } : null;
+    this.pool = isRare
+      ? sharedPool(store, placement, refs)
+      : new Pool(store, this, space, planes, granules, refs);
     const fields = slots.map(({ name: field, type }, index) => [
       field,
       makeField(store, { label: `${name}.${field}`, typeId: this.id, type, ...places[index] }),
@@ -71,7 +91,14 @@ export class Shape<Spec extends FieldSpec = FieldSpec> extends ObjectType {
 
   /** A new object with every field 0 or NULL. Never a safepoint. */
   alloc(): Ref {
-    return this.pool.alloc();
+    return this.asMixed === null ? this.pool.alloc() : this.allocShared(this.asMixed);
+  }
+
+  private allocShared(type: Pool['type']): Ref {
+    this.pool.type = type;
+    const ref = this.pool.alloc();
+    this.store.labels.set(ref, this.id);
+    return ref;
   }
 
   /** @internal */

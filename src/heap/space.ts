@@ -1,5 +1,5 @@
 import { Layout } from '../base/layout.js';
-import { findBit } from './bits.js';
+import { findBit, hasBit } from './bits.js';
 import { type HeapMemory, SEGMENT_BYTES } from './memory.js';
 import { openPlanes, type Planes } from './planes.js';
 
@@ -113,6 +113,15 @@ export class Space {
     const wasDirty = this.dirty[index] !== 0;
     this.dirty[index] = 1;
     return wasDirty;
+  }
+
+  isTaken(block: number): boolean {
+    return hasBit(this.taken, block - this.firstBlock);
+  }
+
+  /** Notes that these committed blocks, taken or not, are about to be written. */
+  soil(first: number, end: number): void {
+    this.dirty.fill(1, first - this.firstBlock, end - this.firstBlock);
   }
 
   free(block: number): void {

@@ -18,6 +18,7 @@ export class RootStack {
     this.store = store;
     this.slots = store.memory.rootStack;
     this.write = refWriter(store, this.slots);
+    store.restorables.add(this);
   }
 
   get height(): number {
@@ -67,6 +68,12 @@ export class RootStack {
       for (let index = height; index < this.top; index++) this.write(index, this.slots[index]);
     }
     this.top = height;
+  }
+
+  /** @internal */
+  save(): () => void {
+    const { top } = this;
+    return () => Object.assign(this, { top });
   }
 
   private overflow(): never {

@@ -1,11 +1,14 @@
 import { HeapClosedError, HeapExhaustedError, InvalidArgumentError } from '../base/errors.js';
 import { Layout, Scan } from '../base/layout.js';
 import { WIDE_ZERO } from '../base/numbers.js';
+import { hasBit } from './bits.js';
 import { BlockLinks } from './block-list.js';
 import { explainExhaustion } from './exhaustion.js';
 import type { HeapMemory } from './memory.js';
 import type { Pool } from './pool.js';
+import { Labels, MIXED } from './rare-shapes.js';
 import { NO_BLOCK, Space } from './space.js';
+import { Timeline } from './timeline.js';
 import type { ObjectType } from './type.js';
 
 /** What allocation needs from a collector. None of it captures or runs user code. */
@@ -25,6 +28,12 @@ export interface MarkHooks {
   overwritten(ref: number): void;
 }
 
+/** A part of a heap that has state outside the memory that a snapshot freezes. */
+export interface Restorable {
+  /** The result puts that state back, any number of times. */
+  save(): () => void;
+}
+
 export interface StoreOptions {
   readonly limitBytes: number;
   readonly checked: boolean;
@@ -35,12 +44,17 @@ export interface StoreOptions {
 /** The value of `sweepCursor` while nothing is condemned or being marked. */
 export const ALL_SWEPT = 1 << 29;
 
-const MOST_POOLS = 0xffff;
+const MOST_IDS = 0xffff;
+
+function checkIdsLeft(given: readonly unknown[]): void {
+  if (given.length < MOST_IDS) return;
+  throw new InvalidArgumentError(`A heap holds at most ${MOST_IDS} shapes and size classes.`);
+}
 
 /**
  * The state that the parts of one heap share: its blocks, what each holds, and the cycle's progress.
  *
- *   usedBlocks <= limitBlocks
+ *   usedBlocks <= limitBlocks, but for an overdraft
  *   below sweepCursor, a block in use has no marks and no spared bits on its objects
  *   from sweepCursor on, an object survives exactly if it is marked or spared
  */
@@ -58,14 +72,27 @@ export class Store {
   readonly blockPool: Uint16Array;
   /** At the first block of a large object: how many it takes. */
   readonly runBlocks: Int32Array;
-  readonly types: (ObjectType | undefined)[] = [undefined];
+  /** By id. The first two stand for a free block and for a shared one. */
+  readonly types: (ObjectType | undefined)[] = [undefined, undefined];
+  labels = new Labels();
+  /** By what the shapes that share one have in common. */
+  readonly sharedPools = new Map<string, Pool>();
+  shapeCount = 0;
   /** A pool's id is its index plus 1. */
   readonly pools: Pool[] = [];
 
   /** Told of each block just before it is swept, and perhaps again. */
   readonly sweepWatchers = new Set<(block: number) => void>();
+  /** By block, those that have a key in it. */
+  readonly mortalMaps = new Map<number, Set<{ dropCondemned(block: number): void }>>();
+  readonly timeline = new Timeline();
+  restorables = new Set<Restorable>();
 
   usedBlocks = 0;
+  /** Allowed beyond the limit until the next cycle starts. */
+  overdraftBlocks = 0;
+  /** By restores. */
+  undoneObjects = 0;
   /** Handed to pools so far, in runs that they may not have used up yet. */
   claimedBytes = WIDE_ZERO;
   freedBytes = WIDE_ZERO;
@@ -99,6 +126,10 @@ export class Store {
     return this.pools.reduce((sum, pool) => sum + pool.allocatedBytes, 0);
   }
 
+  get allocatedObjects(): number {
+    return this.pools.reduce((sum, pool) => sum + pool.allocatedObjects, 0);
+  }
+
   get usedBytes(): number {
     return this.allocatedBytes - this.freedBytes;
   }
@@ -107,17 +138,31 @@ export class Store {
     if (this.closed) throw new HeapClosedError();
   }
 
+  /** Returns the type's id. */
+  addType(type: ObjectType): number {
+    checkIdsLeft(this.types);
+    return this.types.push(type) - 1;
+  }
+
   /** Returns the pool's id. */
   addPool(pool: Pool): number {
-    if (this.pools.length === MOST_POOLS) {
-      throw new InvalidArgumentError(`A heap holds at most ${MOST_POOLS} shapes and size classes.`);
-    }
+    checkIdsLeft(this.pools);
     return this.pools.push(pool);
   }
 
   /** The pool of a block that holds the start of an object. */
   poolOf(block: number): Pool {
     return this.pools[this.blockPool[block] - 1];
+  }
+
+  typeOf(ref: number): ObjectType {
+    const id = this.blockType[ref >>> Layout.BlockShift];
+    return this.types[id === MIXED ? this.labels.get(ref) : id] as ObjectType;
+  }
+
+  /** From the end of a mark until the object's block is swept. */
+  survives(ref: number): boolean {
+    return hasBit(this.memory.marks, ref) || hasBit(this.memory.spared, ref);
   }
 
   sizeOf(ref: number): number {
@@ -127,7 +172,8 @@ export class Store {
 
   /** The first of `blocks` free blocks in a row that fit inside the limit, or NO_BLOCK. */
   findBlocks(pool: Pool, blocks: number): number {
-    return this.usedBlocks + blocks <= this.limitBlocks ? pool.space.findRun(blocks) : NO_BLOCK;
+    const fits = this.usedBlocks + blocks <= this.limitBlocks + this.overdraftBlocks;
+    return fits ? pool.space.findRun(blocks) : NO_BLOCK;
   }
 
   /**
@@ -140,6 +186,12 @@ export class Store {
     if (!pool.space.commit(first, blocks)) {
       throw new HeapExhaustedError('The OS has no more memory for this heap, short of its limit.');
     }
+    this.placeBlocks(pool, first, blocks, zero);
+    return first;
+  }
+
+  /** The same for committed blocks of the caller's choice. */
+  placeBlocks(pool: Pool, first: number, blocks: number, zero: boolean): void {
     const { marks, scan } = this.memory;
     // Garbage in a ref field can have left marks on a free block.
     marks.fill(0, first * Layout.BlockBitmapWords, (first + blocks) * Layout.BlockBitmapWords);
@@ -152,7 +204,6 @@ export class Store {
       this.usedBlocks++;
       if (dirty && zero) pool.fill(block << Layout.BlockShift, Layout.BlockGranules, 0);
     }
-    return first;
   }
 
   freeBlock(space: Space, block: number): void {
@@ -161,6 +212,22 @@ export class Store {
     this.blockType[block] = 0;
     this.blockPool[block] = 0;
     this.usedBlocks--;
+  }
+
+  /** Frees every object at once, and tells nobody. */
+  empty(): void {
+    for (const pool of this.pools) {
+      pool.dropBlock();
+      while (pool.list.first !== NO_BLOCK) pool.list.remove(pool.list.first);
+    }
+    for (const space of this.spaces) {
+      const { firstBlock, endBlock } = space;
+      const words = Layout.BlockBitmapWords;
+      this.memory.allocated.fill(0, firstBlock * words, endBlock * words);
+      for (let block = firstBlock; block < endBlock; block++) {
+        if (space.isTaken(block)) this.freeBlock(space, block);
+      }
+    }
   }
 
   /** Forgets a mark that will not be used. No marker may be running. */

@@ -3,7 +3,6 @@ import { countBits, lowestBit } from './bits.js';
 import type { Pool } from './pool.js';
 import { NO_BLOCK, type Space } from './space.js';
 import { ALL_SWEPT, type Store } from './store.js';
-import type { WeakTable } from './weak.js';
 
 /** As a ref it is negative, so it names no object. */
 const POISON_BYTE = 0xdb;
@@ -29,10 +28,7 @@ export class Sweeper {
   /** Passed by the cursor, with its bits still set. */
   private uncleared = NO_BLOCK;
 
-  constructor(
-    private readonly store: Store,
-    private readonly weaks: WeakTable,
-  ) {}
+  constructor(private readonly store: Store) {}
 
   sweep(blocks: number): void {
     const { store } = this;
@@ -98,8 +94,9 @@ export class Sweeper {
 
   /** All that must happen to the condemned objects of a block before their slots are free. */
   private takeLeave(block: number, firstWord: number, endWord: number): void {
-    const { sweepWatchers, options } = this.store;
-    this.weaks.clearCondemned(block);
+    const { mortalMaps, sweepWatchers, options } = this.store;
+    if (mortalMaps.size > 0)
+      for (const map of mortalMaps.get(block) ?? []) map.dropCondemned(block);
     if (sweepWatchers.size > 0) for (const watch of sweepWatchers) watch(block);
     if (options.stress) for (let word = firstWord; word < endWord; word++) this.poison(word);
   }

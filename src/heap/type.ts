@@ -2,7 +2,7 @@ import type { Ref } from '../base/ref.js';
 import { hasType } from './checks.js';
 import type { Store } from './store.js';
 
-/** What `heap.shapeOf` returns: a shape, or `heap.arrays`, `heap.bytes` or `heap.strings`. */
+/** What `heap.shapeOf` returns: a shape, or `heap.arrays`, `bytes`, `strings` or `maps`. */
 export abstract class ObjectType {
   /** @internal */
   readonly id: number;
@@ -15,7 +15,7 @@ export abstract class ObjectType {
     readonly name: string,
   ) {
     this.store = store;
-    this.id = store.types.push(this) - 1;
+    this.id = store.addType(this);
   }
 
   /** Whether `ref` names such an object. False for NULL and for a freed ref. */

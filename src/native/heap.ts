@@ -19,7 +19,12 @@ export interface HeapBuffers {
 }
 
 /** How much of each part is in use. */
-export type Extent = readonly [roots: number, stack: number, ...chunksBySpace: number[]];
+export type Extent = readonly [
+  roots: number,
+  stack: number,
+  pairWords: number,
+  ...chunksBySpace: number[],
+];
 
 export const enum Release {
   Done,

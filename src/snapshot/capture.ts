@@ -13,7 +13,7 @@ import { type CapturedHeap, Snapshot } from './snapshot.js';
 export interface CaptureOptions {
   /** The buffers that `read`, `diff` and `restore` will be asked about. */
   readonly buffers?: readonly Capturable[];
-  /** The heaps that `graph` will be asked about. Default: this thread's open heaps. */
+  /** The heaps that `graph` and `restore` will be asked about. Default: this thread's open heaps. */
   readonly heaps?: readonly Heap[];
 }
 
@@ -61,14 +61,16 @@ function addHeap(ranges: LiveRange[], heap: Heap): CapturedHeap {
   if (!(heap instanceof Heap)) {
     throw new InvalidArgumentError(`The option 'heaps' takes Heaps, not ${describe(heap)}.`);
   }
-  const outline = heap.outline();
+  const checkpoint = heap.checkpoint();
   const firstIndex = ranges.length;
   const { sharedArena } = COLLECTORS[heap.collector];
-  const placement = sharedArena ? Placement.Shared : Placement.KeptFromForks;
-  for (const { buffer, byteOffset, length } of outline.ranges) {
+  const outlined = checkpoint.outline.ranges;
+  for (const [i, { buffer, byteOffset, length }] of checkpoint.ranges.entries()) {
+    const placement =
+      sharedArena && i < outlined.length ? Placement.Shared : Placement.KeptFromForks;
     ranges.push({ view: new DataView(buffer, byteOffset, length), placement });
   }
-  return { outline, firstIndex, lengths: outline.ranges.map(({ length }) => length) };
+  return { checkpoint, firstIndex, lengths: outlined.map(({ length }) => length) };
 }
 
 /** Freezes the listed buffers and this thread's heaps, copy-on-write. */

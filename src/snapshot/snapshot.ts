@@ -5,7 +5,7 @@ import { formatSize } from '../base/sizes.js';
 import { Heap } from '../collect/heap.js';
 import { graphOfImage } from '../collect/image-graph.js';
 import type { HeapGraph } from '../graph/heap-graph.js';
-import type { HeapOutline } from '../heap/image.js';
+import type { HeapCheckpoint } from '../heap/checkpoint.js';
 import { SnapshotError } from './errors.js';
 import type { ByteRange, Frozen } from './frozen.js';
 import type { Listing, Located } from './listing.js';
@@ -13,10 +13,10 @@ import { type Capturable, viewOf } from './region.js';
 
 /** @internal */
 export interface CapturedHeap {
-  readonly outline: HeapOutline;
-  /** The outline's ranges are frozen in order, from this index on. */
+  readonly checkpoint: HeapCheckpoint;
+  /** Its ranges are frozen in order, from this index on. */
   readonly firstIndex: number;
-  /** Their lengths, which the outline's own views lose when the heap closes. */
+  /** The lengths of its outline's, which the views lose when the heap closes. */
   readonly lengths: readonly number[];
 }
 
@@ -61,15 +61,23 @@ export class Snapshot implements Disposable {
   }
 
   /**
-   * Puts the captured bytes back: in this view's range and nowhere else, or with no argument in
-   * every listed buffer.
+   * Puts back one heap, or the bytes in one view's range and nowhere else. With no argument, it puts
+   * back every listed buffer, and every captured heap that is still open.
    */
-  restore(...only: [] | [buffer: Capturable]): void {
+  restore(...only: [] | [target: Capturable | Heap]): void {
     this.frozen.checkHeld();
-    const located = only.length === 0 ? this.listing.locateAll() : [this.listing.locate(only[0])];
+    const [target] = only;
+    if (target instanceof Heap) {
+      this.restoreHeap(target);
+      return;
+    }
+    const located =
+      only.length === 0 ? this.listing.locateAll() : [this.listing.locate(target as Capturable)];
     // A buffer that is detached or has shrunk throws before any is written.
     const views = located.map(({ live }) => viewOf(live));
     for (const [i, { place }] of located.entries()) this.frozen.restore(place, views[i]);
+    if (only.length > 0) return;
+    for (const heap of this.heaps.keys()) if (!heap.closed) this.restoreHeap(heap);
   }
 
   /** What was reachable in the heap at the capture. The graph outlives the snapshot and the heap. */
@@ -78,17 +86,11 @@ export class Snapshot implements Disposable {
     if (!(heap instanceof Heap)) {
       throw new InvalidArgumentError(`graph() takes a Heap, not ${describe(heap)}.`);
     }
-    const captured = this.heaps.get(heap);
-    if (captured === undefined) {
-      throw new SnapshotError(
-        'ERR_NOT_CAPTURED',
-        'This heap was not captured. List it: snapshot.capture({ heaps: [heap] }).',
-      );
-    }
+    const captured = this.captureOf(heap);
     const bytes = captured.lengths.map((length, i) =>
       this.frozen.read({ index: captured.firstIndex + i, offset: 0 }, new Uint8Array(length)),
     );
-    return graphOfImage(captured.outline.read(bytes));
+    return graphOfImage(captured.checkpoint.outline.read(bytes));
   }
 
   /** Ends the clone and frees its memory. Calling it again does nothing. */
@@ -101,6 +103,25 @@ export class Snapshot implements Disposable {
 
   [Symbol.dispose](): void {
     this.release();
+  }
+
+  private captureOf(heap: Heap): CapturedHeap {
+    const captured = this.heaps.get(heap);
+    if (captured !== undefined) return captured;
+    throw new SnapshotError(
+      'ERR_NOT_CAPTURED',
+      'This heap was not captured. List it: snapshot.capture({ heaps: [heap] }).',
+    );
+  }
+
+  private restoreHeap(heap: Heap): void {
+    const { checkpoint, firstIndex, lengths } = this.captureOf(heap);
+    // A clone that is gone already throws here, while the heap is still whole.
+    const index = lengths.findIndex((length) => length > 0);
+    if (index >= 0) this.frozen.read({ index: firstIndex + index, offset: 0 }, new Uint8Array(1));
+    heap.restore(checkpoint, (range, offset, live) =>
+      this.frozen.restore({ index: firstIndex + range, offset }, live),
+    );
   }
 
   private locate(buffer: Capturable): Located {

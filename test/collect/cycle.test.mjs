@@ -212,6 +212,18 @@ for (const collector of concurrent) {
       assert.equal(sum(child.ref), sumUpTo(2));
     });
 
+    it('is verified although a weak ref hands out an object that has changed since', async () => {
+      const heap = openHeap({ collector, verify: true });
+      const { next, build } = links(heap);
+      const { ref } = heap.root(build(1));
+      const weak = heap.weak(ref);
+      delayNextMark(30);
+      const pending = heap.collect();
+      next.set(ref, heap.arrays.alloc(1));
+      assert.equal(weak.deref(), ref);
+      assert.equal((await pending).fallback, null);
+    });
+
     it('traces more weak refs than the log holds', async () => {
       const heap = openHeap({ collector });
       const { build } = links(heap);

@@ -90,6 +90,27 @@ export const SCENES = {
     },
   },
 
+  'weak maps, a registry, and shapes that share blocks': {
+    options: { verify: true },
+    play(stage) {
+      const { model } = stage;
+      stage.step(() => model.addTable());
+      const [table] = model.tables;
+      const keys = [stage.keep(stage.make()), stage.keep(stage.make(stage.kinds[5])), stage.make()];
+      for (const key of keys) {
+        const value = stage.make(stage.rareKind());
+        stage.step(() => model.enter(table, key, value));
+        stage.step(() => model.register(key));
+      }
+      delayNextMark(1);
+      stage.collect();
+      stage.keep(stage.step(() => model.lookUp(table, keys[0])));
+      stage.step(() => model.enter(table, keys[0], undefined));
+      stage.step(() => model.unregister(model.mortals[0]));
+      stage.safepointsWhile(...MARKING, 'sweeping');
+    },
+  },
+
   'turns of the event loop': {
     options: { auto: true },
     async play(stage) {

@@ -89,6 +89,13 @@ export class Stage {
     return node;
   }
 
+  /** A shape that comes too late for blocks of its own. */
+  rareKind() {
+    for (let i = 0; this.rare === undefined || i % 17 > 0; i++)
+      this.rare = this.step(() => defineShape(this.heap, 'Rare', ['ref', 'i32']));
+    return () => new RecordNode(this.rare);
+  }
+
   keep(node) {
     if (node) this.step(() => this.shelf.link(this.shelf.edges.size, node));
     return node;

@@ -34,13 +34,13 @@ describe('HeapMap', () => {
 
   it('grows and shrinks with a bounded number of heap accesses in every call', () => {
     let accesses = 0;
-    const counted = (use) => (first, second, third) => {
-      accesses++;
-      return heap.arrays[use](first, second, third);
-    };
-    const arrays = { get: counted('get'), set: counted('set'), alloc: counted('alloc') };
-    const spy = { arrays, shape: heap.shape.bind(heap), root: heap.root.bind(heap) };
-    map = new HeapMap(spy);
+    for (const use of ['get', 'set', 'alloc']) {
+      const uncounted = heap.arrays[use].bind(heap.arrays);
+      heap.arrays[use] = (first, second, third) => {
+        accesses++;
+        return uncounted(first, second, third);
+      };
+    }
     let most = 0;
     function call(action) {
       accesses = 0;

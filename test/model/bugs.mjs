@@ -59,13 +59,28 @@ export const BUGS = {
   },
   "a failed marker's marks are kept": {
     file: 'collect/cycle.js',
-    replace: ['store.clearMarks();', ''],
+    replace: [/store\.clearMarks\(\);(\s+run\.log)/, '$1'],
     run: { scenario: 'failing', collector: 'fork', layout: 'inline' },
   },
   'a weak ref hands out a condemned object': {
     file: 'heap/weak.js',
-    replace: ['return this.survives(ref) ?', 'return true ?'],
+    replace: ['return store.survives(ref) ?', 'return true ?'],
     run: brisk('stw'),
+  },
+  "a weak map's overwritten value has no barrier": {
+    file: 'heap/weak-map.js',
+    replace: ['cycle.shade(this.words[slot + 1]);', ';'],
+    run: brisk('barrier'),
+  },
+  'filling and copying have no barrier': {
+    file: 'heap/arrays.js',
+    replace: ['this.write(word, this.words[word]);', ';'],
+    run: brisk('barrier'),
+  },
+  'a restore keeps the marks of the cycle that it cancels': {
+    file: 'collect/cycle.js',
+    replace: [/store\.clearMarks\(\);(\s+store\.sweepCursor)/, '$1'],
+    run: { scenario: 'restored', collector: 'copy', layout: 'inline' },
   },
   'the sweep leaves objects spared': {
     file: 'heap/sweeper.js',

@@ -1,5 +1,5 @@
 // Makes objects of random kinds and sizes.
-import { ArrayNode, BytesNode, defineShape, RecordNode, StringNode } from './nodes.mjs';
+import { ArrayNode, BytesNode, defineShape, MapNode, RecordNode, StringNode } from './nodes.mjs';
 
 const TYPES = ['ref', 'i32', 'u32', 'f64'];
 /** On each side of: a payload's header, the largest size class, one block, and two. */
@@ -51,6 +51,7 @@ export class Factory {
     const { heap, random } = this;
     const dice = random.int(20);
     this.askedBytes = dice < 14 ? 0 : this.sizeBytes();
+    if (dice < 1) return new MapNode(heap);
     if (dice < 14) return new RecordNode(this.shape());
     if (dice < 17) return new ArrayNode(heap, this.askedBytes >> 2);
     if (dice < 19) return new BytesNode(heap, this.askedBytes, random.int(2) * random.int(256));

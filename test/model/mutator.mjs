@@ -1,11 +1,12 @@
 // A random program. Most of its data hangs from shelves, which are rooted arrays; it fills and
 // clears their slots to keep the live bytes near a target.
 import { Factory, oneOf } from './factory.mjs';
-import { ArrayNode } from './nodes.mjs';
+import { ArrayNode, SMALL_INTS } from './nodes.mjs';
 
 const SHELVES = [40, 700, 9000];
 const MOST_WEAKS = 400;
 const MOST_ROOTS = 60;
+const MOST_TABLES = 3;
 
 /** How often each method is the next step. None of them is a safepoint. */
 export const MUTATIONS = {
@@ -19,6 +20,11 @@ export const MUTATIONS = {
   orphan: 5,
   addWeak: 1,
   revive: 5,
+  storeInt: 2,
+  overwriteMany: 3,
+  annotate: 5,
+  stealNote: 5,
+  watch: 2,
 };
 
 export class Mutator {
@@ -26,6 +32,8 @@ export class Mutator {
   liveBytes = 0;
   /** The shelves' slots that are in use. */
   places = [];
+  /** Some weak refs, which may lead to keys of weak maps. */
+  keys = new Array(60).fill(undefined);
 
   constructor(model, random, scenario) {
     Object.assign(this, { model, random, targetBytes: scenario.liveBytes });
@@ -185,6 +193,69 @@ export class Mutator {
       node?.check();
       if (node && random.int(2) === 0) this.hide(node);
     }
+  }
+
+  storeInt() {
+    this.hide(oneOf(this.random, SMALL_INTS));
+  }
+
+  /** Fills or copies over part of an array, and moves what was there elsewhere. */
+  overwriteMany() {
+    const { model, random } = this;
+    const isArray = (node) => node instanceof ArrayNode && node.slots > 0;
+    const array = this.find((node) => isArray(node) && node.edges.size > 0);
+    if (array === undefined) return;
+    const [start, child] = oneOf(random, [...array.edges]);
+    const source = this.find(isArray) ?? array;
+    const count = 1 + random.int(Math.min(array.slots - start, source.slots, 20));
+    if (random.int(2) === 0) array.fill(this.find(), start, count);
+    else array.copyFrom(source, random.int(source.slots - count + 1), start, count);
+    this.hide(model.hold(child));
+  }
+
+  /** A chain of weak-map entries, in which each value leads to the next key. */
+  annotate() {
+    const { model, random } = this;
+    if (random.int(40) === 0 && model.tables.length > 0) model.dropTable(0);
+    if (model.tables.length < MOST_TABLES) model.addTable();
+    let key = (random.int(3) > 0 && this.find()) || this.fresh();
+    // So that the key may come back in the middle of a mark.
+    if (random.int(2) === 0) this.addWeak(key);
+    const entries = Array.from({ length: 1 + random.int(4) }, () => {
+      const entry = [key, this.tree(1)];
+      key = oneOf(random, [entry[1], ...entry[1].edges.values()]);
+      return entry;
+    });
+    for (const entry of entries.reverse()) model.enter(oneOf(random, model.tables), ...entry);
+    this.keys[random.int(this.keys.length)] = model.weaks.at(-1);
+  }
+
+  /** Takes a value out of a weak map, and often leaves the map with no trace of it. */
+  stealNote() {
+    const { model, random } = this;
+    const entry = oneOf(random, this.keys);
+    const hasNote = (node) => model.tables.some(({ entries }) => entries.has(node));
+    const key = model.weaks.includes(entry) ? model.deref(entry) : this.find(hasNote);
+    for (const table of key ? model.tables : []) {
+      const value = model.lookUp(table, key);
+      if (value === undefined) continue;
+      model.hold(value).check();
+      const dice = random.int(3);
+      if (dice < 2) model.enter(table, key, dice === 0 ? this.tree(0) : undefined);
+      this.hide(value);
+    }
+  }
+
+  watch() {
+    const { model, random } = this;
+    model.register(this.find() ?? this.fresh());
+    if (random.int(4) === 0) model.unregister(oneOf(random, model.mortals));
+  }
+
+  save() {
+    const { places, liveBytes } = this;
+    const saved = [...places];
+    return () => Object.assign(this, { places: [...saved], liveBytes });
   }
 
   /** More stores than the barrier's log has slots. */

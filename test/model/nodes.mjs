@@ -1,7 +1,7 @@
 // A node is the plain JavaScript twin of one heap object. Each method calls the heap first and
 // changes the twin afterwards, so a call that throws is expected to have changed nothing.
 import assert from 'node:assert/strict';
-import { NULL } from 'forkmark';
+import { NULL, smallInt } from 'forkmark';
 
 export const refOf = (node) => node?.ref ?? NULL;
 
@@ -9,6 +9,8 @@ class Node {
   /** From a slot to the node that it holds. */
   edges = new Map();
   slots = 0;
+  /** How many objects of the heap it stands for. */
+  objects = 1;
 
   constructor(type, ref, sizeBytes) {
     this.type = type;
@@ -21,6 +23,18 @@ class Node {
     this.store(slot, refOf(target));
     if (target) this.edges.set(slot, target);
     else this.edges.delete(slot);
+  }
+
+  /** The result puts the twin back as it is now, any number of times. */
+  save() {
+    const copy = ({ edges, values, content, hasPage }) => ({
+      edges: new Map(edges),
+      ...(values && { values: [...values] }),
+      ...(content && { content: Buffer.from(content) }),
+      ...(hasPage !== undefined && { hasPage }),
+    });
+    const saved = copy(this);
+    return () => Object.assign(this, copy(saved));
   }
 
   /** Changes something that is not a ref, if the object has any such thing. */
@@ -40,6 +54,11 @@ class Node {
     if (found !== wanted) this.expect(`slot ${slot}`, found, wanted);
   }
 }
+
+/** Always alive. One has the low bits of the first object's ref. */
+export const SMALL_INTS = [0, -1, 2048, 2 ** 29 - 1, -(2 ** 29)].map((value) =>
+  Object.assign(new Node(null, smallInt(value), 0), { objects: 0, check() {}, checkAlive() {} }),
+);
 
 /** Some look like refs, so that a marker which follows numbers keeps garbage and is found out. */
 const NUMBERS = {
@@ -110,12 +129,57 @@ export class ArrayNode extends Node {
     this.type.set(this.ref, slot, ref);
   }
 
+  /** `edgeAt` gives what the call has put at each offset from `start`. */
+  #overwrite(start, count, edgeAt) {
+    for (const [i, node] of Array.from({ length: count }, (_, i) => edgeAt(i)).entries()) {
+      if (node) this.edges.set(start + i, node);
+      else this.edges.delete(start + i);
+    }
+  }
+
+  fill(node, start, count) {
+    this.type.fill(this.ref, refOf(node), start, start + count);
+    this.#overwrite(start, count, () => node);
+  }
+
+  copyFrom(source, sourceStart, start, count) {
+    this.type.copy(source.ref, sourceStart, this.ref, start, count);
+    this.#overwrite(start, count, (i) => source.edges.get(sourceStart + i));
+  }
+
   check() {
     this.checkAlive();
     this.expect('the length', this.type.length(this.ref), this.slots);
     for (const slot of this.edges.keys()) this.checkSlot(slot);
     const stride = Math.ceil(this.slots / SAMPLED_SLOTS);
     for (let slot = this.slots - 1; slot >= 0; slot -= stride) this.checkSlot(slot);
+  }
+}
+
+/** Its slots are keys, and an empty one is absent. */
+export class MapNode extends Node {
+  slots = 40;
+  hasPage = false;
+
+  constructor(heap) {
+    super(heap.maps, heap.maps.alloc(), 64);
+    Object.defineProperty(this, 'objects', { get: () => 1 + this.hasPage + this.edges.size });
+  }
+
+  load(slot) {
+    return this.type.get(this.ref, smallInt(slot)) ?? NULL;
+  }
+
+  store(slot, ref) {
+    if (ref === NULL) this.type.delete(this.ref, smallInt(slot));
+    else this.type.set(this.ref, smallInt(slot), ref);
+    this.hasPage ||= ref !== NULL;
+  }
+
+  check() {
+    this.checkAlive();
+    this.expect('the size', this.type.size(this.ref), this.edges.size);
+    for (const slot of this.edges.keys()) this.checkSlot(slot);
   }
 }
 
@@ -151,5 +215,6 @@ export class StringNode extends Node {
   check() {
     this.checkAlive();
     this.expect('the text', this.type.get(this.ref), this.text);
+    this.expect('the length', this.type.length(this.ref), this.text.length);
   }
 }

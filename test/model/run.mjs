@@ -1,7 +1,7 @@
 // One run of the model test: the random program, with safepoints and faults between its steps.
 import assert from 'node:assert/strict';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { Heap } from 'forkmark';
+import { Heap, snapshot } from 'forkmark';
 import { createRandom } from '../../dist/workloads/random.js';
 import { disarmFaults } from '../support/heaps.mjs';
 import { oneOf } from './factory.mjs';
@@ -11,6 +11,7 @@ import { SCENARIOS } from './scenarios.mjs';
 
 const BLOCK_BYTES = 2 ** 15;
 const HEADER_BYTES = 4;
+const MOST_SNAPSHOTS = 3;
 /** Only to end a run that is stuck. One takes seconds, but a loaded machine can make it minutes. */
 export const GIVE_UP_MS = 200_000;
 
@@ -21,6 +22,7 @@ class Run {
   /** What has happened, to be held against the scenario's goals. */
   seen = { steps: 0, cycles: 0, fallbacks: 0, exhaustions: 0, fullness: 0, shapes: 0 };
   lastAudit = { cycles: 0, steps: 0, objects: 0 };
+  snapshots = [];
   pending = null;
   failure = null;
 
@@ -65,11 +67,15 @@ class Run {
     assert.equal(heap.stats().clonePid, null, 'a clone is left');
   }
 
+  count(what) {
+    this.seen[what] = (this.seen[what] ?? 0) + 1;
+  }
+
   mutate(count) {
     const { heap, seen, mutator, random } = this;
     for (let i = 0; i < count; i++) {
       seen.steps++;
-      seen[heap.phase] = (seen[heap.phase] ?? 0) + 1;
+      this.count(heap.phase);
       try {
         const wanting = mutator.liveBytes < 0.8 * mutator.targetBytes && random.int(2) === 0;
         mutator[wanting ? 'grow' : oneOf(random, this.mutations)]();
@@ -145,6 +151,23 @@ class Run {
     this.mutator.shed(0.9);
   }
 
+  capture() {
+    if (this.snapshots.length === MOST_SNAPSHOTS) this.snapshots.shift().snap.release();
+    const snap = snapshot.capture({ heaps: [this.heap] });
+    this.snapshots.push({ snap, twins: [this.model.save(), this.mutator.save()] });
+    this.count(`captures while ${this.heap.phase}`);
+  }
+
+  restore() {
+    if (this.snapshots.length === 0) return;
+    const { snap, twins } = oneOf(this.random, this.snapshots);
+    this.count(`restores while ${this.heap.phase}`);
+    snap.restore(this.heap);
+    for (const restore of twins) restore();
+    assert.equal(this.heap.phase, 'idle');
+    this.audited(this.model.audit());
+  }
+
   killClone() {
     const { clonePid } = this.heap.stats();
     try {
@@ -178,6 +201,7 @@ export async function runModel({ scenario: name, collector, layout, seed }) {
     );
   } finally {
     disarmFaults();
+    for (const { snap } of run.snapshots) snap.release();
     heap.close();
   }
 }

@@ -129,6 +129,34 @@ export const SCENARIOS = {
     }),
   },
 
+  /** Snapshots are taken and restored in each phase, and in any order. */
+  restored: {
+    collectors: [...collecting, 'none'],
+    plan(collector, random) {
+      const phases = [
+        'idle',
+        ...(collector === 'none' ? [] : ['sweeping']),
+        ...Object.keys(whileMarking(collector)),
+      ];
+      const goals = phases.flatMap((phase) => [
+        `captures while ${phase}`,
+        `restores while ${phase}`,
+      ]);
+      return {
+        ...SMALL,
+        liveBytes: MiB,
+        options: {
+          limit: (collector === 'none' ? 256 : 12) * MiB,
+          verify: coin(random),
+          auto: coin(random),
+        },
+        events: { ...EVENTS, safepoint: 120, collect: 16, capture: 8, restore: 5 },
+        beforeSafepoint: delayMarker,
+        goals: { steps: 2000, ...Object.fromEntries(goals.map((goal) => [goal, 2])) },
+      };
+    },
+  },
+
   stressed: {
     collectors: collecting,
     plan: () => ({

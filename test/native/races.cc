@@ -37,7 +37,7 @@ class Mutator {
   size_t runCycle(uint32_t cycle) {
     scramble();
     const std::vector<bool> reachable = trace();
-    const collect::Extent extent{{kChunks}, 0, kRoots, 0};
+    const collect::Extent extent{{kChunks}, 0, kRoots, 0, 0};
     head_ = 0;
     backend_->capture(memory_.beginJob(cycle, extent), memory_.frozenRanges(extent));
     for (uint32_t ref = root(0); control(Control::DoneCycle) != cycle;) {

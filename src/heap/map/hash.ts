@@ -6,6 +6,13 @@ function absorb(hash: number, unit: number): number {
   return product ^ (product >>> 15);
 }
 
+/** To 30 bits, as `hashKey` does. */
+export function hashBytes(bytes: Uint8Array, start: number, end: number, seed: number): number {
+  let hash = seed;
+  for (let at = start; at < end; at++) hash = absorb(hash, bytes[at]);
+  return absorb(absorb(hash, end - start), 0) & 0x3fffffff;
+}
+
 /** Hashes a key to 30 bits, a small integer for V8. Keys that a Map takes as equal hash alike. */
 export function hashKey(key: string | number, seed: number): number {
   let hash = seed;

@@ -1,74 +1,82 @@
 import { NULL, type Ref } from '../../base/ref.js';
 import type { RefArrays } from '../arrays.js';
-import type { Root } from '../roots.js';
+import type { MapFields } from './shapes.js';
 
 const PAGE_SHIFT = 8;
-const PAGE_SLOTS = 1 << PAGE_SHIFT;
+export const PAGE_SLOTS = 1 << PAGE_SHIFT;
 const SLOT_MASK = PAGE_SLOTS - 1;
 
-/** A growable list of refs that never copies: a tree of small arrays, at most four deep. */
+/** A map's growable list of refs, which copies a page at most: a tree of arrays, up to four deep. */
 export class RefList {
-  length = 0;
-  /** Picks an index's slot in the top page. */
-  private topShift = 0;
-
+  /** The first page starts with `firstSlots`, and grows. */
   constructor(
     private readonly arrays: RefArrays,
-    private readonly root: Root,
+    private readonly fields: MapFields,
+    private readonly firstSlots: number,
   ) {}
 
-  get(index: number): Ref {
-    return this.arrays.get(this.pageOf(index, 0), index & SLOT_MASK);
+  length(map: Ref): number {
+    return this.fields.buckets.get(map);
   }
 
-  set(index: number, ref: Ref): void {
-    this.arrays.set(this.pageOf(index, 0), index & SLOT_MASK, ref);
+  get(map: Ref, index: number): Ref {
+    return this.arrays.get(this.pageOf(map, index, 0), index & SLOT_MASK);
+  }
+
+  set(map: Ref, index: number, ref: Ref): void {
+    this.arrays.set(this.pageOf(map, index, 0), index & SLOT_MASK, ref);
   }
 
   /** Appends NULL. If the heap is full, the list keeps its length and contents. */
-  grow(): void {
-    if ((this.length & SLOT_MASK) === 0) this.addPages(this.length);
-    this.length++;
+  grow(map: Ref): void {
+    const length = this.length(map);
+    if (length < PAGE_SLOTS && this.fields.topShift.get(map) === 0)
+      this.widenFirstPage(map, length);
+    else if ((length & SLOT_MASK) === 0) this.addPages(map, length);
+    this.fields.buckets.set(map, length + 1);
   }
 
-  pop(): Ref {
-    const index = this.length - 1;
-    const ref = this.get(index);
+  pop(map: Ref): Ref {
+    const index = this.length(map) - 1;
+    const ref = this.get(map, index);
     // Drops the element, and each page that began with it.
-    for (let shift = 0; shift <= this.topShift; shift += PAGE_SHIFT) {
+    for (let shift = 0; shift <= this.fields.topShift.get(map); shift += PAGE_SHIFT) {
       const slot = (index >> shift) & SLOT_MASK;
-      this.arrays.set(this.pageOf(index, shift), slot, NULL);
+      this.arrays.set(this.pageOf(map, index, shift), slot, NULL);
       if (slot !== 0) break;
     }
-    this.length = index;
+    this.fields.buckets.set(map, index);
     return ref;
   }
 
-  clear(): void {
-    this.root.ref = NULL;
-    this.length = 0;
-    this.topShift = 0;
-  }
-
-  private pageOf(index: number, pageShift: number): Ref {
-    let page = this.root.ref;
-    for (let shift = this.topShift; shift > pageShift; shift -= PAGE_SHIFT) {
+  private pageOf(map: Ref, index: number, pageShift: number): Ref {
+    let page = this.fields.pages.get(map);
+    for (let shift = this.fields.topShift.get(map); shift > pageShift; shift -= PAGE_SHIFT) {
       page = this.arrays.get(page, (index >> shift) & SLOT_MASK);
     }
     return page;
   }
 
-  private addPages(index: number): void {
-    const { arrays, root } = this;
-    if (root.ref === NULL) root.ref = arrays.alloc(PAGE_SLOTS);
-    if (index >> this.topShift >= PAGE_SLOTS) {
+  private widenFirstPage(map: Ref, length: number): void {
+    const { arrays, fields } = this;
+    const page = fields.pages.get(map);
+    if (page !== NULL && length < arrays.length(page)) return;
+    const wider = arrays.alloc(Math.min(4 * length + this.firstSlots, PAGE_SLOTS));
+    if (page !== NULL) arrays.copy(page, 0, wider, 0, length);
+    fields.pages.set(map, wider);
+  }
+
+  private addPages(map: Ref, index: number): void {
+    const { arrays } = this;
+    const { pages, topShift } = this.fields;
+    if (index >> topShift.get(map) >= PAGE_SLOTS) {
       const top = arrays.alloc(PAGE_SLOTS);
-      arrays.set(top, 0, root.ref);
-      root.ref = top;
-      this.topShift += PAGE_SHIFT;
+      arrays.set(top, 0, pages.get(map));
+      pages.set(map, top);
+      topShift.set(map, topShift.get(map) + PAGE_SHIFT);
     }
-    for (let shift = this.topShift; shift > 0; shift -= PAGE_SHIFT) {
-      const page = this.pageOf(index, shift);
+    for (let shift = topShift.get(map); shift > 0; shift -= PAGE_SHIFT) {
+      const page = this.pageOf(map, index, shift);
       const slot = (index >> shift) & SLOT_MASK;
       if (arrays.get(page, slot) === NULL) arrays.set(page, slot, arrays.alloc(PAGE_SLOTS));
     }

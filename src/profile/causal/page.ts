@@ -1,8 +1,8 @@
 import { type Chart, chartFigure, type Point } from '../../report/chart.js';
 import { html } from '../../report/markup.js';
 import { plural } from '../../report/numbers.js';
-import { tableOf } from '../../report/page-verdict.js';
 import { renderPage } from '../../report/page-shell.js';
+import { tableOf } from '../../report/page-verdict.js';
 import { kindOf } from './protocol.js';
 import type { Curve, Ranking } from './ranking.js';
 import type { CausalProfile } from './record.js';
