@@ -23,6 +23,7 @@
 #include "os/posix_error.h"
 #include "os/proc_files.h"
 #include "os/v8_threads.h"
+#include "snapshot/edge_names.h"
 #include "snapshot/runtime_clone.h"
 
 namespace forkmark::capture {
@@ -63,6 +64,7 @@ int runClone(const CloneRequest& request, const std::optional<Bequest>& bequest,
     bequest->accept(request.keepFd);
   } else {
     os::disableConditionWakes();
+    trimEdgeNames();
   }
   if (os::injectedFault("cloneDeadlock") != 0) {
     std::mutex held;

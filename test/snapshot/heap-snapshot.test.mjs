@@ -255,6 +255,30 @@ describe('writeHeapSnapshot', () => {
       );
     });
 
+    it('keeps no kilobyte for the name of each element of an array', async () => {
+      const elements = 300_000;
+      const output = await outputOf(`
+        globalThis.long = new Array(${elements}).fill({});
+        const v8 = require('v8');
+        const write = v8.writeHeapSnapshot;
+        v8.writeHeapSnapshot = (...args) => {
+          const before = process.memoryUsage.rss();
+          write(...args);
+          require('fs').writeFileSync(path + '.peak', String(1024 * process.resourceUsage().maxRSS - before));
+        };
+        tell(snapshot.writeHeapSnapshot(path));`);
+      assert.equal(output, target());
+      // Untrimmed, the names alone take 1,040 bytes each. Trimmed, all else included, it is 300.
+      const bytesEach = Number(fs.readFileSync(`${target()}.peak`)) / elements;
+      assert.ok(bytesEach > 0 && bytesEach < 800, `${bytesEach} bytes for each element`);
+      const { tables, objects } = await readHeapGraph(target());
+      const named = (node) => tables.edgeNameOf(tables.firstEdge[node] + elements - 1, node);
+      const long = objects.filter(
+        (node) => tables.firstEdge[node + 1] - tables.firstEdge[node] >= elements,
+      );
+      assert.deepEqual(Array.from(long, named), [`[${elements - 1}]`, `${elements - 1}`]);
+    });
+
     // With no such table, V8 11 reads a script from its top for each function in it.
     if (process.versions.v8.startsWith('11.')) {
       it("gives each script a table of line ends first, as a leak check's snapshot does", async () => {

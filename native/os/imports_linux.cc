@@ -2,10 +2,11 @@
 #include <link.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <span>
 #include <string_view>
 
-#include "os/condition_wakes.h"
+#include "os/imports.h"
 #include "os/inheritance.h"
 
 namespace forkmark::os {
@@ -14,25 +15,25 @@ namespace {
 using Dynamic = ElfW(Dyn);
 using Relocation = ElfW(Rela);
 using Symbol = ElfW(Sym);
-
-int wakeNobody(void* /*condition*/) { return 0; }
+using Redirections = std::initializer_list<Redirection>;
 
 class Library {
  public:
   Library(uintptr_t base, uintptr_t dynamicOffset)
       : base_(base), dynamic_(at<const Dynamic>(base + dynamicOffset)) {}
 
-  void redirect(int tableTag, int sizeTag) const {
+  void redirect(int tableTag, int sizeTag, Redirections redirections) const {
     if (value(tableTag) == 0) return;
     const auto* symbols = table<Symbol>(DT_SYMTAB);
     const auto* names = table<char>(DT_STRTAB);
     const std::span relocations(table<Relocation>(tableTag), value(sizeTag) / sizeof(Relocation));
     for (const Relocation& relocation : relocations) {
       const std::string_view name = names + symbols[ELF64_R_SYM(relocation.r_info)].st_name;
-      if (name != "pthread_cond_signal" && name != "pthread_cond_broadcast") continue;
-      auto* slot = at<int (*)(void*)>(base_ + relocation.r_offset);
+      const auto* found = std::ranges::find(redirections, name, &Redirection::name);
+      if (found == redirections.end()) continue;
+      auto* slot = at<void*>(base_ + relocation.r_offset);
       const Bytes page = coveringPages(std::as_writable_bytes(std::span(slot, 1)));
-      if (mprotect(page.data(), page.size(), PROT_READ | PROT_WRITE) == 0) *slot = wakeNobody;
+      if (mprotect(page.data(), page.size(), PROT_READ | PROT_WRITE) == 0) *slot = found->to;
     }
   }
 
@@ -60,18 +61,19 @@ class Library {
   const Dynamic* dynamic_;
 };
 
-int visit(dl_phdr_info* info, size_t /*size*/, void* /*data*/) {
+int visit(dl_phdr_info* info, size_t /*size*/, void* data) {
+  const Redirections redirections = *static_cast<Redirections*>(data);
   for (const auto& segment : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
     if (segment.p_type != PT_DYNAMIC) continue;
     const Library library(info->dlpi_addr, segment.p_vaddr);
-    library.redirect(DT_JMPREL, DT_PLTRELSZ);
-    library.redirect(DT_RELA, DT_RELASZ);
+    library.redirect(DT_JMPREL, DT_PLTRELSZ, redirections);
+    library.redirect(DT_RELA, DT_RELASZ, redirections);
   }
   return 0;
 }
 
 }  // namespace
 
-void disableConditionWakes() { dl_iterate_phdr(visit, nullptr); }
+void redirectImports(Redirections redirections) { dl_iterate_phdr(visit, &redirections); }
 
 }  // namespace forkmark::os
