@@ -42,6 +42,7 @@ export function documentOf(model, dialect = V8) {
       name: intern(node.name),
       id: dialect.firstId + index,
       self_size: node.size,
+      detachedness: node.detachedness,
       edge_count: node.edges?.length,
     }),
   );

@@ -137,6 +137,23 @@ describe("a browser's elements", () => {
     );
     assert.equal(graph.retainingPath('<div>')[0].label, '<div id="a">');
   });
+
+  it('are counted apart once they have left the document', async () => {
+    const nodes = [
+      ['<p id="a">', 1],
+      ['<p id="b">', 2],
+      ['Detached <p>', 2],
+      ['Node / FSReqCallback', 2],
+    ];
+    const graph = await readModel([
+      { name: 'Window', edges: nodes.map((_, i) => i + 1) },
+      ...nodes.map(([name, detachedness]) => ({ name, detachedness, type: 'native', size: 1 })),
+    ]);
+    assert.deepEqual(
+      graph.census().map(({ name, count }) => `${count} ${name}`),
+      ['2 Detached <p>', '1 <p>', '1 Node / FSReqCallback', '1 Window'],
+    );
+  });
 });
 
 describe('a program that leaks on each request', () => {

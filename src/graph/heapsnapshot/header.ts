@@ -15,8 +15,9 @@ export interface Header {
   readonly edge: RecordLayout;
 }
 
+/** Older files have no `detachedness`. */
 export const USED_FIELDS = {
-  node: ['type', 'name', 'id', 'self_size', 'edge_count'],
+  node: ['type', 'name', 'id', 'self_size', 'edge_count', 'detachedness'],
   edge: ['type', 'name_or_index', 'to_node'],
 } as const;
 
@@ -47,7 +48,9 @@ function readLayout(snapshot: unknown, noun: RecordLayout['noun']): RecordLayout
       `snapshot.meta.${noun}_fields must be a list of names, not ${describe(fields)}.`,
     );
   }
-  const missing = USED_FIELDS[noun].find((field) => !fields.includes(field));
+  const missing = USED_FIELDS[noun].find(
+    (field) => field !== 'detachedness' && !fields.includes(field),
+  );
   if (missing !== undefined) {
     throw new HeapFileError(`snapshot.meta.${noun}_fields lacks '${missing}'.`);
   }

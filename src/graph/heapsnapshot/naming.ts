@@ -11,11 +11,13 @@ export interface Columns {
   readonly nodeType: Numbers;
   readonly nodeName: Numbers;
   readonly nodeId: Numbers;
+  readonly detachedness: Numbers | undefined;
   readonly edgeType: Numbers;
   readonly edgeName: Numbers;
 }
 
 const MAX_CACHED_NAMES = 1 << 16;
+const DETACHED = 2;
 
 /** Julia writes -1, as an unsigned number, where it does not know an edge's name or index. */
 export function isUnknown(nameOrIndex: number): boolean {
@@ -54,7 +56,7 @@ function classOf(name: string): string {
 export function naming(
   columns: Columns,
 ): Pick<DetailedTables, 'nameOf' | 'labelOf' | 'idOf' | 'edgeNameOf' | 'edgeTypeOf'> {
-  const { header, strings, nodeType, nodeName, nodeId, edgeType, edgeName } = columns;
+  const { header, strings, nodeType, nodeName, nodeId, detachedness, edgeType, edgeName } = columns;
   const indexed = indexedTypes(header);
   const groupOfType = header.node.typeNames.map((type) =>
     type === 'object' || type === 'native' ? undefined : `(${type})`,
@@ -62,7 +64,14 @@ export function naming(
   const textAt = cached((index) => strings.at(index));
   const classAt = cached((index) => classOf(strings.at(index)));
   return {
-    nameOf: (node) => groupOfType[nodeType[node]] ?? classAt(nodeName[node]),
+    nameOf(node) {
+      const group = groupOfType[nodeType[node]];
+      if (group !== undefined) return group;
+      const name = classAt(nodeName[node]);
+      // Node.js sets the field too, for any native object that only JavaScript keeps alive.
+      const isDetached = detachedness?.[node] === DETACHED && !/^(Detached |Node \/ )/.test(name);
+      return isDetached ? `Detached ${name}` : name;
+    },
     labelOf(node) {
       const text = textAt(nodeName[node]);
       const saysMore = groupOfType[nodeType[node]] || (text && text !== classAt(nodeName[node]));

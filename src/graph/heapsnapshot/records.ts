@@ -18,7 +18,9 @@ export class Records {
   constructor(private readonly layout: RecordLayout) {
     const { noun, fields, claimedCount } = layout;
     const hint = Number.isSafeInteger(claimedCount) ? (claimedCount as number) : 0;
-    for (const field of USED_FIELDS[noun]) this.columns.set(field, new Column(hint));
+    for (const field of USED_FIELDS[noun]) {
+      if (fields.includes(field)) this.columns.set(field, new Column(hint));
+    }
     this.stride = fields.length;
   }
 

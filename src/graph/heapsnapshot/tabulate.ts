@@ -72,6 +72,9 @@ export function tabulate({ header, nodes, edges, strings }: Sections): GraphTabl
     nodeType: nodes.indices('type', header.node.typeNames.length, 'types at most'),
     nodeName: nodes.indices('name', strings.length, 'strings'),
     nodeId: nodes.whole('id', 2 ** 64),
+    detachedness: header.node.fields.includes('detachedness')
+      ? nodes.column('detachedness').values
+      : undefined,
     edgeType: edges.indices('type', header.edge.typeNames.length, 'types'),
     edgeName: edges.column('name_or_index').values,
   };
