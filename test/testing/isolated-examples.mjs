@@ -22,6 +22,7 @@ const COMMANDS = {
     `--root=${folder}`,
     '--no-cache',
     '--reporter=default',
+    '--hookTimeout=300000',
     '--testTimeout=300000',
     fixture,
   ],

@@ -6,7 +6,7 @@ const { countUsers, seed } = require('./shop.cjs');
 let db;
 beforeAll(async () => {
   db = await seed(new PGlite());
-}, 60_000);
+});
 afterAll(() => db.close());
 
 test(

@@ -8,7 +8,7 @@ import { countUsers, seed } from './shop.cjs';
 let db;
 beforeAll(async () => {
   db = await seed(new PGlite());
-}, 60_000);
+});
 afterAll(() => db.close());
 
 test(

@@ -1,1 +1,1 @@
-export default { test: { include: ['vitest-*.example.mjs'] } };
+export default { test: { include: ['vitest-*.example.mjs'], hookTimeout: 60_000 } };
