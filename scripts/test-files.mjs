@@ -25,6 +25,7 @@ export const SAME_ON_EVERY_BUILD = [
 ];
 
 const OUTCOMES = ['passing', 'pending', 'failing'];
+const said = new Set(['']);
 
 async function runFile(command, file, env) {
   const startedMs = performance.now();
@@ -43,9 +44,17 @@ async function runFile(command, file, env) {
   const passed = status === 0 && /\n {2}\d+ passing/.test(stdout);
   const seconds = ((performance.now() - startedMs) / 1000).toFixed(1).padStart(6);
   console.log(`${passed ? 'ok  ' : 'FAIL'} ${seconds} s  ${file}: ${summaryOf(counts)}`);
-  // Tests say there what they skip, and why.
-  process.stderr.write(stderr);
-  return { file, passed, counts, story: `${stdout}It ended with ${signal ?? `status ${status}`}.` };
+  // Tests say there what they skip, and every file would say much the same.
+  for (const line of stderr.split('\n')) {
+    if (passed && !said.has(line)) console.error(line);
+    said.add(line);
+  }
+  return {
+    file,
+    passed,
+    counts,
+    story: `${stdout}${stderr}It ended with ${signal ?? `status ${status}`}.`,
+  };
 }
 
 const summaryOf = (counts) =>
@@ -64,7 +73,7 @@ export async function runFiles(command, groups, env) {
     await Promise.all(Array.from({ length: jobs }, lane));
   }
   const failed = results.filter(({ passed }) => !passed);
-  for (const { file, story } of failed) console.log(`\n== ${file}${story}`);
+  for (const { file, story } of failed) console.log(`\n== ${file}\n${story}`);
   const totals = OUTCOMES.map((_, i) => results.reduce((sum, { counts }) => sum + counts[i], 0));
   console.log(`\n${summaryOf(totals)}; ${failed.length} of ${results.length} files failed`);
   return failed.length === 0 && totals[0] > 0;
