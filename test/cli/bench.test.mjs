@@ -10,7 +10,8 @@ import { resultsOf, scratchFolder, trial, trialsWith } from '../support/results.
 const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 const TROUBLED = fileURLToPath(new URL('../experiment/fixtures/troubled.mjs', import.meta.url));
 
-describe('forkmark bench and report', () => {
+describe('forkmark bench and report', function () {
+  this.timeout(180_000);
   const path = scratchFolder();
   const forkmark = (words, ...more) =>
     spawnSync(process.execPath, [MAIN, ...words.split(' '), ...more], {

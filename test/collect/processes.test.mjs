@@ -23,17 +23,22 @@ import {
 const MiB = 2 ** 20;
 const SCENES = fileURLToPath(new URL('programs/scenes.cjs', import.meta.url));
 
+/** Less than the 30 s for which a scene holds its marker, so that waiting for one is a failure. */
+const SCENE_MS = 25_000;
+/** That scene holds no marker, and only has much to do. */
+const CROWDED_MS = 300_000;
+
 async function play(...words) {
   const child = spawn(process.execPath, [SCENES, ...words], {
     detached: true,
-    timeout: 25_000,
+    timeout: words[0] === 'crowded' ? CROWDED_MS : SCENE_MS,
   });
   const [stdout, stderr, [status, signal]] = await Promise.all([
     text(child.stdout),
     text(child.stderr),
     once(child, 'exit'),
   ]);
-  assert.notEqual(stdout, '', stderr);
+  assert.notEqual(stdout, '', `It ended with ${signal ?? status}. ${stderr}`);
   return { said: JSON.parse(stdout), ending: signal ?? status };
 }
 
@@ -86,7 +91,7 @@ for (const collector of process.platform === 'win32' ? [] : concurrent) {
 
     it('runs hundreds of verified cycles beside Workers, the thread pool and spawns', async () => {
       assert.deepEqual(await play('crowded', collector), { said: [70, 70, 70], ending: 0 });
-    });
+    }).timeout(2 * CROWDED_MS);
   });
 }
 
