@@ -10,20 +10,14 @@
 #include <stdexcept>
 
 #include "collect/remap_file.h"
+#include "os/move_pages.h"
 #include "os/pagemap.h"
 #include "os/posix_error.h"
 
 namespace forkmark::collect {
 namespace {
 
-constexpr int kDontUnmap = 4;      // MREMAP_DONTUNMAP; Linux 5.13 for a shared mapping
 constexpr int kPopulateRead = 22;  // MADV_POPULATE_READ
-
-// The source stays mapped, or another thread could map something of its own into the gap.
-bool moveTables(os::Bytes from, os::Bytes to) {
-  return syscall(SYS_mremap, from.data(), from.size(), from.size(),
-                 MREMAP_MAYMOVE | MREMAP_FIXED | kDontUnmap, to.data()) != -1;
-}
 
 // Hint. On a shared view this drops the page tables alone.
 void unmap(os::Bytes view) { madvise(view.data(), view.size(), MADV_DONTNEED); }
@@ -68,7 +62,7 @@ void RemapFile::movePageTables() {
     if (stuck_[chunk]) os::throwErrno("mmap");
   }
   os::throwIfInjected("mremap");
-  if (!moveTables(live_, frozen())) os::throwErrno("mremap");
+  if (!os::movePages(live_, frozen())) os::throwErrno("mremap");
 }
 
 void RemapFile::freeze(const Range& range) {
@@ -98,8 +92,9 @@ size_t RemapFile::writeCopiesBack(size_t chunkOffset) {
 void RemapFile::setCopiesAside(size_t chunkOffset) {
   const std::lock_guard guard(asideLock_);
   if (aside_.size() == aside_.capacity() || os::injectedFault("setAside") != 0) return;
-  const long address = syscall(SYS_mremap, live_.data() + chunkOffset, size_t{Layout::ChunkBytes},
-                               size_t{Layout::ChunkBytes}, MREMAP_MAYMOVE | kDontUnmap, nullptr);
+  const long address =
+      syscall(SYS_mremap, live_.data() + chunkOffset, size_t{Layout::ChunkBytes},
+              size_t{Layout::ChunkBytes}, MREMAP_MAYMOVE | os::kDontUnmap, nullptr);
   if (address == -1) return;
   aside_.push_back(os::Mapping::adopt({reinterpret_cast<std::byte*>(address), Layout::ChunkBytes}));
 }
@@ -119,7 +114,7 @@ size_t RemapFile::thaw(size_t chunkOffset) {
   if (copiedBytes > 0) setCopiesAside(chunkOffset);
   const Range chunk{chunkOffset, Layout::ChunkBytes};
   const bool moved =
-      os::injectedFault("thaw") == 0 && moveTables(chunk.in(frozen()), chunk.in(live_));
+      os::injectedFault("thaw") == 0 && os::movePages(chunk.in(frozen()), chunk.in(live_));
   stuck_[chunkOffset / Layout::ChunkBytes] =
       !moved && !mapFile(chunk.in(live_), chunkOffset, MAP_SHARED);
   return copiedBytes;

@@ -1,6 +1,5 @@
 // The watch of a mapping that forkmark owns.
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -10,6 +9,7 @@
 #include <string>
 
 #include "os/background_thread.h"
+#include "os/move_pages.h"
 #include "os/pagemap.h"
 #include "os/write_watch_kernel.h"
 
@@ -17,7 +17,6 @@ namespace forkmark::os {
 namespace {
 
 constexpr size_t kEventBytes = 32;
-constexpr int kDontUnmap = 4;           // MREMAP_DONTUNMAP
 constexpr int kFixedIfFree = 0x100000;  // MAP_FIXED_NOREPLACE
 
 [[noreturn]] void refused(const char* call, const char* likelyCause) {
@@ -27,11 +26,8 @@ constexpr int kFixedIfFree = 0x100000;  // MAP_FIXED_NOREPLACE
                            (isShortage ? "" : likelyCause));
 }
 
-// The source stays mapped, or another thread could map something of its own into the gap.
-bool movePages(Bytes from, Bytes to, const char* fault) {
-  return !failsByInjection(fault) &&
-         syscall(SYS_mremap, from.data(), from.size(), from.size(),
-                 MREMAP_MAYMOVE | MREMAP_FIXED | kDontUnmap, to.data()) != -1;
+bool move(Bytes from, Bytes to, const char* fault) {
+  return !failsByInjection(fault) && movePages(from, to);
 }
 
 // A move that fails may have unmapped its target. Nothing can go on without those addresses.
@@ -107,14 +103,14 @@ class ProtectionWatch final : public WriteWatch {
 
   bool trade(Bytes twin, const Copy& copy) {
     if (!isTrusted_ || enrolled_.empty()) return false;
-    if (!movePages(twin, spare_.bytes(), "moveTwin")) {
+    if (!move(twin, spare_.bytes(), "moveTwin")) {
       mapAgainIfGone(spare_.bytes());
       return false;
     }
-    const bool moved = movePages(mapping_, twin, "moveWatched");
+    const bool moved = move(mapping_, twin, "moveWatched");
     if (moved) enrolled_ = twin;
     const Bytes emptied = moved ? mapping_ : twin;
-    if (!movePages(spare_.bytes(), emptied, "moveSpare")) {
+    if (!move(spare_.bytes(), emptied, "moveSpare")) {
       mapAgainIfGone(emptied);
       copy(moved ? twin : mapping_, emptied);
       giveBack(spare_.bytes());
