@@ -84,8 +84,7 @@
             'cflags': ['-O3', '-ftls-model=initial-exec', '-fno-strict-aliasing', '-ffunction-sections'],
             'ldflags': [
               '-static-libstdc++',
-              '-static-libgcc',
-              '-Wl,--exclude-libs,libstdc++.a:libgcc.a:libgcc_eh.a',
+              '-Wl,--exclude-libs,libstdc++.a:libgcc.a',
               '-Wl,--version-script,../native/libgc/exports.map',
               '-Wl,--gc-sections,--as-needed,-z,nodelete,-z,defs',
             ],

@@ -40,9 +40,7 @@ constinit Restoration restoration{};
 void* restore(void* /*nothing*/) {
   os::becomeBackground("forkmark-pager");
   // This opens a file, whose number must not be one that the program is about to use or close.
-  constexpr long kCloseRange = 436;
-  constexpr int kOwnTable = 2;
-  if (syscall(kCloseRange, 0, ~0U, kOwnTable) == 0)
+  if (os::child_detail::takeEmptyDescriptorTable())
     collect::unprotectPages(restoration.heap, restoration.ranges, restoration.stop);
   collect::rejoinHugePages(restoration.heap, restoration.ranges, restoration.stop);
   restoration.running = false;
@@ -60,7 +58,8 @@ bool needsPointerFreeSpace(const State& state) {
                              [&](const Extent& range) { return range.overlaps(space); });
 }
 
-Clone::Clone(State& state) : mappedBytes_(sizeof(Report) + state.mostChores() * sizeof(Chore)) {
+Clone::Clone(State& state, State::Marking marking)
+    : mappedBytes_(sizeof(Report) + state.mostChores() * sizeof(Chore)) {
   void* shared = mmap(nullptr, mappedBytes_, PROT_READ | PROT_WRITE,
                       MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (shared == MAP_FAILED) {
@@ -77,7 +76,7 @@ Clone::Clone(State& state) : mappedBytes_(sizeof(Report) + state.mostChores() * 
   // A thread may end in the middle of a mark, but the first seldom does.
   const os::ForkOptions options{.outlivesThread = os::threadId() != os::processId()};
   child_.emplace(
-      options, [&] { return run(state, core); }, error_);
+      options, [&] { return run(state, marking, core); }, error_);
   if (withheld && !os::setInherited(pointerFree, true))
     fail("the OS refuses to let a fork inherit the heap again");
   if (error_ == 0) os::keepOffCore(core, pid(), 1);
@@ -88,11 +87,13 @@ Clone::~Clone() {
   if (report_ != nullptr) munmap(report_, mappedBytes_);
 }
 
-int Clone::run(State& state, int programCore) {
+int Clone::run(State& state, State::Marking marking, int programCore) {
   const uint64_t startNs = os::monotonicNs();
   os::keepOffCore(programCore, 0, 1);
   os::becomeBackground("forkmark-clone");
   ownReport = report_;
+  // A mark procedure may call in, and must not take this for a child of the program.
+  *state.isSettledIn = 1;
   // Holds the mark back, alive and well, so that a test can act in the middle of it.
   for (int ms = delayMs; ms > 0; ms--) {
     if (os::Child::parentGone()) return 1;
@@ -100,7 +101,7 @@ int Clone::run(State& state, int programCore) {
     os::sleepNs(1'000'000);
   }
   std::vector<Chore> chores;
-  report_->findings = state.mark(true, beat, chores);
+  report_->findings = state.mark(marking, beat, chores);
   std::ranges::copy(chores, reinterpret_cast<Chore*>(report_ + 1));
   report_->choreCount = chores.size();
   report_->markNs = os::monotonicNs() - startNs;

@@ -30,7 +30,7 @@ class Clone {
   };
 
   // With the world stopped and the roots gathered. If the OS refuses, `failure` says so.
-  explicit Clone(State& state);
+  Clone(State& state, State::Marking marking);
   ~Clone();
   Clone(const Clone&) = delete;
   Clone& operator=(const Clone&) = delete;
@@ -52,7 +52,7 @@ class Clone {
   void disown() { child_->disown(); }
 
  private:
-  int run(State& state, int programCore);
+  int run(State& state, State::Marking marking, int programCore);
 
   Report* report_ = nullptr;
   size_t mappedBytes_;

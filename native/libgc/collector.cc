@@ -1,5 +1,7 @@
 #include "libgc/collector.h"
 
+#include <sys/mman.h>
+
 #include <climits>
 #include <cstdlib>
 #include <cstring>
@@ -8,7 +10,8 @@ namespace forkmark::libgc {
 namespace {
 
 constinit pthread_key_t threadEnd{};
-constinit thread_local bool isFinalizing = false;
+// Not a flag, which a finalizer that never returns would leave set for good.
+constinit thread_local uintptr_t finalizingInCycle = UINTPTR_MAX;
 constinit size_t announcedBytes = 0;
 
 // Other destructors may still use the heap, so this one asks to be called again as long as it can.
@@ -21,8 +24,9 @@ void onThreadEnd(void* round) {
 }
 
 void afterForkInChild() {
-  instance->threads.forgetOthers();
-  instance->cycle.abandonInChild();
+  // For a kernel that does not wipe it.
+  *instance->isSettledIn = 0;
+  const Locked gc;
   Lock::release();
 }
 
@@ -79,6 +83,8 @@ void Locked::initialise() {
   readEnvironment();
   padBytes = GC_all_interior_pointers != 0 ? 1 : 0;
   instance = new Collector;
+  *instance->isSettledIn = 1;
+  madvise(instance->forkPage.as<void>(), os::pageBytes(), MADV_WIPEONFORK);
   os::Child::expectSome();
   const auto close = [] { Locked()->cycle.close(); };
   if (pthread_key_create(&threadEnd, onThreadEnd) != 0 ||
@@ -88,6 +94,12 @@ void Locked::initialise() {
     fail("the C library refuses a handler for threads, forks or the exit");
   }
   logStart();
+}
+
+void Locked::settleInChild() {
+  *instance->isSettledIn = 1;
+  instance->threads.forgetOthers();
+  instance->cycle.abandonInChild();
 }
 
 void* allocateSlowly(size_t bytes, unsigned kind) {
@@ -132,7 +144,7 @@ int runFinalizers() {
 }
 
 void offerFinalizers() {
-  if (Lock::depth() > 0 || isFinalizing) return;
+  if (Lock::depth() > 0 || finalizingInCycle == GC_gc_no) return;
   {
     const Locked gc;
     if (!gc->finalizers.anyReady()) return;
@@ -146,9 +158,9 @@ void offerFinalizers() {
     if (GC_finalizer_notifier != nullptr) GC_finalizer_notifier();
     return;
   }
-  isFinalizing = true;
+  finalizingInCycle = GC_gc_no;
   runFinalizers();
-  isFinalizing = false;
+  finalizingInCycle = UINTPTR_MAX;
 }
 
 bool registerThisThread(Address bottom) {

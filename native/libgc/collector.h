@@ -23,11 +23,14 @@ class Locked {
   Locked() {
     if (instance == nullptr) [[unlikely]]
       initialise();
+    if (*instance->isSettledIn == 0) [[unlikely]]
+      settleInChild();
   }
   Collector* operator->() const { return instance; }
 
  private:
   static void initialise();
+  static void settleInChild();
 
   Lock lock_;
 };

@@ -12,8 +12,10 @@ constexpr uint64_t kLookGapNs = 1'000'000;
 constexpr uint64_t kThrottleNs = 250'000;
 // A sweep ends before the heap has grown by this share of itself.
 constexpr size_t kSweptPerAllocated = 128;
-// About a millisecond's work.
-constexpr size_t kMostSweptBytes = 64 * kMiB;
+// The allocation that one step pays for. Its sweep is about a millisecond's work.
+constexpr size_t kBytesPerStep = kMiB / 2;
+constexpr size_t kBytesPerWait = 64 << 10;
+constexpr size_t kKeepAll = SIZE_MAX / 2;
 constexpr size_t kChoresPerStep = 1024;
 
 void tell(Event event) {
@@ -49,38 +51,68 @@ class Cycle::Pause {
   int cancelState_ = 0;
 };
 
-bool Cycle::mayStart() const { return !busy_ && GC_dont_gc == 0 && thisThread != nullptr; }
+bool Cycle::mayStop() const {
+  return GC_dont_gc == 0 && thisThread != nullptr && os::monotonicNs() >= notBeforeNs_;
+}
 
 void Cycle::assist(size_t wantedBytes) {
-  if (busy_) return;
-  if (phase_ == Phase::kIdle) {
-    if (!settings.automaticOff && pacer_.isDue(state_.heap, wantedBytes)) startNow();
-    return;
-  }
-  const bool outrun = phase_ == Phase::kMark && pacer_.isOutrun(state_.heap);
-  const bool waiting = phase_ == Phase::kMark ? !outrun && !(clone_ && clone_->isDone())
-                                              : phase_ == Phase::kRelease && trimmedDownTo_ == 0;
-  if (waiting && os::monotonicNs() - lookedAtNs_ < kLookGapNs) return;
+  if (busy_ || !hasWork(wantedBytes)) return;
   const Pause pause(*this);
-  lookedAtNs_ = os::monotonicNs();
-  if (phase_ == Phase::kMark) {
-    awaitMark(outrun ? kThrottleNs : 0);
-  } else if (phase_ == Phase::kRelease) {
-    release(pacer_.keptBytes(), false);
+  // A large object owes as many steps as small ones of its size would, up to the next capture.
+  size_t paidBytes = 0;
+  do {
+    if (phase_ == Phase::kIdle) return startByPacer();
+    paidBytes += phase_ == Phase::kMark ? kBytesPerWait : kBytesPerStep;
+    step(wantedBytes);
+  } while (paidBytes < wantedBytes && hasWork(wantedBytes));
+}
+
+bool Cycle::isDue(size_t wantedBytes) const {
+  return !settings.automaticOff && pacer_.isDue(state_, wantedBytes) && mayStop();
+}
+
+bool Cycle::hasWork(size_t wantedBytes) const {
+  const auto isTimeToLook = [this] { return os::monotonicNs() - lookedAtNs_ >= kLookGapNs; };
+  switch (phase_) {
+    case Phase::kIdle:
+      return isDue(wantedBytes);
+    case Phase::kMark:
+      return pacer_.isOutrun(state_.heap, wantedBytes) || (clone_ && clone_->isDone()) ||
+             isTimeToLook();
+    case Phase::kLinks:
+      return mayStop() &&
+             (os::monotonicNs() >= restUntilNs_ || pacer_.isOutrun(state_.heap, wantedBytes));
+    case Phase::kRelease:
+      return trimmedDownTo_ != 0 || isTimeToLook();
+    default:
+      return true;
   }
+}
+
+void Cycle::step(size_t wantedBytes) {
+  lookedAtNs_ = os::monotonicNs();
+  if (phase_ == Phase::kLinks) return passLinks();
+  // Memory that is about to be taken again is not worth giving back.
+  if (phase_ == Phase::kRelease)
+    return release(isDue(wantedBytes) ? kKeepAll : pacer_.keptBytes(), false);
+  if (phase_ == Phase::kMark)
+    awaitMark(pacer_.isOutrun(state_.heap, wantedBytes) ? kThrottleNs : 0);
   if (phase_ == Phase::kSettle) settle(kChoresPerStep);
-  if (phase_ == Phase::kSweep)
-    sweep(std::min(wantedBytes, kMostSweptBytes / kSweptPerAllocated) * kSweptPerAllocated);
+  if (phase_ == Phase::kSweep) sweep(std::min(wantedBytes, kBytesPerStep) * kSweptPerAllocated);
+}
+
+void Cycle::startByPacer() {
+  start(settings.stress ? "stress" : "pacer", !closed_ && pacer_.prefersClone(state_));
 }
 
 void Cycle::startNow() {
-  if (phase_ != Phase::kIdle || !mayStart() || os::monotonicNs() < notBeforeNs_) return;
+  if (phase_ != Phase::kIdle || busy_ || !mayStop()) return;
   const Pause pause(*this);
-  start(settings.stress ? "stress" : "pacer", !closed_ && pacer_.prefersClone(state_.heap));
+  startByPacer();
 }
 
 bool Cycle::collect(const char* trigger, bool giveAllBack) {
-  if (!mayStart()) return false;
+  if (busy_ || GC_dont_gc != 0 || thisThread == nullptr) return false;
   const Pause pause(*this);
   if (phase_ == Phase::kMark) {
     // Its marks would leave out what has died since.
@@ -99,6 +131,8 @@ bool Cycle::collect(const char* trigger, bool giveAllBack) {
 }
 
 void Cycle::finish(size_t keptBytes) {
+  linkPass_.disarm();
+  if (phase_ == Phase::kLinks) phase_ = Phase::kRelease;
   if (phase_ == Phase::kSettle) settle(SIZE_MAX);
   if (phase_ == Phase::kSweep) sweep(SIZE_MAX / 2);
   while (phase_ == Phase::kRelease) release(keptBytes, true);
@@ -118,50 +152,61 @@ bool Cycle::start(const char* trigger, bool inClone) {
   return true;
 }
 
-bool Cycle::capture(bool inClone) {
+// False, with nothing done, if it cannot be stopped.
+template <class Work>
+bool Cycle::withWorldStopped(bool forClone, const Work& work) {
   const uint64_t startNs = os::monotonicNs();
-  if (settings.onStart != nullptr) settings.onStart();
-  tell(Event::kStart);
-  if (inClone) stopRestoring();
   bool stopped = false;
-  Findings findings{};
   withRegistersOnStack([&](Address top) {
     // A blocked thread's roots are those that it had when it blocked.
     const Address blockedAt = thisThread->top.exchange(top);
     tell(Event::kBeforeStop);
-    stopped = state_.roots.stopAndGather(state_.threads, inClone);
+    stopped = state_.roots.stopAndGather(state_.threads, forClone);
     thisThread->top = blockedAt;
     if (!stopped) return;
     tell(Event::kAfterStop);
-    tell(Event::kMarkStart);
-    pacer_.captured(state_.heap);
-    unswept_ = {state_.heap.pages.extentOf(Pages::kScanned),
-                state_.heap.pages.extentOf(Pages::kPointerFree)};
-    if (inClone) {
-      frozePointerFree_ = needsPointerFreeSpace(state_);
-      clone_.emplace(state_);
-    }
-    const uint64_t capturedNs = os::monotonicNs();
-    record_.captureNs += capturedNs - startNs;
-    if (!inClone) {
-      ownChores_.clear();
-      findings = state_.mark(
-          false, [] {}, ownChores_);
-      record_.markCpuNs = record_.markNs = os::monotonicNs() - capturedNs;
-    }
+    work();
     tell(Event::kBeforeRestart);
     state_.threads.restartOthers();
     tell(Event::kAfterRestart);
   });
-  if (!stopped) {
-    // Waiting in vain takes at most a tenth of the time.
-    const uint64_t tookNs = os::monotonicNs() - startNs;
-    notBeforeNs_ = os::monotonicNs() + std::max(9 * tookNs, kLookGapNs);
-    if (tookNs > 1000 * kLookGapNs)
-      warn("GC Warning: a thread does not answer signal %lu, so nothing is collected\n",
-           suspendSignal());
-    return false;
-  }
+  if (stopped) return true;
+  // Waiting in vain takes at most a tenth of the time.
+  const uint64_t tookNs = os::monotonicNs() - startNs;
+  notBeforeNs_ = os::monotonicNs() + std::max(9 * tookNs, kLookGapNs);
+  if (tookNs > 1000 * kLookGapNs)
+    warn("GC Warning: a thread does not answer signal %lu, so nothing is collected\n",
+         suspendSignal());
+  return false;
+}
+
+bool Cycle::capture(bool inClone) {
+  using Marking = State::Marking;
+  const uint64_t startNs = os::monotonicNs();
+  if (settings.onStart != nullptr) settings.onStart();
+  tell(Event::kStart);
+  if (inClone) stopRestoring();
+  Findings findings{};
+  const bool stopped = withWorldStopped(inClone, [&] {
+    tell(Event::kMarkStart);
+    pacer_.captured(state_);
+    unswept_ = {state_.heap.pages.extentOf(Pages::kScanned),
+                state_.heap.pages.extentOf(Pages::kPointerFree)};
+    if (inClone) {
+      if (state_.links.count() > 0 && pacer_.wantsLinkPass() && !linkPass_.arm())
+        pacer_.linkPassFailed();
+      frozePointerFree_ = needsPointerFreeSpace(state_);
+      clone_.emplace(state_, linkPass_.isArmed() ? Marking::kBeforeLinkPass : Marking::kInClone);
+    }
+    const uint64_t capturedNs = os::monotonicNs();
+    record_.captureNs += capturedNs - startNs;
+    if (inClone) return;
+    ownChores_.clear();
+    findings = state_.mark(
+        Marking::kInPlace, [] {}, ownChores_);
+    record_.markCpuNs = record_.markNs = os::monotonicNs() - capturedNs;
+  });
+  if (!stopped) return false;
   record_.inPlace = !inClone;
   if (inClone) {
     pacer_.forked(record_.captureNs);
@@ -187,9 +232,10 @@ void Cycle::awaitMark(uint64_t waitNs) {
     record_.fallback = clone_->failure();
     if (!record_.fallback) return;
     clone_.reset();
+    linkPass_.disarm();
     pacer_.cloneFailed();
   }
-  if (GC_dont_gc == 0 && thisThread != nullptr && os::monotonicNs() >= notBeforeNs_) capture(false);
+  if (mayStop()) capture(false);
 }
 
 void Cycle::acceptMarks(const Findings& findings, std::span<const Chore> chores) {
@@ -198,6 +244,7 @@ void Cycle::acceptMarks(const Findings& findings, std::span<const Chore> chores)
   record_.liveBytes = findings.liveBytes;
   record_.markedAtNs = os::monotonicNs();
   sampleMemory(record_);
+  if (findings.shortLinks.links == 0) linkPass_.disarm();
   chores_ = chores;
   phase_ = Phase::kSettle;
   GC_gc_no++;
@@ -224,10 +271,29 @@ void Cycle::sweep(size_t bytes) {
   record_.sweepNs += os::monotonicNs() - startNs;
   if (unswept_[0].bytes() + unswept_[1].bytes() > 0) return;
   trimmedDownTo_ = UINT32_MAX;
+  phase_ = linkPass_.isArmed() ? Phase::kLinks : Phase::kRelease;
+}
+
+void Cycle::passLinks() {
+  using Progress = LinkPass::Progress;
+  const uint64_t startNs = os::monotonicNs();
+  Progress progress = linkPass_.step();
+  const uint64_t steppedNs = os::monotonicNs();
+  restUntilNs_ = steppedNs + (steppedNs - startNs);
+  if (progress == Progress::kGoingOn) return;
+  if (progress == Progress::kReady) {
+    // A program may take a lock here that it lets go once it has given its roots, as Crystal does.
+    if (settings.onStart != nullptr) settings.onStart();
+    const auto clear = [&] { progress = linkPass_.clearLinks() ? progress : Progress::kFailed; };
+    if (!withWorldStopped(false, clear)) return;
+    record_.linkPauseNs = os::monotonicNs() - steppedNs;
+  }
+  progress == Progress::kFailed ? pacer_.linkPassFailed() : pacer_.linksCleared();
   phase_ = Phase::kRelease;
 }
 
 void Cycle::release(size_t keptBytes, bool wait) {
+  linkPass_.disarm();
   Pages& pages = state_.heap.pages;
   const size_t floorBytes = keptBytes == 0 ? 0 : std::max(settings.expandedBytes, 16 * kMiB);
   const bool spare = pages.heldBytes() > std::max(pages.usedBytes() + keptBytes, floorBytes);
@@ -252,6 +318,7 @@ void Cycle::release(size_t keptBytes, bool wait) {
 void Cycle::abandonInChild() {
   if (clone_ && clone_->pid() > 0) clone_->disown();
   clone_.reset();
+  linkPass_.disown();
   stopRestoring(true);
   state_.heap.pages.unshare();
   record_ = {};
@@ -263,9 +330,10 @@ void Cycle::close() {
   if (busy_) return;
   // A mark that has ended is logged, with the clone's memory.
   if (phase_ == Phase::kMark && clone_ && clone_->isDone()) awaitMark(0);
-  if (phase_ != Phase::kMark && settings.logPath != nullptr) finish(SIZE_MAX / 2);
+  if (phase_ != Phase::kMark && settings.logPath != nullptr) finish(kKeepAll);
   if (ended_) logCycle(*std::exchange(ended_, std::nullopt));
   clone_.reset();
+  linkPass_.disarm();
   phase_ = Phase::kIdle;
   logExit(std::exchange(record_, {}).pauses);
 }

@@ -5,6 +5,8 @@ namespace forkmark::libgc {
 Finalizer Finalizers::replace(Address object, const Finalizer& finalizer) {
   const auto node = registered_.extract(object);
   if (finalizer.run != nullptr) registered_.emplace(object, finalizer);
+  if (finalizer.run != nullptr && !node) everAdded_++;
+  if (finalizer.data != nullptr) newData.add(addressOf(finalizer.data));
   return node ? node.mapped() : Finalizer{};
 }
 
@@ -53,7 +55,7 @@ void Finalizers::enqueueAll() {
 }
 
 std::optional<Finalizers::Ready> Finalizers::takeReady() {
-  if (ready_.empty()) return std::nullopt;
+  if (!anyReady()) return std::nullopt;
   const Ready first = ready_.front();
   ready_.pop_front();
   return first;

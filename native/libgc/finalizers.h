@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "libgc/marker.h"
+#include "libgc/notes.h"
 
 namespace forkmark::libgc {
 
@@ -31,7 +32,11 @@ class Finalizers {
     Finalizer finalizer;
   };
 
+  // For a LinkPass: the data of those registered since the capture.
+  Notes newData;
+
   size_t count() const { return registered_.size(); }
+  size_t everAdded() const { return everAdded_; }
   // Returns the one before. Without a function to run, it only removes that.
   Finalizer replace(Address object, const Finalizer& finalizer);
 
@@ -41,12 +46,16 @@ class Finalizers {
 
   void enqueue(Address object);
   void enqueueAll();
-  bool anyReady() const { return !ready_.empty(); }
+  // None counts as ready while they are held.
+  void hold(bool held) { isHeld_ = held; }
+  bool anyReady() const { return !ready_.empty() && !isHeld_; }
   std::optional<Ready> takeReady();
 
  private:
   std::unordered_map<Address, Finalizer> registered_;
   std::deque<Ready> ready_;
+  size_t everAdded_ = 0;
+  bool isHeld_ = false;
 };
 
 }  // namespace forkmark::libgc

@@ -32,6 +32,11 @@ class Heap {
   bool isAllocated(Address base) const { return hasBit(pages.allocated(), base); }
   // After a mark and until the sweep: whether the address is in the heap, and in no live object.
   bool isDead(Address address) const;
+  // During a link pass.
+  bool isInLimbo(Address address) const {
+    const Address base = baseOf(address);
+    return base != 0 && hasBit(pages.limbo(), base);
+  }
   // `marksAreIn` says that a sweep may still come, which must not take the slot for a dead one.
   void free(Address base, bool marksAreIn);
 

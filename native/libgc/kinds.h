@@ -60,6 +60,11 @@ class Kinds {
   // Whether a mark may run the program's code, or read memory that is not a scanned object.
   bool readAnywhere() const { return readAnywhere_; }
 
+  // Whether what such an object keeps alive may change with no write to the object.
+  bool isUnwatchable(size_t kind) const {
+    return kind >= kBuiltInKinds && (kinds_[kind].descriptor & kTagMask) >= kProcedure;
+  }
+
   unsigned add(const Kind& kind);
   unsigned addProcedure(MarkProcedure procedure);
   // From a bitmap with a bit for each word, from the lowest bit up.

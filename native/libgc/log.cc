@@ -102,6 +102,7 @@ void logCycle(const CycleRecord& record) {
                                 : "null")
       .add("inPlace", std::string(record.inPlace ? "true" : "false"))
       .add("forLinks", std::string(record.forLinks ? "true" : "false"))
+      .add("linkPauseMs", ms(record.linkPauseNs))
       .add("clonePid", record.clonePid != 0 ? std::to_string(record.clonePid) : "null")
       .add("liveBytes", record.liveBytes)
       .add("freedBytes", record.freedBytes)

@@ -29,6 +29,8 @@ struct CycleRecord {
   bool inPlace = false;
   // It marked in place to clear disappearing links.
   bool forLinks = false;
+  // The pause in which a link pass cleared them.
+  uint64_t linkPauseNs = 0;
   int clonePid = 0;
   size_t liveBytes = 0;
   size_t freedBytes = 0;

@@ -6,6 +6,7 @@ namespace forkmark::libgc {
 namespace {
 
 constexpr size_t kLeastBudgetBytes = 4 * kMiB;
+constexpr size_t kManyFinalizers = 256;
 constexpr size_t kLeastStressedBytes = 64 << 10;
 // For live data that no mark has seen yet.
 constexpr double kUnseenNsPerByte = 0.7;
@@ -13,9 +14,11 @@ constexpr double kUnseenNsPerByte = 0.7;
 constexpr double kWorthForks = 2;
 constexpr double kLeastForkNs = 1.5e6;
 // Links wait for this many cycles, or until they alone keep this share of the live bytes.
-constexpr int kLinkPatience = 16;
-constexpr int kStressedLinkPatience = 2;
+constexpr size_t kLinkPatience = 16;
+constexpr size_t kStressedLinkPatience = 2;
 constexpr size_t kLinkedShare = 8;
+// A link pass costs much less than a mark in place, so it comes this much sooner.
+constexpr size_t kPassEagerness = 2;
 // A clone that fails again and again, as when a mark procedure cannot run in one, is tried rarely.
 constexpr int kMostFailures = 3;
 constexpr int kMarksBetweenTries = 16;
@@ -27,7 +30,15 @@ size_t Pacer::netBytes(const Heap& heap) const {
   return claimed - std::min(claimed, returnedSinceCapture(heap));
 }
 
-bool Pacer::isDue(const Heap& heap, size_t wantedBytes) const {
+// A finalizer often stands for something scarcer than memory, such as a descriptor. So where a mark
+// is cheap, many new ones do away with the least budget.
+bool Pacer::finalizersAreDue(const State& state) const {
+  return state.finalizers.everAdded() - finalizersAtCapture_ >= kManyFinalizers &&
+         budgetBytes_ < kLeastBudgetBytes && netBytes(state.heap) >= budgetBytes_ / 2;
+}
+
+bool Pacer::isDue(const State& state, size_t wantedBytes) const {
+  const Heap& heap = state.heap;
   const size_t bytes = netBytes(heap) + wantedBytes;
   // A program that makes room first, as Nix does, may count on no cycle while it sets itself up.
   if (heap.claimedBytes < std::min(settings.expandedBytes, kMiB)) return false;
@@ -36,29 +47,44 @@ bool Pacer::isDue(const Heap& heap, size_t wantedBytes) const {
   // Half of the room under a limit is left for what is allocated during the mark.
   const size_t roomBytes = settings.maxBytes - std::min(settings.maxBytes, last_.liveBytes);
   if (bytes >= std::max(roomBytes / 2, kLeastStressedBytes)) return true;
-  return bytes >= std::max(budgetBytes_, kLeastBudgetBytes) && usedBytes >= settings.expandedBytes;
+  return (bytes >= std::max(budgetBytes_, kLeastBudgetBytes) || finalizersAreDue(state)) &&
+         usedBytes >= settings.expandedBytes;
 }
 
-bool Pacer::isOutrun(const Heap& heap) const {
-  return netBytes(heap) >
+bool Pacer::isOutrun(const Heap& heap, size_t wantedBytes) const {
+  return netBytes(heap) + std::min(wantedBytes, heap.pages.reservedBytes()) >
          std::max(budgetBytes_, settings.expandedBytes / 2) + 8 * kLeastBudgetBytes;
 }
 
-bool Pacer::linksAreOverdue() const {
-  return cyclesWithOverdueLinks_ >= (settings.stress ? kStressedLinkPatience : kLinkPatience) ||
-         (cyclesWithOverdueLinks_ > 0 && last_.linkedBytes > last_.liveBytes / kLinkedShare);
+bool Pacer::haveWaited(int cycles, size_t linkedBytes, size_t eagerness) const {
+  return cycles * eagerness >= (settings.stress ? kStressedLinkPatience : kLinkPatience) ||
+         linkedBytes * eagerness > last_.liveBytes / kLinkedShare;
 }
 
-bool Pacer::prefersClone(const Heap& heap) const {
+bool Pacer::wantsLinkPass() const {
+  return !passHasFailed_ &&
+         (settings.alwaysClones ||
+          haveWaited(cyclesWithOverdueLinks_, last_.shortLinks.bytes, kPassEagerness));
+}
+
+bool Pacer::linksAreOverdue() const {
+  return haveWaited(cyclesWithOverdueLongLinks_, last_.longLinks.bytes, 1) ||
+         (passHasFailed_ && haveWaited(cyclesWithOverdueLinks_, last_.shortLinks.bytes, 1));
+}
+
+bool Pacer::prefersClone(const State& state) const {
   if (!settings.forks || linksAreOverdue()) return false;
   if (failures_ >= kMostFailures && marksSinceClone_ < kMarksBetweenTries) return false;
   const double unseenBytes =
-      growth_ * static_cast<double>(heap.claimedScannedBytes - scannedAtCapture_);
+      growth_ * static_cast<double>(state.heap.claimedScannedBytes - scannedAtCapture_);
+  if (!settings.alwaysClones && finalizersAreDue(state)) return false;
   return settings.alwaysClones ||
          markNs_ + unseenBytes * kUnseenNsPerByte > kWorthForks * std::max(forkNs_, kLeastForkNs);
 }
 
-void Pacer::captured(const Heap& heap) {
+void Pacer::captured(const State& state) {
+  const Heap& heap = state.heap;
+  finalizersAtCapture_ = state.finalizers.everAdded();
   claimedAtCapture_ = heap.claimedBytes;
   returnedAtCapture_ = heap.returnedBytes;
   sweptAtCapture_ = heap.sweptBytes;
@@ -81,12 +107,17 @@ void Pacer::marked(const Findings& findings, uint64_t markNs, bool inClone) {
   last_ = findings;
   const size_t workBytes = 2 * findings.scannedBytes +
                            (findings.liveBytes - findings.scannedBytes) / 4 + findings.rootBytes;
-  budgetBytes_ = workBytes / std::max<size_t>(GC_free_space_divisor, 1);
-  cyclesWithOverdueLinks_ = findings.overdueLinks > 0 ? cyclesWithOverdueLinks_ + 1 : 0;
+  // What only links keep is garbage, and earns the program no room.
+  const size_t linkedBytes = findings.shortLinks.bytes + findings.longLinks.bytes;
+  budgetBytes_ = (workBytes - std::min(2 * linkedBytes, workBytes / 2)) /
+                 std::max<size_t>(GC_free_space_divisor, 1);
+  cyclesWithOverdueLinks_ = findings.shortLinks.links > 0 ? cyclesWithOverdueLinks_ + 1 : 0;
+  cyclesWithOverdueLongLinks_ = findings.longLinks.links > 0 ? cyclesWithOverdueLongLinks_ + 1 : 0;
   if (inClone) {
     failures_ = 0;
   } else {
     marksSinceClone_++;
+    passHasFailed_ = false;
   }
 }
 

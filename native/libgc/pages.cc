@@ -30,12 +30,15 @@ Pages::Pages() {
     }
   }
   os::preferHugePages(heap_.bytes());
+  // A core dump would go through all these addresses. `take` adds those that come into use.
+  for (const os::Mapping* each : {&heap_, &table_, &allocated_, &unreached_})
+    madvise(each->as<void>(), each->bytes().size(), MADV_DONTDUMP);
   if (settings.executable &&
       mprotect(heap_.as<void>(), reservedBytes(), PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
     fail("GC_set_pages_executable: the OS refuses executable memory");
   }
   const auto half = static_cast<uint32_t>(count() / 2);
-  spaces_ = {{{0, 1, half, {}}, {half, half + 1, 2 * half - 1, {}}}};
+  spaces_ = {{{0, 1, half, 0, {}}, {half, half + 1, 2 * half - 1, 0, {}}}};
   GC_least_plausible_heap_addr = pointerTo(base());
   GC_greatest_plausible_heap_addr = pointerTo(base() + reservedBytes() - 1);
 }
@@ -44,7 +47,7 @@ void Pages::reserve(size_t bytes) {
   heap_ = os::Mapping(bytes, kChunkBytes);
   table_ = os::Mapping(bytes / kPageBytes * sizeof(Page));
   allocated_ = os::Mapping(bytes / kBytesPerBitmapByte);
-  unreached_ = os::Mapping(bytes / kBytesPerBitmapByte, 0, os::Sharing::kWithClones);
+  unreached_ = os::Mapping(2 * bytes / kBytesPerBitmapByte, 0, os::Sharing::kWithClones);
 }
 
 void Pages::unshare() {
@@ -86,9 +89,17 @@ uint32_t Pages::take(SpaceIndex index, size_t pages) {
     if (wanted > space.end - first) return 0;
     if (first < space.top) removeRun(first, space.top - first);
     space.top = first + wanted;
+    if (space.top > space.dumpedEnd) dumpMore(space);
   }
   usedPages_ += pages;
   return first;
+}
+
+void Pages::dumpMore(Space& space) {
+  constexpr size_t kStepPages = (size_t{1} << 30) / kPageBytes;
+  space.dumpedEnd = std::min<size_t>(os::roundUp(space.top, kStepPages), space.first + count() / 2);
+  const os::Bytes used = bytesAt({space.first * kPageBytes, space.dumpedEnd * kPageBytes});
+  madvise(used.data(), used.size(), MADV_DODUMP);
 }
 
 bool Pages::touch(uint32_t page) {
@@ -124,7 +135,7 @@ uint32_t Pages::trimBelow(uint32_t page) {
       const std::span chunk(table() + end - kChunkPages, kChunkPages);
       if (std::ranges::none_of(chunk, &Page::dirty)) continue;
       if (!os::giveBack(bytesAt({(end - kChunkPages) * kPageBytes, end * kPageBytes}))) return 0;
-      for (Page& each : chunk) dirtyPages_ -= std::exchange(each.dirty, false) ? 1 : 0;
+      countAsClean(chunk);
       return end - kChunkPages;
     }
   }
@@ -136,8 +147,12 @@ void Pages::trimAll() {
     const std::span run(table() + first, pages);
     if (std::ranges::none_of(run, &Page::dirty)) continue;
     os::discard(bytesAt({first * kPageBytes, (first + size_t{pages}) * kPageBytes}));
-    for (Page& each : run) dirtyPages_ -= std::exchange(each.dirty, false) ? 1 : 0;
+    countAsClean(run);
   }
+}
+
+void Pages::countAsClean(std::span<Page> pages) {
+  for (Page& each : pages) dirtyPages_ -= std::exchange(each.dirty, false) ? 1 : 0;
 }
 
 void Pages::addRun(uint32_t first, uint32_t pages) {

@@ -8,7 +8,7 @@
 //
 // So after a mark, `unreached` holds exactly what was allocated and dead at the capture. The
 // program cannot name such an object, so it may allocate and free others meanwhile with no further
-// care.
+// care. A third bitmap, `limbo`, is the link pass's.
 #pragma once
 
 #include <map>
@@ -58,6 +58,7 @@ class Pages {
   Page* table() const { return table_.as<Page>(); }
   uint64_t* allocated() const { return allocated_.as<uint64_t>(); }
   uint64_t* unreached() const { return unreached_.as<uint64_t>(); }
+  uint64_t* limbo() const { return unreached() + count() * kWordsPerPage; }
   // The page of an address in an object or a free slot; otherwise null.
   const Page* find(Address address) const;
 
@@ -81,7 +82,7 @@ class Pages {
   // Gives back every free page, whole chunk or not.
   void trimAll();
 
-  // For the child of a fork, whose parent goes on using the shared bitmap.
+  // For the child of a fork, whose parent goes on using the shared bitmaps.
   void unshare();
 
  private:
@@ -89,18 +90,22 @@ class Pages {
     uint32_t first;
     uint32_t top;
     uint32_t end;
+    uint32_t dumpedEnd;
     // Free runs under the top, as length and first page.
     std::set<std::pair<uint32_t, uint32_t>> byLength;
   };
 
   void reserve(size_t bytes);
   Space& spaceOf(uint32_t page) { return spaces_[page >= spaces_[kPointerFree].first ? 1 : 0]; }
+  void dumpMore(Space& space);
+  void countAsClean(std::span<Page> pages);
   void addRun(uint32_t first, uint32_t pages);
   void removeRun(uint32_t first, uint32_t pages);
 
   os::Mapping heap_;
   os::Mapping table_;
   os::Mapping allocated_;
+  // And `limbo` after it.
   os::Mapping unreached_;
   std::array<Space, 2> spaces_;
   // The free runs' lengths, by first page.

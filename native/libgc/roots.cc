@@ -82,11 +82,12 @@ bool Roots::stopAndGather(Threads& threads, bool forClone) {
     if (stopped) addLoadedData();
     return false;
   });
-  if (!stopped) return false;
-
+  // Even in vain: the program may let go of a lock there that it took when the cycle started.
   gathering_ = true;
+  inVain_ = !stopped;
   if (GC_push_other_roots != nullptr) GC_push_other_roots();
   gathering_ = false;
+  if (!stopped) return false;
   // The rest comes after the callback, which may allocate.
   for (const auto& [begin, end] : registered_) addStatic({begin, end}, false);
   for (const Thread& thread : threads.all()) {
@@ -146,7 +147,7 @@ void Roots::addStatic(Extent range, bool isPrivate) {
 
 void Roots::push(const Extent& given, bool now) {
   const Extent range = inWholeWords(given);
-  if (range.begin == 0 || range.bytes() == 0) return;
+  if (inVain_ || range.begin == 0 || range.bytes() == 0) return;
   if (now || (forClone_ && range.bytes() <= kAlwaysCopiedBytes)) {
     copy(range);
   } else {

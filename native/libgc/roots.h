@@ -54,6 +54,7 @@ class Roots {
   // Ranges that may lie in a shared mapping, which a fork does not freeze.
   std::vector<Extent> doubtful_;
   bool gathering_ = false;
+  bool inVain_ = false;
   bool forClone_ = false;
 };
 

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <charconv>
+#include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -82,9 +83,13 @@ void readEnvironment() {
   settings.alwaysClones =
       settings.stress || os::testSetting("FORKMARK_TEST_ALWAYS_CLONE") != nullptr;
   if (const char* faults = os::testSetting("FORKMARK_TEST_FAULTS")) armFaults(faults);
-  // A copy, since the program may change its environment.
-  if (const char* path = secure_getenv("FORKMARK_LOG"))
-    settings.logPath = (new std::string(path))->c_str();
+  // A copy, since the program may change its environment and its folder.
+  if (const char* path = secure_getenv("FORKMARK_LOG")) {
+    std::array<char, PATH_MAX> folder{};
+    const bool isRelative = path[0] != '/' && getcwd(folder.data(), folder.size()) != nullptr;
+    settings.logPath =
+        (new std::string(isRelative ? folder.data() + ('/' + std::string(path)) : path))->c_str();
+  }
 
   settings.expandedBytes = sizeFrom("GC_INITIAL_HEAP_SIZE", settings.expandedBytes);
   settings.maxBytes = sizeFrom("GC_MAXIMUM_HEAP_SIZE", settings.maxBytes);

@@ -80,7 +80,10 @@ class Child {
 // The parts of Child that differ between Linux and other systems.
 namespace child_detail {
 // Forks without running atfork handlers, and where possible without SIGCHLD or automatic reaping.
-int forkBare();
+// A child that `needsNoDescriptor` has, where possible, no share in one that its parent closes.
+int forkBare(bool needsNoDescriptor);
+// Linux only: for the calling thread alone.
+bool takeEmptyDescriptorTable();
 // Extra flags that make wait4 see a child of forkBare.
 int waitFlags();
 void bindToParent(bool untilThreadEnds);

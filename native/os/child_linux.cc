@@ -1,5 +1,6 @@
 #include <dirent.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -20,7 +21,18 @@ constexpr long kCloseRange = 436;  // Linux 5.9; the same number on every archit
 }  // namespace
 
 // With no exit signal the child is invisible to SIGCHLD handlers and to a plain waitpid(-1).
-int forkBare() { return static_cast<int>(syscall(SYS_clone, 0, 0, 0, 0, 0)); }
+// With a copy of the descriptor table, it would hold a file's lock or a port until it first ran.
+int forkBare(bool needsNoDescriptor) {
+  const bool shares = needsNoDescriptor && syscall(kCloseRange, ~0U, ~0U, 0) == 0;
+  const auto pid = static_cast<int>(syscall(SYS_clone, shares ? CLONE_FILES : 0, 0, 0, 0, 0));
+  if (pid == 0 && shares && !takeEmptyDescriptorTable()) _exit(1);
+  return pid;
+}
+
+bool takeEmptyDescriptorTable() {
+  constexpr int kUnshare = 2;  // CLOSE_RANGE_UNSHARE
+  return syscall(kCloseRange, 0, ~0U, kUnshare) == 0;
+}
 
 int waitFlags() { return __WALL; }
 

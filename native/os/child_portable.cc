@@ -7,7 +7,7 @@
 
 namespace forkmark::os::child_detail {
 
-int forkBare() { return fork(); }
+int forkBare(bool /*needsNoDescriptor*/) { return fork(); }
 
 int waitFlags() { return 0; }
 

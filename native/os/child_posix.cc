@@ -135,7 +135,7 @@ int Child::start(const ForkOptions& options, const std::function<int()>& body) {
   sigset_t before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  pid_ = options.needsRuntime ? fork() : child_detail::forkBare();
+  pid_ = options.needsRuntime ? fork() : child_detail::forkBare(options.keepFd < 0);
   if (pid_ == 0) runChild(parent, options, body);
   const int code = errno;
   pthread_sigmask(SIG_SETMASK, &before, nullptr);

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { describeLibgc, pass } from './support/programs.mjs';
+import { describeLibgc, holdClones, pass } from './support/programs.mjs';
 
 describeLibgc("libgc.so.1's heap size", () => {
   // Stress would collect regardless, and write over gigabytes that are otherwise never touched.
@@ -21,6 +21,15 @@ describeLibgc("libgc.so.1's heap size", () => {
 
     it(`refuses a size that no machine has (${mode})`, () => {
       scene('ask_for_too_much');
+    });
+
+    it(`keeps up with large objects, and with a slow clone (${mode})`, () => {
+      scene('follow_a_drop_with_large_objects', mode === 'fork' ? holdClones(40) : {});
+    });
+
+    it(`collects before many finalizers pile up (${mode})`, () => {
+      const env = { FORKMARK_TEST_ALWAYS_CLONE: undefined };
+      pass('finalizers', 'keep_few_finalizers_waiting', mode, { env });
     });
 
     it(`grows past 4 GiB (${mode})`, () => {

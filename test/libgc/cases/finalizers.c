@@ -1,5 +1,7 @@
 #include "check.h"
 
+#include <setjmp.h>
+
 typedef void Register(void*, GC_finalization_proc, void*, GC_finalization_proc*, void**);
 
 typedef struct Node {
@@ -152,4 +154,30 @@ MID_MARK_TEST(does_not_let_an_older_mark_stand_for_an_explicit_collection) {
   memset(kept, 0, sizeof kept);
   GC_gcollect();
   CHECK(deaths >= MOST);
+}
+
+static jmp_buf escape;
+
+static void jump_out_once(void* object, void* unused) {
+  static bool jumped;
+  if (jumped) return;
+  jumped = true;
+  longjmp(escape, 1);
+}
+
+TEST(goes_on_finalizing_after_a_finalizer_has_jumped_out) {
+  if (!setjmp(escape)) {
+    for (int i = 0; i < 20; i++) GC_REGISTER_FINALIZER(canary(i), jump_out_once, NULL, NULL, NULL);
+    EVENTUALLY(false);
+  }
+  for (int i = 0; i < COUNT; i++) mortal(i);
+  EVENTUALLY(deaths >= MOST);
+}
+
+// As when each stands for an open file.
+SCENE(keep_few_finalizers_waiting) {
+  for (int made = 0; made < 20 * COUNT; made++) {
+    GC_REGISTER_FINALIZER(GC_MALLOC_ATOMIC(200), count_death, &deaths, NULL, NULL);
+    CHECK(made - deaths < COUNT);
+  }
 }

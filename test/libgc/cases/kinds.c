@@ -114,18 +114,8 @@ TEST(gives_a_mark_procedure_its_environment) {
   check_layout(of_kind, 3, 1);
 }
 
-static struct GC_ms_entry* mark_outside_slots(GC_word* object, struct GC_ms_entry* top,
-                                              struct GC_ms_entry* limit, GC_word unused) {
-  void** slots = (void**)object[1];
-  for (int i = 0; slots && i < COUNT; i++) top = GC_MARK_AND_PUSH(slots[i], top, limit, &slots[i]);
-  return top;
-}
-
 TEST(lets_a_mark_procedure_read_memory_from_malloc) {
-  unsigned procedure = GC_new_proc(mark_outside_slots);
-  kind = (int)GC_new_kind(GC_new_free_list(), GC_MAKE_PROC(procedure, 0), 0, 1);
-  Canary*** owner = GC_generic_malloc(32, kind);
-  owner[1] = calloc(COUNT, sizeof(void*));
+  Canary*** owner = outside_slots();
   check_strong(owner[1]);
   GC_reachable_here(owner);
 }

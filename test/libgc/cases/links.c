@@ -1,5 +1,8 @@
 #include "check.h"
 
+#include <gc/gc_typed.h>
+#include <unistd.h>
+
 typedef int Register(void** link, const void* target);
 
 static Canary** new_links(void) {
@@ -88,6 +91,61 @@ MID_MARK_TEST(keeps_a_target_revived_into_an_old_object) {
   check_revival(strong, GC_general_register_disappearing_link);
 }
 
+MID_MARK_TEST(keeps_a_target_revived_into_the_end_of_a_large_object) {
+  Canary** large = GC_MALLOC(MiB);
+  run_cycles(2);
+  check_revival(large + MiB / sizeof *large - COUNT, GC_general_register_disappearing_link);
+  GC_reachable_here(large);
+}
+
+MID_MARK_TEST(keeps_a_target_revived_into_a_large_typed_array) {
+  GC_word is_pointer = 1;
+  Canary** large = GC_CALLOC_EXPLICITLY_TYPED(8 * COUNT, 8, GC_make_descriptor(&is_pointer, 1));
+  run_cycles(2);
+  check_revival(large + 7 * COUNT, GC_general_register_disappearing_link);
+  GC_reachable_here(large);
+}
+
+MID_MARK_TEST(keeps_a_target_revived_where_only_a_mark_procedure_looks) {
+  Canary*** owner = outside_slots();
+  run_cycles(2);
+  check_revival(owner[1], GC_general_register_disappearing_link);
+  GC_reachable_here(owner);
+}
+
+MID_MARK_TEST(keeps_a_target_revived_as_the_data_of_a_finalizer) {
+  static void* holders[COUNT];
+  static bool revived[COUNT];
+  Canary** links = new_links();
+  link_to_garbage(links, GC_general_register_disappearing_link);
+  enter_mark();
+  for (int i = 0; i < COUNT; i++) {
+    holders[i] = GC_MALLOC(8);
+    Canary* target = links[i];
+    revived[i] = target;
+    GC_REGISTER_FINALIZER(holders[i], count_death, target, NULL, NULL);
+  }
+  run_cycles(3);
+  for (int i = 0; i < COUNT; i++) CHECK(!revived[i] || links[i]);
+}
+
+// Else a program could get an object through one link after another has told of its death.
+MID_MARK_TEST(clears_a_link_that_is_made_during_a_mark_together_with_the_old_one) {
+  Canary **links = new_links(), **late = new_links();
+  link_to_garbage(links, GC_general_register_disappearing_link);
+  enter_mark();
+  for (int i = 0; i < COUNT; i++) {
+    Canary* target = links[i];
+    if (!target) continue;
+    link_to(&late[i], target,
+            i % 2 ? GC_register_long_link : GC_general_register_disappearing_link);
+  }
+  for (int round = 0; round < 4; round++) {
+    run_cycles(1);
+    for (int i = 0; i < COUNT; i++) CHECK(links[i] || !late[i]);
+  }
+}
+
 MID_MARK_TEST(keeps_a_target_revived_onto_the_stack_from_a_long_link) {
   Canary* strong[COUNT] = {0};
   check_revival(strong, GC_register_long_link);
@@ -137,6 +195,21 @@ TEST(keeps_a_weak_table_true_through_many_cycles) {
     held[name] = rand_r(&seed) % 2 ? symbol : NULL;
     churn(2000);
   }
+}
+
+SCENE(lose_links_twice) {
+  clears_a_link_once_its_target_is_dead();
+  clears_a_link_once_its_target_is_dead();
+}
+
+// As a daemon does. The numbers then go to files of its own, which must stay open.
+SCENE(close_every_descriptor) {
+  enum { FILES = 80 };
+  clears_a_link_once_its_target_is_dead();
+  enter_mark();
+  for (int fd = 3; fd < FILES; fd++) CHECK(dup2(1, fd) == fd);
+  clears_a_link_once_its_target_is_dead();
+  for (int fd = 3; fd < FILES; fd++) CHECK(close(fd) == 0);
 }
 
 static Canary **short_links, **long_links;

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -38,6 +39,36 @@ static void fork_and_go_on_in_both(void) {
 }
 
 MID_MARK_TEST(lets_both_sides_of_a_fork_go_on) { fork_and_go_on_in_both(); }
+
+TEST(shares_no_marks_with_a_child_that_ran_no_atfork_handler) {
+  fill_with_mortals(kept);
+  pid_t child = _Fork();
+  if (child == 0) {
+    alarm(30);
+    memset(kept, 0, sizeof kept);
+    while (true) GC_gcollect();
+  }
+  bool whole = true;
+  for (int round = 0; round < 8 && whole; round++) {
+    run_cycles(1);
+    whole = deaths == 0 && all_intact(kept);
+  }
+  CHECK(kill(child, SIGKILL) == 0 && waitpid(child, NULL, 0) == child);
+  CHECK(whole);
+}
+
+TEST(frees_a_file_lock_as_soon_as_the_program_closes_it) {
+  char path[] = "/tmp/forkmark-lock-XXXXXX";
+  CHECK(close(mkstemp(path)) == 0);
+  int refusals = 0;
+  for (GC_word end = GC_get_gc_no() + 12; GC_get_gc_no() < end;) {
+    int file = open(path, O_RDWR);
+    refusals += flock(file, LOCK_EX | LOCK_NB) != 0;
+    churn(8192);
+    close(file);
+  }
+  CHECK(unlink(path) == 0 && refusals == 0);
+}
 
 static _Atomic bool done;
 

@@ -84,3 +84,17 @@ SCENE(grow_past_4_gib) {
     CHECK(*last == i && GC_base(last) == pieces[i] && all_intact(holders[i]));
   }
 }
+
+static void check_bounded_under_large_objects(void) {
+  for (int i = 0; i < 200; i++) {
+    CHECK(GC_MALLOC_ATOMIC(16 * MiB));
+    CHECK(GC_get_heap_size() < 900UL * MiB);
+  }
+}
+
+SCENE(follow_a_drop_with_large_objects) {
+  static void* live[32 * 1024];
+  for (int i = 0; i < 32 * 1024; i++) live[i] = GC_MALLOC(4000);
+  memset(live, 0, sizeof live);
+  check_bounded_under_large_objects();
+}

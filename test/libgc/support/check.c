@@ -1,6 +1,7 @@
 #include "check.h"
 
 #include <dlfcn.h>
+#include <gc/gc_mark.h>
 #include <glob.h>
 #include <unistd.h>
 
@@ -74,6 +75,20 @@ void check_not_scanned(Canary** slots) {
   fill_with_mortals(slots);
   EVENTUALLY(deaths >= MOST);
   GC_reachable_here(slots);
+}
+
+static struct GC_ms_entry* mark_outside_slots(GC_word* object, struct GC_ms_entry* top,
+                                              struct GC_ms_entry* limit, GC_word unused) {
+  void** slots = (void**)object[1];
+  for (int i = 0; slots && i < COUNT; i++) top = GC_MARK_AND_PUSH(slots[i], top, limit, &slots[i]);
+  return top;
+}
+
+Canary*** outside_slots(void) {
+  GC_word descriptor = GC_MAKE_PROC(GC_new_proc(mark_outside_slots), 0);
+  Canary*** owner = GC_generic_malloc(32, (int)GC_new_kind(GC_new_free_list(), descriptor, 0, 1));
+  owner[1] = calloc(COUNT, sizeof(void*));
+  return owner;
 }
 
 bool filled_with(const void* start, int byte, size_t size) {

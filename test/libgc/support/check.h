@@ -62,6 +62,9 @@ void check_strong(Canary** slots);
 // Checks that they do not keep objects alive.
 void check_not_scanned(Canary** slots);
 
+// An object whose word 1 points to COUNT slots from malloc, which its mark procedure reads.
+Canary*** outside_slots(void);
+
 bool filled_with(const void* start, int byte, size_t size);
 
 // Allocates garbage of several sizes and kinds, and writes over it.
