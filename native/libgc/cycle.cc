@@ -64,7 +64,12 @@ void Cycle::assist(size_t wantedBytes) {
     if (phase_ == Phase::kIdle) return startByPacer();
     paidBytes += phase_ == Phase::kMark ? kBytesPerWait : kBytesPerStep;
     step(wantedBytes);
-  } while (paidBytes < wantedBytes && hasWork(wantedBytes));
+  } while ((paidBytes < wantedBytes && hasWork(wantedBytes)) || mustAwaitMark(wantedBytes));
+}
+
+// However slow the clone, the heap stays bounded.
+bool Cycle::mustAwaitMark(size_t wantedBytes) const {
+  return phase_ == Phase::kMark && clone_ && pacer_.isOutrun(state_.heap, wantedBytes, 2);
 }
 
 bool Cycle::isDue(size_t wantedBytes) const {

@@ -51,9 +51,9 @@ bool Pacer::isDue(const State& state, size_t wantedBytes) const {
          usedBytes >= settings.expandedBytes;
 }
 
-bool Pacer::isOutrun(const Heap& heap, size_t wantedBytes) const {
+bool Pacer::isOutrun(const Heap& heap, size_t wantedBytes, size_t times) const {
   return netBytes(heap) + std::min(wantedBytes, heap.pages.reservedBytes()) >
-         std::max(budgetBytes_, settings.expandedBytes / 2) + 8 * kLeastBudgetBytes;
+         times * (std::max(budgetBytes_, settings.expandedBytes / 2) + 8 * kLeastBudgetBytes);
 }
 
 bool Pacer::haveWaited(int cycles, size_t linkedBytes, size_t eagerness) const {

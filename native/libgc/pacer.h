@@ -10,8 +10,8 @@ class Pacer {
   bool isDue(const State& state, size_t wantedBytes) const;
   bool prefersClone(const State& state) const;
   // Whether so much has been allocated during the mark that the program should wait for it a
-  // little.
-  bool isOutrun(const Heap& heap, size_t wantedBytes) const;
+  // little, or `times` as much.
+  bool isOutrun(const Heap& heap, size_t wantedBytes, size_t times = 1) const;
   // The free memory that is worth keeping from the OS.
   size_t keptBytes() const { return 2 * budgetBytes_; }
   size_t bytesSinceCapture(const Heap& heap) const { return heap.claimedBytes - claimedAtCapture_; }
