@@ -3,7 +3,7 @@ import { Layout } from '../base/layout.js';
 import { NULL, type Ref } from '../base/ref.js';
 import { RefArrays } from '../heap/arrays.js';
 import { ByteStrings } from '../heap/bytes.js';
-import { HeapCheckpoint, type PutBack } from '../heap/checkpoint.js';
+import type { HeapCheckpoint, PutBack } from '../heap/checkpoint.js';
 import { failRef, isObject } from '../heap/checks.js';
 import { DueCallbacks, HeapFinalizationRegistry } from '../heap/finalization.js';
 import { HeapOutline } from '../heap/image.js';
@@ -39,6 +39,9 @@ const PHASE_NAMES: Readonly<Record<Phase, HeapPhase>> = {
   [Phase.Release]: 'sweeping',
 };
 
+/** @internal A symbol, since a subclass may have a `restore` of its own. */
+export const RESTORE = Symbol('restore');
+
 /** Three bitmaps, and the entries of the tables that are indexed by block. */
 const TABLE_BYTES_PER_BLOCK = 3 * 4 * Layout.BlockBitmapWords + 21;
 
@@ -69,10 +72,10 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
   private readonly collectorNote: string | null;
   private readonly roots: RootTable;
   private readonly weaks: WeakTable;
-  private readonly pairs: PairTable;
-  private readonly callbacks: DueCallbacks;
+  readonly #pairs: PairTable;
+  readonly #callbacks: DueCallbacks;
   private readonly scheduler: Scheduler;
-  private openedMaps: Maps | undefined;
+  #maps: Maps | undefined;
 
   constructor(options: HeapOptions = {}) {
     super();
@@ -88,8 +91,8 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
     this.store = store;
     this.roots = new RootTable(store);
     this.weaks = new WeakTable(store);
-    this.pairs = new PairTable(store);
-    this.callbacks = new DueCallbacks(store);
+    this.#pairs = new PairTable(store);
+    this.#callbacks = new DueCallbacks(store);
     this.stack = new RootStack(store);
     this.arrays = new RefArrays(store);
     this.bytes = new ByteStrings(store, this.roots);
@@ -98,12 +101,12 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
     const collected: Collected = {
       store,
       collector,
-      callbacks: this.callbacks,
+      callbacks: this.#callbacks,
       verify: settings.verify,
       extent: () => [
         this.roots.count,
         this.stack.height,
-        this.pairs.count,
+        this.#pairs.count,
         ...store.spaces.map(chunksInUse),
       ],
       outline: () => this.outline(),
@@ -123,9 +126,9 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
   }
 
   get maps(): RefMaps {
-    if (this.openedMaps === undefined) this.store.checkOpen();
-    this.openedMaps ??= new Maps(this.store, this.arrays, this.strings);
-    return this.openedMaps;
+    if (this.#maps === undefined) this.store.checkOpen();
+    this.#maps ??= new Maps(this.store, this.arrays, this.strings);
+    return this.#maps;
   }
 
   /** Defines a kind of object, with at most 1024 fields. */
@@ -150,13 +153,13 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
 
   weakMap(): HeapWeakMap {
     this.store.checkOpen();
-    return new HeapWeakMap(this.pairs);
+    return new HeapWeakMap(this.#pairs);
   }
 
   /** The callback runs at safepoints, and its time counts as pause. */
   finalizationRegistry<Token>(callback: (token: Token) => void): HeapFinalizationRegistry<Token> {
     this.store.checkOpen();
-    return new HeapFinalizationRegistry(this.callbacks, callback);
+    return new HeapFinalizationRegistry(this.#callbacks, callback);
   }
 
   /** Lets the collector start a cycle or move one along. A few nanoseconds when it need not. */
@@ -228,13 +231,8 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
     return this.scheduler.beforeClone();
   }
 
-  /** @internal */
-  checkpoint(): HeapCheckpoint {
-    return new HeapCheckpoint(this.outline());
-  }
-
   /** @internal A heap that is restored in part could free a live object, so a failure closes it. */
-  restore(checkpoint: HeapCheckpoint, putBack: PutBack): void {
+  [RESTORE](checkpoint: HeapCheckpoint, putBack: PutBack): void {
     const { store } = this;
     store.checkOpen();
     let isWhole = false;
@@ -251,6 +249,6 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
   /** @internal What a snapshot must freeze to read this heap as it is now. */
   outline(): HeapOutline {
     this.store.checkOpen();
-    return new HeapOutline(this.store, this.roots.count, this.stack.height, this.pairs.count);
+    return new HeapOutline(this.store, this.roots.count, this.stack.height, this.#pairs.count);
   }
 }

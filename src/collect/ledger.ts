@@ -30,7 +30,6 @@ export class Ledger implements ObservedHeap {
   totalPauseMs = 0;
   cloneCpuMs = 0;
   markStackBytes = 0;
-  latest: Cycle | null = null;
   /** Records that the listeners have not seen yet. They wait here for a safepoint. */
   readonly unannounced: Cycle[] = [];
   /** Cycles that have ended. They wait here for the end of the pause. */
@@ -107,7 +106,6 @@ export class Ledger implements ObservedHeap {
     const stackBytes = report?.threads.reduce((sum, thread) => sum + thread.stackBytes, 0) ?? 0;
     this.unrecorded.shift();
     this.unannounced.push(cycle);
-    this.latest = cycle;
     this.cycles++;
     if (cycle.fallback !== null) this.fallbacks++;
     this.liveBytes = cycle.liveBytes;

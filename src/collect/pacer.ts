@@ -22,7 +22,7 @@ export class Pacer {
   /** `claimedBytes` when the last cycle started. */
   claimedAtStart = WIDE_ZERO;
 
-  private forecast = FIRST_FORECAST;
+  forecast = FIRST_FORECAST;
   private bytesPerMs = WIDE_ZERO;
   private windowStartBytes = WIDE_ZERO;
 

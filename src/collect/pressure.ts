@@ -151,6 +151,16 @@ export class Pressure {
     return pacer.sweepIsBehind(this.store.claimedBytes, spareBytes, sweptBytes);
   }
 
+  save(wantsCycle: boolean): () => void {
+    const { due, shortage, shortPool, tightest, policyIsStale, pacer } = this;
+    const { forecast } = pacer;
+    return () => {
+      Object.assign(this, { due: due || wantsCycle, shortage, shortPool, tightest, policyIsStale });
+      pacer.forecast = forecast;
+      for (const pool of this.store.pools) this.accountOf(pool).calmUntilBytes = WIDE_ZERO;
+    };
+  }
+
   cycleStarted(): void {
     this.due = false;
     this.late = false;

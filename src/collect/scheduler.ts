@@ -2,7 +2,7 @@ import { performance } from 'node:perf_hooks';
 import { HeapClosedError, PolicyError } from '../base/errors.js';
 import type { DueCallbacks } from '../heap/finalization.js';
 import type { Pool } from '../heap/pool.js';
-import type { AllocationHooks, Store } from '../heap/store.js';
+import type { AllocationHooks, Restorable, Store } from '../heap/store.js';
 import { type Collected, CycleMachine, Phase } from './cycle.js';
 import { Ledger } from './ledger.js';
 import type { Settings } from './options.js';
@@ -35,7 +35,7 @@ const BRISK_STRIDE = 15;
  * does. Each is at most one pause. Finalization callbacks run inside it, the user's other code outside
  * it, and none inside `alloc`.
  */
-export class Scheduler implements AllocationHooks {
+export class Scheduler implements AllocationHooks, Restorable {
   /** Safepoints that may pass before one takes the slow path. */
   countdown = 0;
   readonly ledger: Ledger;
@@ -62,6 +62,7 @@ export class Scheduler implements AllocationHooks {
     this.ledger = new Ledger(store, settings.collector);
     this.cycle = new CycleMachine(heap, this.ledger);
     this.pressure = new Pressure(store, settings.policy, collector.marks === 'concurrently');
+    store.restorables.add(this);
   }
 
   get liveBytes(): number | null {
@@ -83,7 +84,7 @@ export class Scheduler implements AllocationHooks {
       countdown = brisk && !this.isUrgent() && !this.sliceIsDue(nowMs) ? BRISK_STRIDE : 0;
       this.lastLookMs = nowMs;
     }
-    if (!this.ledger.hasNews && !this.callbacks.any && !this.store.closed)
+    if (!this.ledger.hasNews && !this.callbacks.pending && !this.store.closed)
       this.countdown = countdown;
     this.settle();
   }
@@ -106,9 +107,13 @@ export class Scheduler implements AllocationHooks {
     if (!this.collects) return this.ledger.cycleOfNothing();
     this.countdown = 0;
     this.pressure.safepointPassed();
-    this.pauseAtSafepoint(performance.now(), () => this.collectNow('explicit'));
+    let number = 0;
+    this.pauseAtSafepoint(performance.now(), () => {
+      this.collectNow('explicit');
+      number = this.ledger.cycleNumber;
+    });
     this.store.checkOpen();
-    const cycle = this.ledger.latest as Cycle;
+    const cycle = this.ledger.unannounced.findLast((each) => each.number === number) as Cycle;
     this.settle();
     return cycle;
   }
@@ -123,6 +128,17 @@ export class Scheduler implements AllocationHooks {
     this.turns.request(true, true);
     if (!this.inFlight) this.pause(performance.now(), () => this.startAndCapture('explicit'));
     return this.waiters.add(number);
+  }
+
+  /** A cycle that is in flight now is due after the restore. */
+  save(): () => void {
+    const { liveBytes } = this.ledger;
+    const restorePressure = this.pressure.save(this.inFlight);
+    return () => {
+      restorePressure();
+      this.ledger.liveBytes = liveBytes;
+      this.requestTurns();
+    };
   }
 
   /** Before a restore. */
@@ -220,8 +236,10 @@ export class Scheduler implements AllocationHooks {
       work();
       if (!callbacks.any) return;
       const endMs = ledger.cycleNumber === cycleNumber ? performance.now() + SLICE_MS : Infinity;
+      // A callback may make another due, and that one the next, for ever.
+      let left = callbacks.queue.length;
       do callbacks.runOne();
-      while (callbacks.any && performance.now() < endMs);
+      while (--left > 0 && callbacks.any && performance.now() < endMs);
     });
   }
 
@@ -337,7 +355,7 @@ export class Scheduler implements AllocationHooks {
     const pending =
       this.inFlight ||
       this.ledger.hasNews ||
-      this.callbacks.any ||
+      this.callbacks.pending ||
       due ||
       policyIsStale ||
       shortage;
@@ -352,7 +370,7 @@ export class Scheduler implements AllocationHooks {
     const { ledger } = this;
     ledger.recordEnded();
     // A cycle is announced once its callbacks have run.
-    const isOver = !this.callbacks.any;
+    const isOver = !this.callbacks.pending;
     if (isOver) for (const cycle of ledger.unannounced) this.waiters.resolveUpTo(cycle);
     if (!this.store.closed) this.requestTurns();
     if (!isOver) return;

@@ -28,6 +28,11 @@ export class DueCallbacks implements Restorable {
     return this.queue.length > 0 && !this.running && !this.store.closed;
   }
 
+  /** Whether some callback has yet to return. */
+  get pending(): boolean {
+    return (this.queue.length > 0 || this.running) && !this.store.closed;
+  }
+
   runOne(): void {
     this.running = true;
     try {

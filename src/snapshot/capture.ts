@@ -4,6 +4,7 @@ import { checkOptionNames } from '../base/names.js';
 import { COLLECTORS } from '../collect/collectors.js';
 import { Heap } from '../collect/heap.js';
 import { openHeaps } from '../collect/open-heaps.js';
+import { HeapCheckpoint } from '../heap/checkpoint.js';
 import { Placement } from '../native/snapshot.js';
 import { Frozen, type LiveRange } from './frozen.js';
 import { Listing } from './listing.js';
@@ -61,7 +62,7 @@ function addHeap(ranges: LiveRange[], heap: Heap): CapturedHeap {
   if (!(heap instanceof Heap)) {
     throw new InvalidArgumentError(`The option 'heaps' takes Heaps, not ${describe(heap)}.`);
   }
-  const checkpoint = heap.checkpoint();
+  const checkpoint = new HeapCheckpoint(heap.outline());
   const firstIndex = ranges.length;
   const { sharedArena } = COLLECTORS[heap.collector];
   const outlined = checkpoint.outline.ranges;

@@ -2,7 +2,7 @@ import { constants } from 'node:buffer';
 import { describe } from '../base/describe.js';
 import { InvalidArgumentError, OutOfRangeError } from '../base/errors.js';
 import { formatSize } from '../base/sizes.js';
-import { Heap } from '../collect/heap.js';
+import { Heap, RESTORE } from '../collect/heap.js';
 import { graphOfImage } from '../collect/image-graph.js';
 import type { HeapGraph } from '../graph/heap-graph.js';
 import type { HeapCheckpoint } from '../heap/checkpoint.js';
@@ -119,7 +119,7 @@ export class Snapshot implements Disposable {
     // A clone that is gone already throws here, while the heap is still whole.
     const index = lengths.findIndex((length) => length > 0);
     if (index >= 0) this.frozen.read({ index: firstIndex + index, offset: 0 }, new Uint8Array(1));
-    heap.restore(checkpoint, (range, offset, live) =>
+    heap[RESTORE](checkpoint, (range, offset, live) =>
       this.frozen.restore({ index: firstIndex + range, offset }, live),
     );
   }

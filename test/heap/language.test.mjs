@@ -100,6 +100,28 @@ describe('a finalization registry', () => {
     });
   }
 
+  it('goes on to the other callbacks when one passes a safepoint', async () => {
+    const heap = stw();
+    let calls = 0;
+    const registry = heap.finalizationRegistry(() => heap.safepoint(calls++));
+    for (let i = 0; i < 5000; i++) registry.register(heap.arrays.alloc(1), i);
+    await heap.collect();
+    assert.equal(calls, 5000);
+  });
+
+  it('leaves to the next safepoint what a callback makes due', () => {
+    const heap = stw({ stress: true });
+    let calls = 0;
+    const registry = heap.finalizationRegistry(() => {
+      assert.ok(++calls < 3);
+      registry.register(heap.arrays.alloc(1), 0);
+      heap.safepoint();
+    });
+    registry.register(heap.arrays.alloc(1), 0);
+    heap.safepoint();
+    assert.equal(calls, 1);
+  });
+
   it('never calls back inside alloc', () => {
     const heap = stw({ limit: '2MiB' });
     let [calls, atSafepoint] = [0, false];
@@ -132,7 +154,7 @@ describe('a finalization registry', () => {
     assert.throws(() => heap.collectSync(), /call 1/);
     assert.throws(() => heap.safepoint(), /call 2/);
     onDeath(() => heap.collectSync());
-    assert.equal(heap.collectSync().number, 3);
+    assert.equal(heap.collectSync().number, 2);
     for (let i = 0; i < 2; i++) onDeath(() => registry.release(calls++));
     heap.collectSync();
     assert.equal(calls, 3);

@@ -116,6 +116,26 @@ describe('restoring a heap', () => {
     });
   }
 
+  it('puts back the need for a cycle', () => {
+    const heap = openHeap({ collector: 'stw', limit: '16MiB', auto: false });
+    while (heap.stats().usedBytes < 15.5 * 2 ** 20) heap.arrays.alloc(1000);
+    const snap = capture();
+    heap.collectSync();
+    snap.restore(heap);
+    heap.safepoint();
+    for (let i = 0; i < 1000; i++) heap.arrays.alloc(1000);
+    assert.ok(heap.stats().usedBytes < 8 * 2 ** 20);
+  });
+
+  it('closes a heap that it could restore only in part', () => {
+    const heap = openHeap({ collector: 'stw' });
+    heap.root(heap.strings.from('lost'));
+    const snap = capture();
+    snap.frozen.restore = () => assert.fail('half way');
+    assert.throws(() => snap.restore(heap), /half way/);
+    assert.ok(heap.closed);
+  });
+
   it("counts what a 'none' heap holds afterwards", () => {
     const heap = openHeap({ collector: 'none' });
     const { build } = links(heap);
