@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import { execFile, spawn } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
+import http from 'node:http';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
@@ -139,6 +141,26 @@ async function listening(server, ...address) {
     assert.deepEqual(seen, ['1', 0]);
     assert.equal(await text(connect(path)), '2');
     server.close();
+  });
+
+  it("takes no connection from the parent's pools", async () => {
+    const server = http.createServer((_, response) => response.end('hello'));
+    const url = `http://127.0.0.1:${(await listening(server, 0, '127.0.0.1')).address().port}`;
+    const askTwice = async () => [
+      await (await fetch(url)).text(),
+      await text((await once(http.get(url), 'response'))[0]),
+    ];
+    try {
+      await askTwice();
+      assert.deepEqual(await run(askTwice), ['hello', 'hello']);
+    } finally {
+      server.close().closeAllConnections();
+    }
+  });
+
+  it('draws UUIDs of its own', async () => {
+    const ids = [randomUUID(), await run(() => randomUUID()), await run(() => randomUUID())];
+    assert.equal(new Set([...ids, randomUUID()]).size, 4);
   });
 
   it("keeps none of the parent's sockets open", async () => {

@@ -6,6 +6,7 @@ import { openHeaps } from '../../collect/open-heaps.js';
 import { observers } from '../../measure/observer.js';
 import type { HeapHandle } from '../../native/heap.js';
 import { SnapshotError, type SnapshotErrorCode } from '../errors.js';
+import { cachingModules, dropCaches } from './caches.js';
 import { channelTools, type Outcome, tell } from './channel.js';
 import { guardedModules, installGuards } from './guards.js';
 import { forwardOutput, openOutput } from './output.js';
@@ -30,6 +31,7 @@ export class Inside {
 
   /** In the parent, just before the fork. */
   prepare(): HeapHandle[] {
+    cachingModules();
     channelTools();
     guardedModules();
     timerQueues();
@@ -46,6 +48,7 @@ export class Inside {
     observers.clear();
     for (const resume of this.resumeHeaps) resume();
     this.takeOverProcess(pid);
+    dropCaches();
     forwardOutput((output) => tell(fd, output));
     installGuards((what) => this.fail('ERR_RUN_UNSUPPORTED', `In a clone, the function ${what}.`));
     tell(fd, { kind: 'ready' });
