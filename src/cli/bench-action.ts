@@ -84,6 +84,7 @@ function checkProgramCall(command: readonly string[], flags: BenchFlags): void {
 
 export async function bench(command: readonly string[], flags: BenchFlags): Promise<void> {
   if (command.length > 0) checkProgramCall(command, flags);
+  else if (process.argv.at(-1) === '--') throw new InvalidArgumentError('Name a program after --.');
   const itemsOf = (list?: string) => list?.split(',').map((item) => item.trim()) ?? [];
   const modules = itemsOf(flags.collectors).map((item) => splitNominee(item).head);
   const inputs = [...command, ...itemsOf(flags.workload), ...modules.filter(isFile)];

@@ -1,14 +1,11 @@
+import { alignColumns } from '../base/terminal-text.js';
 import type { Diagnosis } from './diagnosis.js';
 import type { SelfTest } from './self-test.js';
 
 type Row = readonly [name: string, verdict: string, detail: string];
 
 function section(title: string, rows: readonly Row[]): string {
-  const width = (column: number): number => Math.max(...rows.map((row) => row[column].length));
-  const lines = rows.map(([name, verdict, detail]) =>
-    `  ${name.padEnd(width(0))}  ${verdict.padEnd(width(1))}  ${detail}`.trimEnd(),
-  );
-  return [title, ...lines].join('\n');
+  return [title, ...alignColumns(rows, () => false).map((line) => `  ${line}`)].join('\n');
 }
 
 const yesOrNo = (works: boolean): string => (works ? 'yes' : 'no');
