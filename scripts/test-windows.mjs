@@ -7,7 +7,8 @@ import { buildForWindows } from './build-windows.mjs';
 import { SAME_ON_EVERY_BUILD } from './test-files.mjs';
 import { runNode, startWine, windowsPath } from './wine.mjs';
 
-const MOCHA = 'node_modules/mocha/bin/mocha.js';
+// Wine makes some calls many times slower.
+const MOCHA = ['node_modules/mocha/bin/mocha.js', '--timeout=300000'];
 const built = buildForWindows();
 if (process.argv[2] === '--build-only') process.exit();
 startWine();
@@ -24,7 +25,7 @@ const STAGES = [
   {
     title: "Without the Pss functions, so that 'snapshot' is copy",
     args: [
-      MOCHA,
+      ...MOCHA,
       ...testsIn('heap', 'collect', 'snapshot', 'platforms'),
       'test/cli/doctor.test.mjs',
       // These are about forks.
@@ -37,7 +38,7 @@ const STAGES = [
   {
     title: 'With the stand-in for the Pss functions',
     args: [
-      MOCHA,
+      ...MOCHA,
       'test/platforms/pss.test.mjs',
       'test/platforms/windows.test.mjs',
       'test/snapshot/heaps.test.mjs',
@@ -47,7 +48,7 @@ const STAGES = [
   },
   {
     title: 'The model test on the stand-in',
-    args: [MOCHA, 'test/collect/model.test.mjs', '--fgrep', 'pss: verified'],
+    args: [...MOCHA, 'test/collect/model.test.mjs', '--fgrep', 'pss: verified'],
     variables: withStandIn,
   },
   {
@@ -65,7 +66,9 @@ const STAGES = [
 function chosenStages(args) {
   if (args.length === 0) return STAGES;
   const variables = args.includes('--pss') ? withStandIn : plain;
-  return [{ title: 'Under Wine', args: [MOCHA, ...args.filter((a) => a !== '--pss')], variables }];
+  return [
+    { title: 'Under Wine', args: [...MOCHA, ...args.filter((a) => a !== '--pss')], variables },
+  ];
 }
 
 for (const { title, args, variables } of chosenStages(process.argv.slice(2))) {
