@@ -1,6 +1,7 @@
 import { cache } from './cache.js';
 import { gcbench } from './gcbench.js';
 import { graph } from './graph.js';
+import { lisp } from './lisp/workload.js';
 import { queue } from './queue.js';
 import { replayWorkload } from './replay.js';
 import { splay } from './splay.js';
@@ -17,6 +18,7 @@ export const NAMED_WORKLOADS: Readonly<Record<string, Workload>> = {
   queue,
   cache,
   graph,
+  lisp,
 };
 
 /** Those whose whole live size is objects with refs, which a heap holds less of than bytes. */
@@ -26,6 +28,7 @@ export const ALL_REF_WORKLOADS: readonly string[] = [
   'tree-refs',
   'gcbench',
   'graph',
+  'lisp',
 ];
 
 /** How a data file becomes a workload, by its extension in lower case. Other files are modules. */

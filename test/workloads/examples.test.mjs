@@ -22,14 +22,53 @@ describe('the Lisp example', () => {
       assert.deepEqual(lisp.numbersIn(result), [120, 7, 8, 9]);
       assert.throws(() => lisp.run('(cons 1 (car 2))'), { code: 'ERR_INVALID_REF' });
       assert.throws(() => lisp.run('(cons 1'), SyntaxError);
+      assert.throws(() => lisp.run('(cons 1 "a)'), /Unclosed string/);
+      assert.throws(() => lisp.apply('cons'), /cons was given 0 arguments, and takes 2/);
       assert.equal(heap.stack.height, 0);
     } finally {
       heap.close();
     }
   });
 
+  const PROGRAMS = {
+    'boxes what is no small integer': [
+      '(cons (+ 536870911 1) (cons (+ -536870912 -1) (cons (* 0.5 3) ())))',
+      [2 ** 29, -(2 ** 29) - 1, 1.5],
+    ],
+    'fills and copies vectors': [
+      `(define v (make-vector 4 0.5)) (vector-set! v 2 7) (define v (subvector v 1 2))
+       (cons (vector-ref v 0) (cons (vector-ref v 1) ()))`,
+      [0.5, 7],
+    ],
+    'compares strings, and keys of tables, by their text': [
+      `(define table (make-table)) (table-set! table "a (b)" (string-length "λ x"))
+       (cons (table-ref table "a (b)") (cons (if (string=? "a" "a") (if (string=? "a" "b") 0 1) 0)
+         (cons (+ (string-hash "a") (* -1 (string-hash "a"))) (table-ref table "b"))))`,
+      [3, 1, 0],
+    ],
+    'keeps a note while its object lives': [
+      '(define x (note! (cons 1 ()) (watch! (cons 2 ()) 9))) (cons (car (note x)) (deaths))',
+      [2],
+    ],
+    'tells of the death of an object that only its own note leads to': [
+      '(define x (watch! (cons 1 ()) 9)) (note! x (cons x ())) (define x ()) (deaths)',
+      [9],
+    ],
+  };
+  for (const [what, [program, expected]] of Object.entries(PROGRAMS)) {
+    it(what, () => {
+      const heap = new Heap({ collector: 'stw', limit: '4MiB', stress: true });
+      try {
+        const lisp = createLisp(heap);
+        assert.deepEqual(lisp.numbersIn(lisp.run(program)), expected);
+      } finally {
+        heap.close();
+      }
+    });
+  }
+
   it('roots all that its workload uses', async () => {
-    const trial = { liveBytes: 512, operations: 3, parameters: { length: 4 } };
+    const trial = { liveBytes: 64, operations: 3, parameters: { length: 4 } };
     const stressed = await drive(lispWorkload, trial, { stress: true, verify: true });
     assert.equal(stressed.checksum, (await drive(lispWorkload, trial)).checksum);
   });

@@ -14,6 +14,7 @@ const CASES = {
   queue: { operations: 8000, stressed: 150, onV8: true },
   cache: { operations: 40_000, stressed: 300, onV8: true },
   graph: { operations: 16_000, stressed: 150, onV8: false },
+  lisp: { operations: 2500, stressed: 1, onV8: false },
   'tree-refs': { operations: 8000, stressed: 150, onV8: false },
 };
 
@@ -100,6 +101,16 @@ describe('the tree-refs workload', () => {
     const workload = NAMED_WORKLOADS['tree-refs'];
     const expected = workload.expectedChecksum({ ...trial, random: createRandom(1) });
     assert.equal((await drive(workload, trial)).checksum, expected);
+  });
+});
+
+describe('the lisp workload', () => {
+  it('agrees with its model, in rows with notes and without', async () => {
+    const trial = { liveBytes: 64 * KiB, operations: 4000, parameters: { length: 3 } };
+    const expected = NAMED_WORKLOADS.lisp.expectedChecksum({ ...trial, random: createRandom(1) });
+    const { checksum, cycles } = await drive(NAMED_WORKLOADS.lisp, trial);
+    assert.equal(checksum, expected);
+    assert.ok(cycles >= 1);
   });
 });
 
