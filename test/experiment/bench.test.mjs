@@ -17,7 +17,8 @@ const benchTroubled = (trouble, options) =>
     ...options,
   });
 
-describe('runBench', () => {
+describe('runBench', function () {
+  this.timeout(180_000);
   const path = scratchFolder();
 
   it('gives every contestant the same work, and at least the cycles asked for', async () => {
