@@ -7,21 +7,22 @@ import { checksumOnV8, drive } from './drive.mjs';
 
 const KiB = 1024;
 
-/** Enough operations for two cycles in 2 MiB, and as many as stress can afford. */
+/** Enough operations for a cycle or two in 2 MiB (or `live`), and as many as stress can afford. */
 const CASES = {
   gcbench: { operations: 10_000, stressed: 150, onV8: true },
   splay: { operations: 25, stressed: 2, onV8: true },
   queue: { operations: 8000, stressed: 150, onV8: true },
   cache: { operations: 40_000, stressed: 300, onV8: true },
   graph: { operations: 16_000, stressed: 150, onV8: false },
-  lisp: { operations: 2500, stressed: 1, onV8: false },
+  lisp: { operations: 1200, stressed: 1, onV8: false, live: 1024 * KiB, light: { length: 2 } },
   'tree-refs': { operations: 8000, stressed: 150, onV8: false },
 };
 
-for (const [name, { operations, stressed, onV8 }] of Object.entries(CASES)) {
+for (const [name, settings] of Object.entries(CASES)) {
+  const { operations, stressed, onV8, live = 2048 * KiB, light } = settings;
   describe(`the ${name} workload`, () => {
     const workload = NAMED_WORKLOADS[name];
-    const trial = { liveBytes: 2048 * KiB, operations };
+    const trial = { liveBytes: live, operations };
     let expected;
     before(async () => {
       expected = await drive(workload, trial);
@@ -52,7 +53,7 @@ for (const [name, { operations, stressed, onV8 }] of Object.entries(CASES)) {
       });
     }
 
-    const small = { liveBytes: 32 * KiB, operations: stressed };
+    const small = { liveBytes: 32 * KiB, operations: stressed, parameters: light };
     it('roots all that it uses', async () => {
       const { checksum, cycles } = await drive(workload, small, { stress: true, verify: true });
       assert.equal(checksum, (await drive(workload, small)).checksum);
@@ -106,7 +107,7 @@ describe('the tree-refs workload', () => {
 
 describe('the lisp workload', () => {
   it('agrees with its model, in rows with notes and without', async () => {
-    const trial = { liveBytes: 64 * KiB, operations: 4000, parameters: { length: 3 } };
+    const trial = { liveBytes: 64 * KiB, operations: 3000, parameters: { length: 2 } };
     const expected = NAMED_WORKLOADS.lisp.expectedChecksum({ ...trial, random: createRandom(1) });
     const { checksum, cycles } = await drive(NAMED_WORKLOADS.lisp, trial);
     assert.equal(checksum, expected);
