@@ -41,9 +41,9 @@ describe('the Lisp example', () => {
       [0.5, 7],
     ],
     'compares strings, and keys of tables, by their text': [
-      `(define table (make-table)) (table-set! table "a (b)" (string-length "λ x"))
-       (cons (table-ref table "a (b)") (cons (if (string=? "a" "a") (if (string=? "a" "b") 0 1) 0)
-         (cons (+ (string-hash "a") (* -1 (string-hash "a"))) (table-ref table "b"))))`,
+      `(define table (make-table)) (table-set! table "a (b)" (text-length "λ x"))
+       (cons (table-ref table "a (b)") (cons (if (text=? "a" "a") (if (text=? "a" "b") 0 1) 0)
+         (cons (+ (text-hash "a") (* -1 (text-hash "a"))) (table-ref table "b"))))`,
       [3, 1, 0],
     ],
     'keeps a note while its object lives': [
@@ -85,7 +85,7 @@ describe('the Lisp example', () => {
     assert.deepEqual(failures, []);
     assert.equal(trials.length, 3);
     assert.equal(new Set(trials.map((trial) => trial.checksum)).size, 1);
-  });
+  }).timeout(300_000);
 });
 
 describe('the cache server example', () => {

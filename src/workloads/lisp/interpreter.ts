@@ -1,7 +1,7 @@
 // A small Lisp whose values, code and environments all live in a forkmark heap.
 //
 // `evaluate` is a safepoint. So whatever must outlive a call of it goes on `heap.stack` first.
-import { NULL, type Ref } from '../../base/ref.js';
+import { isSmallInt, NULL, type Ref, smallInt, smallIntValue } from '../../base/ref.js';
 import type { Heap } from '../../collect/heap.js';
 import { createPrimitives } from './primitives.js';
 import { readForms } from './reader.js';
@@ -16,16 +16,16 @@ export function createLisp(heap: Heap) {
   const { arrays, maps, stack } = heap;
   const values = createValues(heap);
   const { Pair, Sym, car, cdr, intern } = values;
+  // A primitive's code is its index. A shape of its own would cost a small heap a whole block.
   const Closure = heap.shape('Closure', { code: 'ref', scope: 'ref' });
-  const Builtin = heap.shape('Primitive', { index: 'i32' });
   const [QUOTE, IF, LAMBDA, DEFINE] = ['quote', 'if', 'lambda', 'define'].map(intern);
   const second = (list: Ref) => car(cdr(list));
 
   const globals = heap.root(maps.alloc()).ref;
   const primitives = Object.entries(createPrimitives(heap, values));
   for (const [index, [name]] of primitives.entries()) {
-    const builtin = Builtin.alloc();
-    Builtin.fields.index.set(builtin, index);
+    const builtin = Closure.alloc();
+    Closure.fields.code.set(builtin, smallInt(index));
     maps.set(globals, intern(name), builtin);
   }
 
@@ -39,8 +39,8 @@ export function createLisp(heap: Heap) {
     return maps.get(globals, symbol) ?? NULL;
   }
 
-  function callPrimitive(builtin: Ref, first: number, count: number): Ref {
-    const [name, primitive] = primitives[Builtin.fields.index.get(builtin)];
+  function callPrimitive(index: number, first: number, count: number): Ref {
+    const [name, primitive] = primitives[index];
     if (count !== primitive.length) {
       throw new TypeError(`${name} was given ${count} arguments, and takes ${primitive.length}.`);
     }
@@ -64,9 +64,10 @@ export function createLisp(heap: Heap) {
   /** Calls the function at this height of the stack with the arguments above it, and pops them. */
   function call(base: number): Ref {
     const callee = stack.get(base);
+    const code = Closure.fields.code.get(callee);
     const count = stack.height - base - 1;
-    const result = Builtin.is(callee)
-      ? callPrimitive(callee, base + 1, count)
+    const result = isSmallInt(code)
+      ? callPrimitive(smallIntValue(code), base + 1, count)
       : callClosure(callee, base + 1, count);
     stack.truncate(base);
     return result;

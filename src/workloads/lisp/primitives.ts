@@ -25,9 +25,9 @@ export function createPrimitives(heap: Heap, values: Values): Record<string, Pri
     mod: (a, b) => number(valueIn(a) % valueIn(b)),
     '<': (a, b) => truth(valueIn(a) < valueIn(b)),
 
-    'string-length': (string) => number(strings.length(string)),
-    'string-hash': (string) => number(strings.hash(string)),
-    'string=?': (a, b) => truth(strings.equals(a, b)),
+    'text-length': (string) => number(strings.length(string)),
+    'text-hash': (string) => number(strings.hash(string)),
+    'text=?': (a, b) => truth(strings.equals(a, b)),
 
     'make-vector'(length, element) {
       const vector = arrays.alloc(valueIn(length));

@@ -19,11 +19,11 @@ const PROGRAM = `
     (if list (insert (car list) (sort (cdr list))) ())))
   (define scramble (lambda (list salt)
     (sort (map (lambda (x) (mod (+ (* x 31) salt) ${MODULUS})) list))))
-  (define scramble-noted (lambda (list salt)
+  (define with-note (lambda (list salt)
     (note! (scramble list (if (note list) (+ (note list) salt) salt)) salt)))
   (define step (lambda (row salt)
     (vector-set! rows row
-      ((if (< row ${NOTED_ROWS}) scramble-noted scramble) (vector-ref rows row) salt))))`;
+      ((if (< row ${NOTED_ROWS}) with-note scramble) (vector-ref rows row) salt))))`;
 
 /** An element is a pair of 16 bytes, which holds its number. A row adds a slot of the vector. */
 function rowCount({ liveBytes, parameters }: WorkloadInput<'length'>): number {
