@@ -24,15 +24,23 @@
     'cflags': ['-fPIC', '-fvisibility=hidden', '-Wall', '-Wextra'],
     'cflags_cc!': ['-fno-exceptions', '-std=gnu++17'],
     'cflags_cc': ['-std=gnu++20'],
-    'xcode_settings': {
-      'CLANG_CXX_LANGUAGE_STANDARD': 'gnu++20',
-      'GCC_ENABLE_CPP_EXCEPTIONS': 'YES',
-      'GCC_SYMBOLS_PRIVATE_EXTERN': 'YES',
-      'MACOSX_DEPLOYMENT_TARGET': '11.0',
-    },
+    # gyp merges Node's common.gypi over the settings above, but not over these.
+    'target_conditions': [
+      ['1==1', {
+        'xcode_settings': {
+          'CLANG_CXX_LANGUAGE_STANDARD': 'gnu++20',
+          'GCC_ENABLE_CPP_EXCEPTIONS': 'YES',
+          'GCC_SYMBOLS_PRIVATE_EXTERN': 'YES',
+          'MACOSX_DEPLOYMENT_TARGET': '11.0',
+        },
+        'configurations': {
+          'Release': {'msvs_settings': {'VCCLCompilerTool': {'ExceptionHandling': 1}}},
+          'Debug': {'msvs_settings': {'VCCLCompilerTool': {'ExceptionHandling': 1}}},
+        },
+      }],
+    ],
     'msvs_settings': {
       'VCCLCompilerTool': {
-        'ExceptionHandling': 1,
         'AdditionalOptions!': ['-std:c++17'],
         'AdditionalOptions': ['/std:c++20', '/utf-8'],
       },

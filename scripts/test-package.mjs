@@ -51,10 +51,16 @@ const run = (cwd, program, ...args) =>
     stdio: ['ignore', 'pipe', 'inherit'],
   }).trim();
 
-function tryInstalled(project, source) {
+function tryInstalled(project, source, skipsScripts) {
   mkdirSync(project);
   for (const [name, text] of Object.entries(FILES)) writeFileSync(join(project, name), text);
-  run(project, 'npm', 'install', source);
+  run(project, 'npm', 'install', source, ...(skipsScripts ? ['--ignore-scripts'] : []));
+  if (skipsScripts) {
+    // What the error for a missing addon advises.
+    assert.throws(() => run(project, 'node_modules/.bin/forkmark', 'doctor'), { status: 1 });
+    for (const script of ['prepare', 'install'])
+      run(join(project, 'node_modules/forkmark'), 'npm', 'run', script);
+  }
   for (const file of ['use.mjs', 'use.cjs']) {
     assert.equal(
       run(project, 'node', '--import', 'forkmark/heapdump', file),
@@ -81,7 +87,7 @@ function tryInstalled(project, source) {
 const scratch = mkdtempSync(join(tmpdir(), 'forkmark-package-'));
 try {
   const tarball = run(root, 'npm', 'pack', '--silent', '--pack-destination', scratch);
-  tryInstalled(join(scratch, 'from-tarball'), join(scratch, tarball.split('\n').at(-1)));
+  tryInstalled(join(scratch, 'from-tarball'), join(scratch, tarball.split('\n').at(-1)), true);
   tryInstalled(join(scratch, 'from-git'), `git+${pathToFileURL(root)}`);
   console.log(
     'Installed from a tarball and from git: the CLI, import, require and the types work.',

@@ -15,7 +15,7 @@ async function doctor(flags: Flags): Promise<void> {
   const results = flags.selfTest && diagnosis.addon.loaded ? await selfTest() : undefined;
   if (flags.json) console.log(JSON.stringify({ ...diagnosis, selfTest: results }, null, 2));
   else if (results) console.log(`\n${selfTestText(results)}`);
-  if (flags.selfTest && !results?.every((result) => result.passed)) process.exitCode = 1;
+  if (!diagnosis.addon.loaded || results?.some((result) => !result.passed)) process.exitCode = 1;
 }
 
 export function addDoctor(program: Command): void {

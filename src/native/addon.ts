@@ -3,6 +3,9 @@ import { AddonMissingError, messageOf } from '../base/errors.js';
 
 const PACKAGE_ROOT = join(__dirname, '..', '..');
 
+/** Unlike `npm rebuild`, this works wherever the package lies, and with install scripts off. */
+export const BUILD_ADVICE = `run \`npm run install\` in ${PACKAGE_ROOT} (in a checkout of forkmark: \`npm run build\`)`;
+
 let loaded: unknown;
 
 /**
@@ -17,8 +20,8 @@ export function loadAddon<Part>(): Part {
   } catch (cause) {
     throw new AddonMissingError(
       `forkmark's native addon could not be loaded: ${messageOf(cause).split('\n')[0]}\n` +
-        'Install a C++20 compiler, make and Python 3, then build it with `npm rebuild forkmark` ' +
-        '(in a checkout of forkmark: `npm run build`).',
+        'The install skipped its script, as pnpm does, or could not compile. With a C++20 ' +
+        `compiler, make and Python 3 at hand, ${BUILD_ADVICE}.`,
       { cause },
     );
   }

@@ -1,6 +1,7 @@
 // Where the build leaves what `forkmark run` loads into other programs.
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { BUILD_ADVICE } from './addon.js';
 
 const BUILD = join(__dirname, '..', '..', 'build', 'Release');
 
@@ -17,10 +18,7 @@ export function whyNoLibgc(): string | null {
   const files = [join(libgcFolder(), 'libgc.so.1'), BOEHM_TIMER, PEAK_METER];
   const missing = files.find((file) => !existsSync(file));
   if (missing !== undefined) {
-    return (
-      `${missing} is not built. Install a C++20 compiler with its static libstdc++, then run ` +
-      '`npm rebuild forkmark` (in a checkout of forkmark: `npm run build`)'
-    );
+    return `${missing} is not built. With a C++20 compiler and its static libstdc++, ${BUILD_ADVICE}`;
   }
   const unfit = files.find((file) => /[:;]/.test(file));
   return unfit ? `the dynamic linker cannot take a path with : or ; in it, as ${unfit} has` : null;

@@ -5,6 +5,7 @@ import { isMainThread } from 'node:worker_threads';
 import { messageOf } from '../base/errors.js';
 import { matchName } from '../base/names.js';
 import { escapeControls } from '../base/terminal-text.js';
+import { loadAddon } from '../native/addon.js';
 import { writeHeapSnapshot } from './heap-snapshot.js';
 import { defaultFileName } from './heap-snapshot-options.js';
 
@@ -44,8 +45,18 @@ function chosenSignal(): string {
   return matchName('FORKMARK_HEAPDUMP_SIGNAL', /^sig/i.test(given) ? given : `SIG${given}`, fit);
 }
 
+function listen(): void {
+  process.on(chosenSignal(), onSignal);
+  // Now, and not at the signal, which may come on the day of an outage.
+  try {
+    loadAddon();
+  } catch (thrown) {
+    for (const line of messageOf(thrown).split('\n')) say(line);
+  }
+}
+
 // Workers inherit the preload, and get no signals.
 if (isMainThread) {
   if (process.platform === 'win32') say('forkmark/heapdump does nothing: Windows has no SIGUSR2.');
-  else process.on(chosenSignal(), onSignal);
+  else listen();
 }
