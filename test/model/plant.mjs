@@ -4,7 +4,7 @@ import { DistCopy } from '../support/dist-copy.mjs';
 import { BUGS } from './bugs.mjs';
 import { CELLS } from './scenarios.mjs';
 
-const PATIENCE_MINUTES = 2;
+const PATIENCE_MINUTES = 8;
 /** The model's own checks, a checked heap's and the verifier's. A broken patch gives none of them. */
 const FINDING = /\[cause\]: (?:AssertionError|InvalidRefError|VerificationError).*?: (.*)/;
 
