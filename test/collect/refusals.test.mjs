@@ -31,7 +31,7 @@ function openBackend(name) {
   return buffers;
 }
 
-const capture = (handle, cycle) => native.captureHeap(handle, [1, 0, 2, 2], cycle);
+const capture = (handle, cycle) => native.captureHeap(handle, [1, 0, 0, 2, 2], cycle);
 
 function release(handle) {
   const deadlineMs = Date.now() + 20_000;

@@ -124,7 +124,7 @@ const scenes = {
     } catch (error) {
       code = error.code;
     }
-    native.markInPlace(handle, [1, 0, 1, 1], 1);
+    native.markInPlace(handle, [1, 0, 0, 1, 1], 1);
     const { threads } = native.markReport(handle);
     const isMeasured = native.residentBytes(handle) > 2 ** 20;
     for (const file of files) closeSync(file);
