@@ -9,8 +9,9 @@
 //
 // Only a capture looks at the roots. Every other step is safe inside `alloc`.
 //
-// Any call can throw, if only a stack overflow, and so can any turn of a loop. So a step makes its
-// calls first and commits with plain assignments, and all that comes before them can be run again.
+// Any call can throw, if only a stack overflow: even one of `Math.min` or `push`. So can any turn of
+// a loop. A step therefore makes its calls first and commits with plain assignments, and all that
+// comes before them can be run again.
 import { performance } from 'node:perf_hooks';
 import { messageOf } from '../base/errors.js';
 import type { DueCallbacks } from '../heap/finalization.js';
@@ -184,7 +185,7 @@ export class CycleMachine implements MarkHooks {
 
   shade(ref: number): void {
     const { log, verifier } = this.run;
-    if (log.shade(ref)) verifier?.shaded.push(ref);
+    if (log.shade(ref) && verifier !== null) verifier.shaded[verifier.shaded.length] = ref;
     verifier?.trace();
   }
 

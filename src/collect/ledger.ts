@@ -105,7 +105,7 @@ export class Ledger implements ObservedHeap {
     const { report } = meter;
     const stackBytes = report?.threads.reduce((sum, thread) => sum + thread.stackBytes, 0) ?? 0;
     this.unrecorded.shift();
-    this.unannounced.push(cycle);
+    this.unannounced[this.unannounced.length] = cycle;
     this.cycles++;
     if (cycle.fallback !== null) this.fallbacks++;
     this.liveBytes = cycle.liveBytes;

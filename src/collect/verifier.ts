@@ -57,8 +57,8 @@ export class Verifier {
 
   private readonly reach = (ref: number): void => {
     if (hasBit(this.reached, ref)) return;
-    this.reached[ref >>> 5] |= 1 << ref;
     this.pending.push(ref);
+    this.reached[ref >>> 5] |= 1 << ref;
   };
 
   private mismatch(cycle: number, ref: number): VerificationError {

@@ -9,7 +9,7 @@ import type { Store } from './store.js';
 export class MortalMap<Value> {
   private readonly byBlock = new Map<number, Map<Ref, Value>>();
 
-  /** If `onDeath` throws, it is called again. */
+  /** After an exception, `onDeath` is called again unless it has deleted its key. */
   constructor(
     private readonly store: Store,
     private readonly onDeath: (value: Value) => void,
@@ -31,11 +31,9 @@ export class MortalMap<Value> {
     values.set(key, value);
   }
 
+  /** A block that this leaves with no key is dropped at its next sweep. */
   delete(key: Ref): void {
-    const block = key >>> Layout.BlockShift;
-    const values = this.byBlock.get(block);
-    if (values?.size === 1 && values.has(key)) this.leave(block);
-    values?.delete(key);
+    this.byBlock.get(key >>> Layout.BlockShift)?.delete(key);
   }
 
   clear(): void {
@@ -58,8 +56,8 @@ export class MortalMap<Value> {
 
   private leave(block: number): void {
     const { mortalMaps } = this.store;
+    this.byBlock.delete(block);
     const maps = mortalMaps.get(block);
     if (maps?.delete(this) && maps.size === 0) mortalMaps.delete(block);
-    this.byBlock.delete(block);
   }
 }

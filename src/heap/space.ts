@@ -109,7 +109,7 @@ export class Space {
     this.taken[index >>> 5] |= 1 << index;
     this.blocksInChunk[chunk]++;
     this.freeBlocks--;
-    this.extentChunks = Math.max(this.extentChunks, chunk + 1);
+    if (chunk >= this.extentChunks) this.extentChunks = chunk + 1;
     const wasDirty = this.dirty[index] !== 0;
     this.dirty[index] = 1;
     return wasDirty;
@@ -131,7 +131,7 @@ export class Space {
     this.blocksInChunk[chunk]--;
     this.freeBlocks++;
     this.usedAtTrim[chunk] = this.trims;
-    this.lowestFree = Math.min(this.lowestFree, index);
+    if (index < this.lowestFree) this.lowestFree = index;
     this.searchedUpTo = 0;
   }
 

@@ -51,9 +51,9 @@ export class PairTable implements Restorable {
   }
 
   /** `leave` forgets the slot, once nothing else can throw. */
-  free(slot: number, leave?: MortalMap<number>): void {
+  free(slot: number, leave: MortalMap<number>): void {
     this.beforeOverwriting(slot);
-    leave?.delete(this.words[slot] as Ref);
+    leave.delete(this.words[slot] as Ref);
     this.words[slot] = NULL;
     this.words[slot + 1] = -2 - this.firstFree;
     this.firstFree = slot;
@@ -77,7 +77,7 @@ export class HeapWeakMap extends Handle {
   constructor(table: PairTable) {
     super(table.store.timeline);
     this.table = table;
-    this.slots = new MortalMap(table.store, (slot) => table.free(slot));
+    this.slots = new MortalMap(table.store, (slot) => table.free(slot, this.slots));
     table.store.restorables.add(this);
   }
 
@@ -125,6 +125,7 @@ export class HeapWeakMap extends Handle {
     const { table, slots } = this;
     if (table.store.closed) return;
     for (const [, slot] of slots.entries()) table.free(slot, slots);
+    slots.clear();
     table.store.restorables.delete(this);
   }
 

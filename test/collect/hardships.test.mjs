@@ -7,6 +7,7 @@ const PROGRAM = fileURLToPath(new URL('programs/hardships.cjs', import.meta.url)
 const WHOLE = {
   liveObjects: 1000,
   usedBytes: 16_000,
+  dataBlocks: 0,
   sum: sumUpTo(1000),
   fallback: null,
   clonePid: null,

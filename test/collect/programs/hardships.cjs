@@ -82,7 +82,12 @@ async function main() {
   const { usedBytes, clonePid } = heap.stats();
   let sum = 0;
   for (let link = list.ref; link !== 0; link = next.get(link)) sum += value.get(link);
-  console.log(JSON.stringify({ count, liveObjects, fallback, usedBytes, clonePid, sum }));
+  // A block that was freed twice would let a chunk go back to the OS with objects in it.
+  const { blockCount, freeBlocks } = heap.store.data;
+  const dataBlocks = blockCount - freeBlocks;
+  console.log(
+    JSON.stringify({ count, liveObjects, fallback, usedBytes, dataBlocks, clonePid, sum }),
+  );
 }
 
 main();
