@@ -64,12 +64,13 @@ void Cycle::assist(size_t wantedBytes) {
     if (phase_ == Phase::kIdle) return startByPacer();
     paidBytes += phase_ == Phase::kMark ? kBytesPerWait : kBytesPerStep;
     step(wantedBytes);
-  } while ((paidBytes < wantedBytes && hasWork(wantedBytes)) || mustAwaitMark(wantedBytes));
+  } while ((paidBytes < wantedBytes && hasWork(wantedBytes)) || mustAwaitClone(wantedBytes));
 }
 
-// However slow the clone, the heap stays bounded.
-bool Cycle::mustAwaitMark(size_t wantedBytes) const {
-  return phase_ == Phase::kMark && clone_ && pacer_.isOutrun(state_.heap, wantedBytes, 2);
+// However slow the clone is to mark or to end, the heap stays bounded.
+bool Cycle::mustAwaitClone(size_t wantedBytes) const {
+  return (phase_ == Phase::kMark || phase_ == Phase::kRelease) && clone_ &&
+         pacer_.isOutrun(state_.heap, wantedBytes, 2);
 }
 
 bool Cycle::isDue(size_t wantedBytes) const {
@@ -99,7 +100,7 @@ void Cycle::step(size_t wantedBytes) {
   if (phase_ == Phase::kLinks) return passLinks();
   // Memory that is about to be taken again is not worth giving back.
   if (phase_ == Phase::kRelease)
-    return release(isDue(wantedBytes) ? kKeepAll : pacer_.keptBytes(), false);
+    return release(isDue(wantedBytes) ? kKeepAll : pacer_.keptBytes(), mustAwaitClone(wantedBytes));
   if (phase_ == Phase::kMark)
     awaitMark(pacer_.isOutrun(state_.heap, wantedBytes) ? kThrottleNs : 0);
   if (phase_ == Phase::kSettle) settle(kChoresPerStep);

@@ -46,7 +46,7 @@ class Cycle {
 
   bool mayStop() const;
   bool isDue(size_t wantedBytes) const;
-  bool mustAwaitMark(size_t wantedBytes) const;
+  bool mustAwaitClone(size_t wantedBytes) const;
   bool hasWork(size_t wantedBytes) const;
   void step(size_t wantedBytes);
   void startByPacer();
