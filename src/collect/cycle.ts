@@ -253,7 +253,9 @@ export class CycleMachine implements MarkHooks {
   sweep(budgetMs: number): void {
     const { meter, sweeper } = this.run;
     const deadlineMs = meter.begin('sweep') + budgetMs;
-    do sweeper.sweep(BLOCKS_PER_STEP);
+    // A block that is full of dying keys takes a thousand times as long as a plain one.
+    const blocks = this.store.mortalMaps.size > 0 ? 1 : BLOCKS_PER_STEP;
+    do sweeper.sweep(blocks);
     while (!sweeper.done && performance.now() < deadlineMs);
     if (sweeper.done) this.phase = Phase.Release;
     meter.end();
