@@ -4,8 +4,8 @@ import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
 import { fileError } from './errors.js';
 
-/** Nothing is written to its input, which ends when this process does. */
-const REMOVE_AT_END_OF_INPUT = 'read -r line; rm -rf -- "$1"';
+/** Its input ends when this process does. A child that is still dying may add a file meanwhile. */
+const REMOVE_AT_END_OF_INPUT = 'read -r line; rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }';
 
 function makeFolder(): string {
   try {

@@ -82,6 +82,9 @@ describe('forkmark bench on a program', () => {
     it(`leaves no process or file after ${signal}`, async () => {
       const wrapped = ['sh', '-c', '"$0" wait; true', client()];
       const { launcher, ended, pid } = await startWaiting(`${TWICE} --`, wrapped);
+      // The program's guard starts a moment after the program, and its folder's before.
+      const children = `/proc/${launcher.pid}/task/${launcher.pid}/children`;
+      await until(() => readFileSync(children, 'utf8').trim().split(' ').length >= 3);
       launcher.kill(signal);
       assert.deepEqual(await ended, signal === 'SIGINT' ? [130, null] : [null, signal]);
       await until(() => !isRunning(pid) && leftovers().length === 0);
