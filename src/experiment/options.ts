@@ -20,7 +20,7 @@ export interface BenchProgress {
   readonly piloting: boolean;
 }
 
-/** The options of `forkmark bench`. docs/benchmarks.md gives their defaults. */
+/** The options of `forkmark bench`, whose `--help` gives their defaults. */
 export interface BenchOptions {
   /** Names, or paths of modules, `.heapsnapshot` files and `.jsonl` graphs. */
   readonly workloads?: List<string>;

@@ -1,4 +1,4 @@
-// The result format. docs/result-format.md describes it. Within one format, fields are only added,
+// The result format. See also docs/result-format.md. Within one format, fields are only added,
 // and those that an older file may lack can be null or empty.
 import type { CollectorName } from '../collect/collectors.js';
 import type { Cycle } from '../collect/stats.js';

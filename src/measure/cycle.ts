@@ -1,6 +1,9 @@
 /** Why a cycle had to mark stop-the-world. */
 export interface Fallback {
-  /** `ERR_CAPTURE_FAILED`, `ERR_MARKER_DIED`, `ERR_MARKER_STALLED` or `ERR_READ_FAILED`. */
+  /**
+   * `ERR_CAPTURE_FAILED`, `ERR_MARKER_DIED`, `ERR_MARKER_STALLED`, `ERR_READ_FAILED` or
+   * `ERR_VERIFICATION`.
+   */
   readonly code: string;
   readonly message: string;
 }
