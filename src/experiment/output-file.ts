@@ -1,17 +1,16 @@
 import {
   accessSync,
   constants,
-  existsSync,
   lstatSync,
   mkdirSync,
   renameSync,
-  rmSync,
   statSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
 import { describe } from '../base/describe.js';
 import { fileError, InvalidArgumentError, messageOf } from '../base/errors.js';
+import { markTemporary } from '../base/scratch.js';
 
 /** Makes the file's folder, and fails now rather than after an hour of trials. */
 export function checkWritable(path: string): void {
@@ -31,13 +30,15 @@ export function checkWritable(path: string): void {
 /** Whoever reads the file, at whatever moment the writer dies, finds the old text or the new. */
 export function replaceFile(path: string, text: string): void {
   const draft = `${path}.${process.pid}.tmp`;
+  const removeDraft = markTemporary(draft);
   try {
     // A rename would put a plain file in the place of a link, a pipe or a device.
     const inPlace = lstatSync(path, { throwIfNoEntry: false })?.isFile() === false;
     writeFileSync(inPlace ? path : draft, text);
     if (!inPlace) renameSync(draft, path);
   } catch (cause) {
-    if (existsSync(draft)) rmSync(draft);
     throw fileError(`write ${describe(path)}`, cause);
+  } finally {
+    removeDraft();
   }
 }
