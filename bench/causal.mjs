@@ -45,8 +45,8 @@ function realGain(before, after) {
 /** Returns a function from a candidate and a speed-up to the predicted gain. */
 async function predict(program, settings, only, percents) {
   const command = [process.execPath, ...argumentsFor(program, settings)];
-  const schedule = { percents, experimentMs: 100, seed: 1 };
-  const profile = await recordCausalProfile({ command }, { schedule, only, functions: 0 });
+  const options = { percents, experimentMs: 100, seed: 1, only, functions: 0 };
+  const profile = await recordCausalProfile({ command }, options);
   if (profile.rankings.length === 0) throw new Error(profile.problems.join('\n'));
   for (const warning of profile.problems) console.error(warning);
   const { curves } = profile.rankings[0];

@@ -98,3 +98,12 @@ export function fileError(action: string, cause: unknown): ForkmarkError {
 export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);
 }
+
+/** For calls on processes and files that may be gone, where that is no fault. */
+export function orElse<Value>(fallback: Value, call: () => Value): Value {
+  try {
+    return call();
+  } catch {
+    return fallback;
+  }
+}

@@ -4,7 +4,7 @@ import type { RunOptions } from '../programs/run.js';
 
 async function run(command: string[], flags: RunOptions): Promise<void> {
   const { checkOutputs, STANDARD_OUTPUT } = await import('./report-action.js');
-  const { endLike } = await import('../profile/launch/launch.js');
+  const { endLike } = await import('../profile/launch/program.js');
   const { runProgram } = await import('../programs/run.js');
   if (flags.json === STANDARD_OUTPUT) {
     throw new InvalidArgumentError("--json needs a file, since standard output is the program's.");

@@ -2,6 +2,7 @@
 // a memory limit that is set on a parent group.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { orElse } from '../base/errors.js';
 
 /** Infinite where there is no limit. */
 export interface ContainerLimits {
@@ -12,13 +13,7 @@ export interface ContainerLimits {
 }
 
 /** Empty where this kernel or this group has no such file. */
-function textOf(...path: string[]): string {
-  try {
-    return readFileSync(join(...path), 'utf8');
-  } catch {
-    return '';
-  }
-}
+const textOf = (...path: string[]) => orElse('', () => readFileSync(join(...path), 'utf8'));
 
 /** The folders of this process's group and those above it, in both versions of the interface. */
 function groupsOf(controller: string, root: string): string[] {

@@ -19,11 +19,12 @@ import { loaderFlagsFor } from './user-module.js';
 /** Each heartbeat wakes the runner, which may take a core from the trial for a moment. */
 const HEARTBEAT_MS = 1000;
 
-export function nodeFlagsFor(contestant: Contestant): string[] {
-  // V8 collects when it chooses, not when a default limit forces it to.
-  if (isV8(contestant)) return [`--max-old-space-size=${Math.floor(usableMemoryBytes() / MiB)}`];
+export function nodeFlagsFor(contestant: Contestant, source: string): string[] {
+  const loaders = loaderFlagsFor([source, contestant.module ?? '']);
   // Room for what the harness allocates before V8 has optimised it.
-  return ['--expose-gc', '--min-semi-space-size=16'];
+  if (!isV8(contestant)) return ['--expose-gc', '--min-semi-space-size=16', ...loaders];
+  // V8 collects when it chooses, not when a default limit forces it to.
+  return [`--max-old-space-size=${Math.floor(usableMemoryBytes() / MiB)}`, ...loaders];
 }
 
 /** In operations per second: of the timed run, and of the run under load. */
@@ -212,9 +213,8 @@ export class Runner {
   }
 
   private job(entry: Entry, contestant: Contestant): JobOptions {
-    const modules = [entry.point.source, contestant.module ?? ''];
     return {
-      nodeFlags: [...nodeFlagsFor(contestant), ...loaderFlagsFor(modules)],
+      nodeFlags: nodeFlagsFor(contestant, entry.point.source),
       timeoutMs: entry.point.timeoutMs,
       signal: this.options.signal,
       onHeartbeat: ({ fraction }) => this.report(entry, fraction),

@@ -1,20 +1,19 @@
 // The program that `--workload` profiles.
 import { channel } from 'node:diagnostics_channel';
 import { ForkmarkError } from '../base/errors.js';
-import type { Contestant } from '../experiment/contestants.js';
+import { baselinesFor } from '../experiment/contestants.js';
 import type { Heartbeat, TrialRequest } from '../experiment/protocol.js';
+import { isV8 } from '../experiment/roles.js';
 import { setUpSubject } from '../experiment/subject.js';
 import { planTrial, runPilot } from '../experiment/trial.js';
 import { nativeSystem } from '../native/system.js';
 import { progress } from './causal/index.js';
-import { HOOKS_GLOBAL, type Hooks } from './causal/protocol.js';
+import { findHooks } from './causal/protocol.js';
 import { TIMED_RUN } from './launch/thread.js';
 
 export interface WorkloadJob extends TrialRequest {
   /** Runs operations for this long, in place of a trial. */
   readonly durationMs?: number;
-  /** Makes the plan, for a contestant that has no heap to make it from. */
-  readonly planner?: Contestant;
 }
 
 async function runForDuration(job: WorkloadJob, durationMs: number): Promise<void> {
@@ -23,8 +22,7 @@ async function runForDuration(job: WorkloadJob, durationMs: number): Promise<voi
   heap?.collectSync();
   globalThis.gc?.();
   channel(TIMED_RUN).publish({});
-  const hooks = Reflect.get(globalThis, HOOKS_GLOBAL) as Hooks | undefined;
-  const { pageFaults } = nativeSystem();
+  const [hooks, { pageFaults }] = [findHooks(), nativeSystem()];
   let nowMs = performance.now();
   // Batches keep the clock from weighing on short operations.
   for (let batch = 1, endMs = nowMs + durationMs; nowMs < endMs; ) {
@@ -39,8 +37,12 @@ async function runForDuration(job: WorkloadJob, durationMs: number): Promise<voi
   }
 }
 
-async function runOneTrial({ planner, ...request }: WorkloadJob): Promise<void> {
-  const plan = planner ? await planTrial({ ...request, contestant: planner }, () => {}) : null;
+async function runOneTrial(request: TrialRequest): Promise<void> {
+  // V8 has no heap to make a plan from.
+  const [contestant] = baselinesFor([request.contestant]);
+  const plan = isV8(request.contestant)
+    ? await planTrial({ ...request, contestant }, () => {})
+    : null;
   const onBeat = ({ stage, fraction }: Heartbeat) => {
     if (stage === 'run' && fraction === 0) channel(TIMED_RUN).publish({});
   };

@@ -1,15 +1,14 @@
 import { InvalidArgumentError } from '../base/errors.js';
 import { describeCell } from '../experiment/cell.js';
-import { baselinesFor } from '../experiment/contestants.js';
 import { checkFit } from '../experiment/fit.js';
 import { layOutGrid } from '../experiment/grid.js';
 import { usableMemoryBytes } from '../experiment/machine.js';
 import { type BenchOptions, readOptions } from '../experiment/options.js';
-import { isV8 } from '../experiment/roles.js';
 import { nodeFlagsFor } from '../experiment/runner.js';
-import { loaderFlagsFor } from '../experiment/user-module.js';
-import { type Subject, say } from './launch/launch.js';
+import { say } from './launch/launch.js';
 import type { WorkloadJob } from './workload-main.js';
+
+export type Subject = Readonly<{ command: readonly string[]; title: string; isWorkload?: boolean }>;
 
 /** A user's command, or one that runs a workload: for `seconds`, or else as one trial. */
 export async function subjectOf(what: string[] | BenchOptions, seconds?: number): Promise<Subject> {
@@ -29,18 +28,9 @@ export async function subjectOf(what: string[] | BenchOptions, seconds?: number)
     ...{ ...point, contestant, seed: seeds[0], cycles, operations },
     ...{ plan: null, loadRate: null, trace: null, heartbeatMs: Number.MAX_SAFE_INTEGER },
     durationMs: seconds && 1000 * seconds,
-    planner: isV8(contestant) ? baselinesFor(contestants)[0] : undefined,
   };
   const title = `${describeCell(point.cell)}, under ${contestant.label}`;
   say(`Running ${title}${seconds ? `, for ${seconds} s` : ''}.`);
-  const flags = [
-    ...nodeFlagsFor(contestant),
-    ...loaderFlagsFor([point.source, contestant.module ?? '']),
-  ];
-  const main = require.resolve('./workload-main.js');
-  return {
-    title,
-    command: [process.execPath, ...flags, main, JSON.stringify(job)],
-    isWorkload: true,
-  };
+  const args = [...nodeFlagsFor(contestant, point.source), require.resolve('./workload-main.js')];
+  return { title, command: [process.execPath, ...args, JSON.stringify(job)], isWorkload: true };
 }

@@ -1,15 +1,14 @@
 // Runs a program once on a collector, and watches it from outside.
-import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
-import { once } from 'node:events';
+import type { ChildProcess, SpawnOptions } from 'node:child_process';
 import { join } from 'node:path';
 import { describe } from '../base/describe.js';
 import { ForkmarkError, InvalidArgumentError } from '../base/errors.js';
 import { type MemorySample, MemorySeries } from '../measure/memory-series.js';
+import { processUsage, residentMemory } from '../measure/proc.js';
 import { largest } from '../measure/statistics.js';
-import { type Ending, startFailure } from '../profile/launch/launch.js';
+import { type Ending, runToEnd } from '../profile/launch/program.js';
 import { environmentFor, type ProgramCollector } from './environment.js';
 import { ProgramLog } from './log.js';
-import { reapedUsage, residentMemory } from './usage.js';
 
 export interface ExecuteOptions extends Pick<SpawnOptions, 'stdio' | 'detached'> {
   readonly collector: ProgramCollector;
@@ -70,25 +69,17 @@ export async function execute(
   command: readonly string[],
   { collector, folder, measured, onStart, ...spawning }: ExecuteOptions,
 ): Promise<Execution> {
-  const [program, ...args] = command;
   const log = new ProgramLog(join(folder, 'log'), process.env.FORKMARK_LOG);
   const env = environmentFor(collector, log.path, measured);
   const memory = watchMemory(log);
-  const before = reapedUsage();
+  const before = processUsage();
   const startedAtMs = nowMs();
   const look = () => (measured ? memory.look(nowMs() - startedAtMs) : log.skim());
   const timer = setInterval(look, measured ? SAMPLE_MS : SKIM_MS);
-  const start = async () => {
-    const child = spawn(program, args, { ...spawning, env });
-    if (child.pid !== undefined) onStart(child, child.pid);
-    return once(child, 'exit');
-  };
   try {
-    const [status, signal] = await start().catch((cause: unknown) => {
-      throw startFailure(program, cause);
-    });
+    const { status, signal } = await runToEnd(command, { ...spawning, env }, onStart);
     const elapsedMs = nowMs() - startedAtMs;
-    const after = reapedUsage();
+    const after = processUsage();
     look();
     return {
       command,
@@ -98,8 +89,8 @@ export async function execute(
       log,
       startedAtMs,
       elapsedMs,
-      cpuMs: after.cpuMs - before.cpuMs,
-      faults: after.faults - before.faults,
+      cpuMs: after.reapedCpuMs - before.reapedCpuMs,
+      faults: after.reapedFaults - before.reapedFaults,
       memory: memory.series.samples(),
       peakResidentBytes: memory.peakBytes(),
     };

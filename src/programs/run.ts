@@ -5,7 +5,7 @@ import { describeTrial } from '../experiment/cell.js';
 import { commandLine } from '../experiment/command.js';
 import { headingFor } from '../experiment/conduct.js';
 import { writeResults } from '../experiment/result-file.js';
-import type { Ending } from '../profile/launch/launch.js';
+import type { Ending } from '../profile/launch/program.js';
 import { SignalRelay } from '../profile/launch/relay.js';
 import { inheritedDescriptors } from './descriptors.js';
 import { checkSupport, readCollector } from './environment.js';

@@ -2,12 +2,18 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Content, html, Markup } from './markup.js';
 
-const inline = (path: string) => new Markup(readFileSync(path, 'utf8'));
-const ownAsset = (name: string) => inline(join(__dirname, '../../src/report/page', name));
+export const inline = (path: string) => new Markup(readFileSync(path, 'utf8'));
+export const ownAsset = (name: string) => inline(join(__dirname, '../../src/report/page', name));
 const plotAsset = (name: string) => inline(require.resolve(`uplot/dist/${name}`));
 
+const chartAssets = () => ({
+  style: html`${plotAsset('uPlot.min.css')}${ownAsset('page.css')}`,
+  library: plotAsset('uPlot.iife.min.js'),
+  script: ownAsset('page.js'),
+});
+
 /** One file that needs no network, and is not allowed to use one. */
-export function renderPage(title: string, body: Content): string {
+export function renderPage(title: string, body: Content, assets = chartAssets()): string {
   return html`<!doctype html>
 <html lang="en">
 <head>
@@ -15,12 +21,12 @@ export function renderPage(title: string, body: Content): string {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'">
 <title>${title}</title>
-<style>${plotAsset('uPlot.min.css')}${ownAsset('page.css')}</style>
+<style>${assets.style}</style>
 </head>
 <body>
 <main>${body}</main>
-<script>${plotAsset('uPlot.iife.min.js')}</script>
-<script type="module">${ownAsset('page.js')}</script>
+<script>${assets.library}</script>
+<script type="module">${assets.script}</script>
 </body>
 </html>
 `.text;

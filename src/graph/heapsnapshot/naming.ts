@@ -1,3 +1,4 @@
+import { cached } from '../../base/cached.js';
 import type { Numbers } from '../column.js';
 import type { DetailedTables } from '../details.js';
 import { NONE } from '../tables.js';
@@ -29,19 +30,6 @@ export function indexedTypes({ edge }: Header): boolean[] {
   return edge.typeNames.map((type) => type === 'element' || type === 'hidden');
 }
 
-function cached(textAt: (index: number) => string): (index: number) => string {
-  const cache = new Map<number, string>();
-  return (index) => {
-    let text = cache.get(index);
-    if (text === undefined) {
-      if (cache.size === MAX_CACHED_NAMES) cache.clear();
-      text = textAt(index);
-      cache.set(index, text);
-    }
-    return text;
-  };
-}
-
 /** A browser names an element by its start tag, attributes and all, and V8 may add a scope's id. */
 function classOf(name: string): string {
   const element = /^((?:Detached )?<[a-z][^\s>]*) [^\s=]+=/i.exec(name);
@@ -61,8 +49,8 @@ export function naming(
   const groupOfType = header.node.typeNames.map((type) =>
     type === 'object' || type === 'native' ? undefined : `(${type})`,
   );
-  const textAt = cached((index) => strings.at(index));
-  const classAt = cached((index) => classOf(strings.at(index)));
+  const textAt = cached((index: number) => strings.at(index), MAX_CACHED_NAMES);
+  const classAt = cached((index: number) => classOf(strings.at(index)), MAX_CACHED_NAMES);
   return {
     nameOf(node) {
       const group = groupOfType[nodeType[node]];

@@ -1,27 +1,17 @@
-import { appendFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { describe } from '../../base/describe.js';
-import { fileError, InvalidArgumentError } from '../../base/errors.js';
+import { InvalidArgumentError } from '../../base/errors.js';
 import { type BenchOptions, readNumber, readWhole } from '../../experiment/options.js';
 import { checkWritable, replaceFile } from '../../experiment/output-file.js';
-import { endLike, say } from '../launch/launch.js';
+import { say } from '../launch/launch.js';
+import { endLike } from '../launch/program.js';
 import { subjectOf } from '../workload.js';
-import { checkCozFile, formatCoz } from './coz-file.js';
+import { addToCozFile, checkCozFile } from './coz-file.js';
 import { renderCausalPage } from './page.js';
 import { type CausalOptions, recordCausalProfile } from './record.js';
 import { formatRankings } from './tables.js';
 
-export interface CausalFlags {
-  readonly out: string;
-  readonly html?: string;
-  readonly speedups: string;
-  readonly only?: readonly string[];
-  readonly functions?: string;
-  readonly repeat?: string;
-  readonly experimentMs: string;
-  readonly seed: string;
-  readonly duration?: string;
-}
+export type CausalFlags = Record<'out' | 'speedups' | 'experimentMs' | 'seed', string> &
+  Partial<Record<'html' | 'functions' | 'repeat' | 'duration', string> & { only: string[] }>;
 
 const DEFAULT_DURATION_SECONDS = 30;
 
@@ -38,11 +28,9 @@ function readPercents(list: string): number[] {
 function optionsFrom(flags: CausalFlags): CausalOptions {
   const { functions, repeat } = flags;
   return {
-    schedule: {
-      percents: readPercents(flags.speedups),
-      experimentMs: readWhole('length of an experiment in ms', flags.experimentMs, 1, 600_000),
-      seed: readWhole('seed', flags.seed, 0, 2 ** 31),
-    },
+    percents: readPercents(flags.speedups),
+    experimentMs: readWhole('length of an experiment in ms', flags.experimentMs, 1, 600_000),
+    seed: readWhole('seed', flags.seed, 0, 2 ** 31),
     // A function's name holds its file's, which may hold a comma.
     only: (flags.only ?? []).flatMap((list) => list.split(/\s*,\s*(?![^(]*\))/)).filter(Boolean),
     functions:
@@ -62,22 +50,13 @@ export async function runCausal(what: string[] | BenchOptions, flags: CausalFlag
   const hasEarlierRuns = checkCozFile(out);
   checkWritable(html);
   const subject = await subjectOf(Array.isArray(what) ? what : { ...what, seed }, seconds);
-  const functions = options.functions ?? (subject.isWorkload ? 0 : undefined);
 
   const startedAt = new Date();
-  const profile = await recordCausalProfile(subject, { ...options, functions });
-  process.stderr.write(profile.hiddenErrors);
+  const profile = await recordCausalProfile(subject, options);
   // Standard output stays exactly the program's.
   (subject.isWorkload ? process.stdout : process.stderr).write(formatRankings(profile.rankings));
   profile.problems.forEach(say);
-  try {
-    appendFileSync(
-      out,
-      formatCoz(profile.experiments, startedAt, Date.now() - startedAt.getTime()),
-    );
-  } catch (cause) {
-    throw fileError(`add to ${describe(out)}`, cause);
-  }
+  addToCozFile(out, profile.experiments, startedAt);
   replaceFile(html, renderCausalPage(subject.title, profile));
   say(
     hasEarlierRuns

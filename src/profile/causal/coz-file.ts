@@ -1,10 +1,10 @@
 // Coz's profile format: tab-separated records, times in nanoseconds. Runs append.
-import { readFileSync, statSync } from 'node:fs';
+import { appendFileSync, readFileSync, statSync } from 'node:fs';
 import { describe } from '../../base/describe.js';
-import { InvalidArgumentError } from '../../base/errors.js';
+import { fileError, InvalidArgumentError } from '../../base/errors.js';
 import { escapeControls } from '../../base/terminal-text.js';
 import { checkWritable } from '../../experiment/output-file.js';
-import type { Experiment, Requests } from './protocol.js';
+import type { Experiment } from './protocol.js';
 import { labeller } from './ranking.js';
 
 /** Tabs and line ends would split a record, and the viewer takes some names for HTML or for code. */
@@ -20,55 +20,45 @@ function record(type: string, fields: Record<string, string | number>): string {
   return `${[type, ...pairs].join('\t')}\n`;
 }
 
-type Header = (durationNs: number) => string;
-
-/**
- * The viewer wants a whole number of requests in flight, and averages it by duration. So a mean of
- * 2.3 is written as two parts: 70% of the time with 2, and 30% with 3.
- */
-function latencyRecords(header: Header, durationNs: number, name: string, counts: Requests) {
-  if (durationNs < 1) return '';
-  const mean = Math.max(0, counts.inFlightNs) / durationNs;
-  const share = mean % 1;
-  const part = (ns: number, arrivals: number, departures: number, difference: number) =>
-    header(ns) + record('latency-point', { name, arrivals, departures, difference });
-  const arrivals = Math.round(counts.arrivals * share);
-  const departures = Math.round(counts.departures * share);
-  const rest = [counts.arrivals - arrivals, counts.departures - departures] as const;
-  return (
-    part(durationNs * (1 - share), ...rest, Math.floor(mean)) +
-    (share > 0 ? part(durationNs * share, arrivals, departures, Math.ceil(mean)) : '')
-  );
+function experimentRecords({ percent, durationNs, delayNs, counts }: Experiment, selected: string) {
+  const speedup = (percent / 100).toFixed(2);
+  // Coz samples every millisecond. This is the same count, where the delay tells it.
+  const samples = percent > 0 ? ((delayNs / percent) * 100) / 1e6 : 0;
+  const header = (duration: number) =>
+    record('experiment', { selected, speedup, duration, 'selected-samples': samples });
+  const throughput = counts
+    .filter(({ departures }) => departures === undefined)
+    .map(({ point, visits }) => record('throughput-point', { name: point, delta: visits }));
+  // The viewer wants a whole number of requests in flight, and averages it by duration. So a mean of
+  // 2.3 is written as two parts: 70% of the time with 2, and 30% with 3.
+  const latency = counts.map(({ point: name, timeNs, visits, departures }) => {
+    if (departures === undefined || durationNs < 1) return '';
+    const mean = Math.max(0, timeNs) / durationNs;
+    const part = (share: number, arrivals: number, departures: number, difference: number) =>
+      header(durationNs * share) +
+      record('latency-point', { name, arrivals, departures, difference });
+    const [came, went] = [visits, departures].map((count) => Math.round(count * (mean % 1)));
+    const lower = part(1 - (mean % 1), visits - came, departures - went, Math.floor(mean));
+    return mean % 1 > 0 ? lower + part(mean % 1, came, went, Math.ceil(mean)) : lower;
+  });
+  return throughput.length > 0 ? [header(durationNs), ...throughput, ...latency] : latency;
 }
 
-function experimentRecords(experiment: Experiment, selected: string): string {
-  const { percent, durationNs, delayNs, visits, requests } = experiment;
-  const header: Header = (duration) =>
-    record('experiment', {
-      selected,
-      speedup: (percent / 100).toFixed(2),
-      duration,
-      // Coz samples every millisecond. This is the same count, where the delay tells it.
-      'selected-samples': percent > 0 ? ((delayNs / percent) * 100) / 1e6 : 0,
-    });
-  const points = [...visits].map(([name, delta]) => record('throughput-point', { name, delta }));
-  return [
-    points.length > 0 ? header(durationNs) + points.join('') : '',
-    ...[...requests].map(([name, counts]) => latencyRecords(header, durationNs, name, counts)),
-  ].join('');
-}
-
-export function formatCoz(
-  experiments: readonly Experiment[],
-  startedAt: Date,
-  elapsedMs: number,
-): string {
+export function formatCoz(experiments: readonly Experiment[], startedAt: Date): string {
   const labelOf = labeller(experiments);
   return [
     record('startup', { time: `${startedAt.getTime()}000000` }),
-    ...experiments.map((each) => experimentRecords(each, labelOf(each.candidate))),
-    record('runtime', { time: elapsedMs * 1e6 }),
+    ...experiments.flatMap((each) => experimentRecords(each, labelOf(each.candidate))),
+    record('runtime', { time: (Date.now() - startedAt.getTime()) * 1e6 }),
   ].join('');
+}
+
+export function addToCozFile(path: string, experiments: readonly Experiment[], startedAt: Date) {
+  try {
+    appendFileSync(path, formatCoz(experiments, startedAt));
+  } catch (cause) {
+    throw fileError(`add to ${describe(path)}`, cause);
+  }
 }
 
 /** Whether the file holds earlier runs. Throws if it cannot be added to, or is something else. */

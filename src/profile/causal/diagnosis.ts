@@ -2,9 +2,10 @@
 import { availableParallelism } from 'node:os';
 import { describe } from '../../base/describe.js';
 import { nearestName } from '../../base/names.js';
+import { largest, sum } from '../../measure/statistics.js';
 import { listed, plural } from '../../report/numbers.js';
-import type { Ending } from '../launch/launch.js';
-import { LEAST_VISITS, nameOf } from './protocol.js';
+import type { Ending } from '../launch/program.js';
+import { isWanted, LEAST_VISITS, nameOf, type ThreadSummary } from './protocol.js';
 import type { Ranking } from './ranking.js';
 import type { Runner } from './runner.js';
 
@@ -18,17 +19,28 @@ function describeEnding({ status, signal }: Ending): string {
   return status === 0 ? 'was interrupted' : `failed with status ${status}`;
 }
 
-function emptyReason(
-  { sawNode, points, experiments, options, stoppedBy }: Runner,
-  names: string[],
-) {
+/** The most threads that wanted a core at once, each counted by the share of its life it was busy. */
+export function busyThreads(threads: readonly ThreadSummary[]): number {
+  const shareOf = ({ busyNs, startNs, endNs }: ThreadSummary) => busyNs / (endNs - startNs);
+  const stepNs = largest(threads.map(({ startNs, endNs }) => endNs - startNs)) / 100;
+  const firstNs = threads.reduce((least, { startNs }) => Math.min(least, startNs), Infinity);
+  const loads = Array.from({ length: 100 }, (_, step) => {
+    const atNs = firstNs + (step + 0.5) * stepNs;
+    return sum(threads.filter((each) => each.startNs < atNs && atNs < each.endNs).map(shareOf));
+  });
+  // A short-lived crowd, such as a pool that starts up, does not decide a run.
+  return loads.sort((a, b) => a - b)[80];
+}
+
+function emptyReason(runner: Runner, names: string[], wanted: string[]) {
+  const [{ stoppedBy }, points] = [runner, runner.all('point')];
   const ending = stoppedBy === null ? 'ended' : describeEnding(stoppedBy);
-  if (!sawNode) {
+  if (runner.reports.length === 0) {
     return 'no Node thread reported. The command must run Node, keep NODE_OPTIONS and not be killed outright.';
   }
-  if (stoppedBy !== null && !(points.size > 0 && names.length > 0)) {
+  if (stoppedBy !== null && !(points.length > 0 && names.length > 0)) {
     const lack =
-      points.size > 0 ? 'names no region()' : 'has no progress() or begin() and end() points';
+      points.length > 0 ? 'names no region()' : 'has no progress() or begin() and end() points';
     return `the program ${lack}, so it has to be run many times, but it ${ending}.`;
   }
   if (names.length === 0) {
@@ -37,43 +49,41 @@ function emptyReason(
       'in no synchronous function of its own that can be timed. Put the work in a region().'
     );
   }
-  if (options.only.length > 0 && !names.some((name) => options.only.includes(name))) {
+  if (wanted.length === 0) {
     return `--only names no candidate that ran. Those that did: ${quoted(names)}.`;
   }
   return (
-    `the program ${ending} after ${plural(experiments.length, 'experiment')}, too few for ` +
+    `the program ${ending} after ${plural(runner.all('experiment').length, 'experiment')}, too few for ` +
     `a comparison. Each takes more than ${LEAST_VISITS} visits to a point (${quoted(points)}) ` +
     'and, in a collecting heap, two cycles. Run it for longer, or visit a point more often.'
   );
 }
 
 export function problemsOf(runner: Runner, rankings: readonly Ranking[]): string[] {
-  const { busyThreads, candidates, stoppedBy, runs, options } = runner;
-  const [names, cores] = [[...candidates].map(nameOf), availableParallelism()];
+  const { stoppedBy, runs, schedule } = runner;
+  const names = runner.all('candidate').map(nameOf);
+  const wanted = runner.all('candidate').filter((key) => isWanted(key, schedule));
+  const [busy, cores] = [largest(runner.threads.map(busyThreads)), availableParallelism()];
   const curves = rankings.flatMap((ranking) => ranking.curves);
-  const untried = [...candidates]
-    .filter((key) => !curves.some(({ candidate }) => candidate === key))
-    .map(nameOf)
-    .filter((name) => options.only.length === 0 || options.only.includes(name));
+  const untried = wanted.filter((key) => !curves.some(({ candidate }) => candidate === key));
   const unrepeated = curves.filter(({ meanGain }) => meanGain.margin === null);
-  const thin = new Set([...untried, ...unrepeated.map(({ label }) => label)]);
+  const thin = new Set([...untried.map(nameOf), ...unrepeated.map(({ label }) => label)]);
   const unknown = (name: string) => {
     const nearest = nearestName(name, names);
     return `No candidate called ${describe(name)} ran.${nearest ? ` Did you mean ${describe(nearest)}?` : ''}`;
   };
   const warnings = [
-    busyThreads > cores + SPARE_THREADS &&
-      `Too many busy threads: about ${busyThreads.toFixed(1)} on ${plural(cores, 'core')}. Pausing ` +
+    busy > cores + SPARE_THREADS &&
+      `Too many busy threads: about ${busy.toFixed(1)} on ${plural(cores, 'core')}. Pausing ` +
         'one then speeds up the others, and predictions can be 10 points off. Use fewer threads.',
-    ...runner.warnings,
-    ...options.only.filter((name) => !names.includes(name)).map(unknown),
+    ...runner.all('warning'),
+    ...schedule.only.filter((name) => !names.includes(name)).map(unknown),
     curves.length > 0 &&
       thin.size > 0 &&
       `Too few experiments for ${quoted(thin)}. Run for longer, or use --repeat or --only.`,
     stoppedBy && runs > 1 && `Run ${runs} ${describeEnding(stoppedBy)}, so no more were made.`,
   ];
-  return [
-    ...(rankings.length > 0 ? [] : [`The profile is empty: ${emptyReason(runner, names)}`]),
-    ...warnings.filter(Boolean).map((warning) => `Warning: ${warning}`),
-  ];
+  const problems = warnings.filter(Boolean).map((warning) => `Warning: ${warning}`);
+  if (rankings.length > 0) return problems;
+  return [`The profile is empty: ${emptyReason(runner, names, wanted)}`, ...problems];
 }

@@ -1,19 +1,18 @@
 // Chooses the functions of an unmodified program that become candidates.
 import { readFileSync } from 'node:fs';
 import { isAbsolute, join, sep } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { cached } from '../../base/cached.js';
+import { orElse } from '../../base/errors.js';
 import { sum } from '../../measure/statistics.js';
 import { listed } from '../../report/numbers.js';
 import { groupBy } from '../../report/summary.js';
-import { type Call, frameKey, labelOf } from '../cpu/call-tree.js';
-import type { CpuProfile } from '../cpu/profile.js';
-import { hottestFunctions } from '../cpu/summary.js';
-import { orElse } from '../launch/folder.js';
+import type { CallTree, Routine } from '../cpu/call-tree.js';
+import { recordCpuProfile } from '../cpu/record.js';
 import { say } from '../launch/launch.js';
-import type { Wrapping } from './protocol.js';
 import type { Runner } from './runner.js';
 import { SourceFile } from './wrap-source.js';
 
+export type Wrapping = ReturnType<typeof wrappingFor>;
 type HotFunction = ReturnType<typeof ownFunctions>[number];
 
 const OWN_CODE = join(__dirname, '..', '..') + sep;
@@ -24,64 +23,55 @@ const NOTABLE_SHARE = 0.1;
 /** Timing a call takes about 0.4 µs, which would pass for the function's own time. */
 const SHORTEST_CALL_US = 5;
 
-/** The program's functions that a fair share of the time passes through. Those with a `node` can be wrapped. */
-function ownFunctions(profile: CpuProfile) {
-  const sources = new Map<string, SourceFile>();
+/** The program's functions that a fair share of the time passes through. */
+function ownFunctions(tree: CallTree) {
+  const read = (path: string) =>
+    orElse('', () => readFileSync(path, 'utf8').replace(/^\uFEFF/, ''));
+  const sourceOf = cached((path: string) => new SourceFile(read(path)));
   const names = new Set<string>();
-  return hottestFunctions(profile).flatMap((frame) => {
-    const path = frame.url.startsWith('file:') ? fileURLToPath(frame.url) : frame.url;
+  return tree.hottest().flatMap((routine) => {
+    const { path, label, totalUs } = routine;
     if (!isAbsolute(path) || path.startsWith(OWN_CODE)) return [];
-    if (frame.totalUs < LEAST_SHARE * profile.tree.root.totalUs) return [];
-    const read = () => readFileSync(path, 'utf8').replace(/^\uFEFF/, '');
-    const source = sources.get(path) ?? new SourceFile(orElse('', read));
-    sources.set(path, source);
-    const found = source.wrappableAt(frame);
-    const node = found && source.wrap(new Map([[found, 0]])) !== null ? found : undefined;
-    let name = labelOf(frame);
-    for (let n = 2; names.has(name); n++) name = `${labelOf(frame)} #${n}`;
+    if (totalUs < LEAST_SHARE * tree.root.totalUs) return [];
+    let name = label;
+    for (let n = 2; names.has(name); n++) name = `${label} #${n}`;
     names.add(name);
-    return [{ key: frameKey(frame), name, totalUs: frame.totalUs, path, source, node }];
+    return [{ routine, name, source: sourceOf(path) }];
   });
 }
 
-function wrappingFor(functions: readonly HotFunction[]): Wrapping {
-  const files = groupBy(functions, ({ path }) => path).map((own) => {
-    const { path, source } = own[0];
-    const indices = own.flatMap((each) =>
-      each.node ? [[each.node, functions.indexOf(each)] as const] : [],
-    );
-    return [
-      path,
-      { before: source.text, after: source.wrap(new Map(indices)) ?? source.text },
-    ] as const;
+/** A wrapped function calls the hooks with its index in `names`. `files` are by path. */
+function wrappingFor(functions: readonly HotFunction[]) {
+  const files = groupBy(functions, ({ routine }) => routine.path).map((own) => {
+    const [{ routine, source }] = own;
+    const after = source.wrap(own.map((each) => [each.routine.frame, functions.indexOf(each)]));
+    return [routine.path, { before: source.text, after: after ?? source.text }] as const;
   });
   const hasModules = functions.some(({ source }) => source.mayBeModule);
   return { names: functions.map(({ name }) => name), hasModules, files: new Map(files) };
 }
 
 /** Charges each sample to the innermost of `eligible` on its stack, and returns the hottest. */
-function hottestOf({ tree }: CpuProfile, eligible: readonly HotFunction[], share = LEAST_SHARE) {
-  const timesUs = new Map<string | undefined, number>(eligible.map(({ key }) => [key, 0]));
-  const owners = new Map<Call | undefined, string | undefined>();
-  for (const call of tree.root.descendants()) {
-    const key = frameKey(call.frame);
-    const owner = timesUs.has(key) ? key : owners.get(call.parent);
-    owners.set(call, owner);
-    timesUs.set(owner, (timesUs.get(owner) ?? 0) + call.selfUs);
+function hottestOf(tree: CallTree, eligible: readonly HotFunction[], share = LEAST_SHARE) {
+  const timesUs = new Map<Routine, number>(eligible.map(({ routine }) => [routine, 0]));
+  const timeOf = (routine: Routine) => timesUs.get(routine) ?? 0;
+  for (const call of tree.calls()) {
+    const owner = call.stack().find((routine) => timesUs.has(routine));
+    if (owner) timesUs.set(owner, timeOf(owner) + call.selfUs);
   }
-  const timeOf = ({ key }: HotFunction) => timesUs.get(key) ?? 0;
   return eligible
-    .filter((each) => timeOf(each) >= share * tree.root.totalUs)
-    .sort((a, b) => timeOf(b) - timeOf(a));
+    .filter(({ routine }) => timeOf(routine) >= share * tree.root.totalUs)
+    .sort((a, b) => timeOf(b.routine) - timeOf(a.routine));
 }
 
 /** Leaves the runner wrapping the `count` hottest. False if there are none. */
 export async function addFunctions(runner: Runner, count: number): Promise<boolean> {
   say('Running the program again to find its hottest functions.');
-  const { profile, warnings } = await runner.sample();
-  for (const warning of warnings) runner.warnings.add(warning);
-  const all = ownFunctions(profile);
-  const wrappable = all.filter(({ node }) => node);
+  const sampled = await runner.track((stdio) => recordCpuProfile(runner.subject, stdio));
+  for (const warning of sampled.warnings) runner.warn(warning);
+  const { tree } = sampled.profile;
+  const all = ownFunctions(tree);
+  const wrappable = all.filter(({ source, routine }) => source.wrap([[routine.frame, 0]]));
   runner.wrapping = wrappingFor(wrappable);
   // A selection that no code matches keeps experiments out of this run.
   const counting = wrappable.length > 0 && !runner.stoppedBy;
@@ -90,22 +80,22 @@ export async function addFunctions(runner: Runner, count: number): Promise<boole
   const callsOf = (each: HotFunction) =>
     sum(threads.map(({ calls }) => calls[wrappable.indexOf(each)] ?? 0));
   const called = wrappable.filter((each) => callsOf(each) > 0);
-  const isLong = (each: HotFunction) => each.totalUs / callsOf(each) >= SHORTEST_CALL_US;
+  const isLong = (each: HotFunction) => each.routine.totalUs / callsOf(each) >= SHORTEST_CALL_US;
   const warn = (functions: HotFunction[], fault: string) => {
     const names = functions.slice(0, count).map(({ name }) => name);
-    if (names.length > 0) runner.warnings.add(`Calls of ${listed(names)} ${fault}`);
+    if (names.length > 0) runner.warn(`Calls of ${listed(names)} ${fault}`);
   };
   warn(
-    hottestOf(profile, called).filter((each) => !isLong(each)),
+    hottestOf(tree, called).filter((each) => !isLong(each)),
     `are too short to time (under ${SHORTEST_CALL_US} µs), so they count as their callers' time.`,
   );
   warn(
-    hottestOf(profile, all, NOTABLE_SHARE).filter((each) => !called.includes(each)),
+    hottestOf(tree, all, NOTABLE_SHARE).filter((each) => !called.includes(each)),
     'are hot but left out: forkmark cannot time top-level code, async functions, generators, or ' +
       'what came through a loader. Put that work in a region().',
   );
-  const chosen = hottestOf(profile, called.filter(isLong)).slice(0, count);
-  for (const { name } of chosen) runner.candidates.add(`function:${name}`);
+  const chosen = hottestOf(tree, called.filter(isLong)).slice(0, count);
+  for (const { name } of chosen) runner.reports.push({ candidate: `function:${name}` });
   runner.wrapping = wrappingFor(chosen);
   return chosen.length > 0;
 }

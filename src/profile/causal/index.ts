@@ -2,9 +2,9 @@
 // load nothing and cost a check of their arguments, so they can stay in a program.
 import { describe } from '../../base/describe.js';
 import { InvalidArgumentError } from '../../base/errors.js';
-import { HOOKS_GLOBAL, type Hooks } from './protocol.js';
+import { findHooks } from './protocol.js';
 
-const hooks = Reflect.get(globalThis, HOOKS_GLOBAL) as Hooks | undefined;
+const hooks = findHooks();
 
 function checkName(caller: string, name: unknown): void {
   if (typeof name === 'string' && name !== '') return;

@@ -6,23 +6,17 @@
 import { largest, median, sum } from '../../measure/statistics.js';
 import { plural } from '../../report/numbers.js';
 import { createRandom } from '../../workloads/random.js';
-import { type Subject, say } from '../launch/launch.js';
+import { say } from '../launch/launch.js';
+import type { Subject } from '../workload.js';
 import { problemsOf } from './diagnosis.js';
 import { addFunctions } from './hot-functions.js';
-import {
-  type CandidateKey,
-  kindOf,
-  nameOf,
-  type RunSettings,
-  type ThreadSummary,
-  WHOLE_RUN,
-} from './protocol.js';
+import { isWanted, kindOf, nameOf, type Schedule, WHOLE_RUN } from './protocol.js';
 import { rank } from './ranking.js';
 import { shuffled, withBaselines } from './rounds.js';
 import { Runner } from './runner.js';
 
-export interface CausalOptions extends Pick<RunSettings, 'schedule' | 'only'> {
-  /** How many of the hottest. By default some, if the program names no region. */
+export interface CausalOptions extends Schedule {
+  /** How many of the hottest. By default some, if a program names no region. */
   readonly functions?: number;
   /** Runs of a program with points; otherwise runs of each experiment. */
   readonly repeat?: number;
@@ -34,7 +28,7 @@ const DEFAULT_FUNCTIONS = 5;
 const DEFAULT_WHOLE_RUNS = 3;
 
 /** Delays add up over processes that run one after another, as `npm` and its script do. */
-function timeRun(threads: readonly ThreadSummary[]) {
+function timeRun(threads: Runner['threads'][number]) {
   const mains = threads.filter(({ main }) => main);
   const firstNs = Math.min(...mains.map(({ startNs }) => startNs));
   const delays = mains.map(({ delayNs }) => delayNs).filter((ns) => ns > 0);
@@ -43,28 +37,27 @@ function timeRun(threads: readonly ThreadSummary[]) {
 }
 
 /** Returns the lengths of the baseline runs, which serve all candidates. */
-async function runWhole(runner: Runner, candidates: CandidateKey[], rounds: number) {
-  const { percents, seed } = runner.options.schedule;
-  const selections = withBaselines(percents).flatMap((percent) =>
+async function runWhole(runner: Runner, candidates: string[], rounds: number) {
+  const selections = withBaselines(runner.schedule.percents).flatMap((percent) =>
     candidates.slice(0, percent === 0 ? 1 : undefined).map((candidate) => ({ candidate, percent })),
   );
   say(
     'The program has no progress points, so each experiment is a whole run: ' +
       `${rounds * selections.length} more. Ctrl-C keeps those that are done.`,
   );
-  const [random, baselinesNs] = [createRandom(seed), [] as number[]];
-  const counts = { visits: new Map([[WHOLE_RUN, 100]]), requests: new Map() };
+  const [random, baselinesNs] = [createRandom(runner.schedule.seed), [] as number[]];
   for (let round = 0; round < rounds; round++) {
     for (const selection of shuffled(selections, random)) {
       const { delayed, ...times } = timeRun(await runner.run(selection));
       if (runner.stoppedBy) return baselinesNs;
-      const { percent } = selection;
-      for (const candidate of percent === 0 ? candidates : [selection.candidate]) {
-        runner.experiments.push({ candidate, percent, round: String(round), ...times, ...counts });
+      const counts = [{ point: WHOLE_RUN, timeNs: times.durationNs, visits: 100 }];
+      const experiment = { ...selection, ...times, round: String(round), counts };
+      for (const candidate of selection.percent === 0 ? candidates : [selection.candidate]) {
+        runner.reports.push({ experiment: { ...experiment, candidate } });
       }
-      if (percent === 0) baselinesNs.push(times.durationNs);
+      if (selection.percent === 0) baselinesNs.push(times.durationNs);
       if (delayed <= 1) continue;
-      runner.warnings.add(
+      runner.warn(
         'Several processes ran the same candidate. If they ran at the same time, its gain is overstated.',
       );
     }
@@ -74,18 +67,18 @@ async function runWhole(runner: Runner, candidates: CandidateKey[], rounds: numb
 
 async function explore(runner: Runner, { only, repeat, functions }: CausalOptions): Promise<void> {
   const first = await runner.run();
-  if (runner.stoppedBy || !runner.sawNode) return;
-  const known = [...runner.candidates];
+  if (runner.stoppedBy || runner.reports.length === 0) return;
+  const known = runner.all('candidate');
   const hasEnough =
     only.length > 0
       ? only.every((name) => known.map(nameOf).includes(name))
       : known.some((key) => kindOf(key) === 'region');
-  const count = functions ?? (hasEnough ? 0 : DEFAULT_FUNCTIONS);
+  const count = functions ?? (hasEnough || runner.subject.isWorkload ? 0 : DEFAULT_FUNCTIONS);
   const wrapped = count > 0 && (await addFunctions(runner, count));
-  const wanted = [...runner.candidates].filter((key) => !only.length || only.includes(nameOf(key)));
+  const wanted = runner.all('candidate').filter((key) => isWanted(key, runner.schedule));
   if (runner.stoppedBy || wanted.length === 0) return;
 
-  if (runner.points.size > 0) {
+  if (runner.all('point').length > 0) {
     const runs = (repeat ?? 1) - (wrapped ? 0 : 1);
     if (runs > 0) say(`Experimenting in ${plural(runs, 'more run')}.`);
     for (let run = 0; run < runs && !runner.stoppedBy; run++) await runner.run();
@@ -93,7 +86,7 @@ async function explore(runner: Runner, { only, repeat, functions }: CausalOption
   }
   const baselinesNs = await runWhole(runner, wanted, repeat ?? DEFAULT_WHOLE_RUNS);
   if (median(baselinesNs) < timeRun(first).durationNs / 3) {
-    runner.warnings.add(
+    runner.warn(
       'Later runs were far shorter than the first. They get no standard input, and find what the ' +
         'first one left behind: make sure that they do the same work.',
     );
@@ -103,14 +96,8 @@ async function explore(runner: Runner, { only, repeat, functions }: CausalOption
 export async function recordCausalProfile(subject: Subject, options: CausalOptions) {
   const runner = new Runner(subject, options);
   await explore(runner, options);
-  const { experiments, runs, stoppedBy, hiddenErrors } = runner;
+  const { runs, stoppedBy } = runner;
+  const experiments = runner.all('experiment');
   const rankings = rank(experiments);
-  return {
-    experiments,
-    rankings,
-    runs,
-    stoppedBy,
-    hiddenErrors,
-    problems: problemsOf(runner, rankings),
-  };
+  return { experiments, rankings, runs, stoppedBy, problems: problemsOf(runner, rankings) };
 }

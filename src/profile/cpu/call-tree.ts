@@ -1,7 +1,7 @@
 import type { Runtime } from 'node:inspector';
 import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { orElse } from '../launch/folder.js';
+import { orElse } from '../../base/errors.js';
 
 /** A function as V8 names it. Lines and columns count from 0; a frame that has none has -1. */
 export type Frame = Readonly<Runtime.CallFrame>;
@@ -11,63 +11,79 @@ export function heading(functionName: string): Frame {
   return { functionName, scriptId: '0', url: '', lineNumber: -1, columnNumber: -1 };
 }
 
-/** Script ids differ between threads, so they are no part of a function's identity. */
-export function frameKey({ functionName, url, lineNumber, columnNumber }: Frame): string {
-  return `${lineNumber}:${columnNumber}:${url}\0${functionName}`;
-}
+/** A frame's names, and its time over all stacks. A recursive one counts once in `totalUs`. */
+export type Routine = ReturnType<typeof routineOf>;
 
-/** The frame's file and line, or '' if it has none. */
-export function placeOf({ url, lineNumber }: Frame): string {
-  if (url === '') return '';
+function routineOf(frame: Frame) {
+  const { functionName, url, lineNumber } = frame;
+  const name = functionName || '(anonymous)';
   // It may be one of Node's modules, or a name that the program gave to `vm`.
   const path = orElse(url, () => fileURLToPath(url));
-  return lineNumber < 0 ? path : `${path}:${lineNumber + 1}`;
+  const place = url === '' || lineNumber < 0 ? path : `${path}:${lineNumber + 1}`;
+  const short = url.startsWith('node:') ? place : basename(place);
+  const label = short === '' ? name : `${name} (${short})`;
+  return { frame, name, path, place, label, selfUs: 0, totalUs: 0 };
 }
 
-export const nameOf = (frame: Frame): string => frame.functionName || '(anonymous)';
-
-/** The name and a short place, such as `parse (reader.js:12)`. */
-export function labelOf(frame: Frame): string {
-  const place = frame.url.startsWith('node:') ? placeOf(frame) : basename(placeOf(frame));
-  return place === '' ? nameOf(frame) : `${nameOf(frame)} (${place})`;
-}
-
-/** One stack: a frame, reached through its parents. Only stacks that were charged exist. */
+/** One stack: a routine, reached through its parents. Only stacks that were charged exist. */
 export class Call {
-  readonly children = new Map<string, Call>();
+  readonly children = new Map<Routine, Call>();
+  readonly isRecursive: boolean;
   selfUs = 0;
   totalUs = 0;
 
   constructor(
-    readonly frame: Frame,
+    readonly routine: Routine,
     readonly parent?: Call,
-  ) {}
-
-  child(frame: Frame): Call {
-    const key = frameKey(frame);
-    const child = this.children.get(key) ?? new Call(frame, this);
-    this.children.set(key, child);
-    return child;
+  ) {
+    this.isRecursive = parent?.stack().includes(routine) ?? false;
   }
 
-  /** This call and all below it, parents first. */
-  descendants(): Call[] {
-    const calls: Call[] = [this];
-    for (const call of calls) for (const child of call.children.values()) calls.push(child);
-    return calls;
+  /** Innermost first, and without the root. */
+  stack(): Routine[] {
+    const routines: Routine[] = [];
+    for (let at: Call = this; at.parent; at = at.parent) routines.push(at.routine);
+    return routines;
   }
 }
 
 export class CallTree {
-  readonly root = new Call(heading('(root)'));
+  readonly root = new Call(routineOf(heading('(root)')));
   /** Every charge, thread after thread, each thread's in order of time. */
   readonly charged: Call[] = [];
   readonly chargesUs: number[] = [];
+  private readonly routines = new Map<string, Routine>();
+
+  child(parent: Call, frame: Frame): Call {
+    // Script ids differ between threads, so they are no part of a function's identity.
+    const key = `${frame.lineNumber}:${frame.columnNumber}:${frame.url}\0${frame.functionName}`;
+    const routine = this.routines.get(key) ?? routineOf(frame);
+    const child = parent.children.get(routine) ?? new Call(routine, parent);
+    this.routines.set(key, routine);
+    parent.children.set(routine, child);
+    return child;
+  }
 
   charge(call: Call, timeUs: number): void {
     this.charged.push(call);
     this.chargesUs.push(timeUs);
     call.selfUs += timeUs;
-    for (let at: Call | undefined = call; at; at = at.parent) at.totalUs += timeUs;
+    call.routine.selfUs += timeUs;
+    for (let at: Call | undefined = call; at; at = at.parent) {
+      at.totalUs += timeUs;
+      if (!at.isRecursive) at.routine.totalUs += timeUs;
+    }
+  }
+
+  /** Parents first. */
+  calls(): Call[] {
+    const calls = [this.root];
+    for (const call of calls) for (const child of call.children.values()) calls.push(child);
+    return calls;
+  }
+
+  /** By falling self time. */
+  hottest(): Routine[] {
+    return [...this.routines.values()].sort((a, b) => b.selfUs - a.selfUs);
   }
 }

@@ -4,7 +4,7 @@
 // running, else to the earlier one. Between two sleeping samples it is a burst that no sample saw,
 // and waits for the next running sample: bursts are hit in proportion to their length, so on average
 // each function gets its due.
-import { type CpuLog, type Method, readingAt } from './sampler.js';
+import type { CpuLog, SamplingSettings } from './sampler.js';
 
 /** Being sampled wakes a sleeper for a few tens of microseconds. That is not the program's time. */
 const WAKE_UP_US = 100;
@@ -13,19 +13,22 @@ const CARRY_INTERVALS = 50;
 /** V8 rounds its instants to whole microseconds. */
 const ROUNDING_US = 2;
 
-/** The thread's CPU clock and its state at a sample. */
-interface Observation {
-  readonly cpuUs: number;
-  readonly running: boolean;
+/** The index of the last reading at or before `timeUs`, or 0. */
+function readingAt({ timesUs }: CpuLog, timeUs: number): number {
+  let low = 0;
+  for (let high = timesUs.length - 1; low < high; ) {
+    const middle = (low + high + 1) >>> 1;
+    if (timesUs[middle] <= timeUs) low = middle;
+    else high = middle - 1;
+  }
+  return low;
 }
 
 /** Each sample has a reading of its own, taken just before it. */
-function signalObserver(log: CpuLog): (timeUs: number) => Observation {
-  return (timeUs) => {
-    const index = readingAt(log, timeUs + ROUNDING_US);
-    return { cpuUs: log.cpuUs[index], running: log.asleep[index] === 0 };
-  };
-}
+const signalObserver = (log: CpuLog) => (timeUs: number) => {
+  const index = readingAt(log, timeUs + ROUNDING_US);
+  return { cpuUs: log.cpuUs[index], running: log.asleep[index] === 0 };
+};
 
 function interpolateCpuUs(log: CpuLog, timeUs: number): number {
   const { timesUs, cpuUs } = log;
@@ -35,19 +38,13 @@ function interpolateCpuUs(log: CpuLog, timeUs: number): number {
   return cpuUs[index] + fraction * (cpuUs[index + 1] - cpuUs[index]);
 }
 
-function smallestStepUs({ cpuUs }: CpuLog): number {
-  let smallestUs = Infinity;
-  for (let i = 1; i < cpuUs.length; i++) {
-    if (cpuUs[i] > cpuUs[i - 1]) smallestUs = Math.min(smallestUs, cpuUs[i] - cpuUs[i - 1]);
-  }
-  return smallestUs;
-}
-
 /** A thread was running if its clock advanced both just before the sample and just after it. */
-function pollObserver(log: CpuLog, intervalUs: number): (timeUs: number) => Observation {
+function pollObserver(log: CpuLog, intervalUs: number) {
+  const stepsUs = log.cpuUs.map((us, i) => us - log.cpuUs[i - 1]).filter((us) => us > 0);
+  const tickUs = stepsUs.reduce((a, b) => Math.min(a, b), Infinity);
   // Some clocks advance only at the scheduler's tick, and the window must span one.
-  const windowUs = Math.max(Math.min(intervalUs, 1000), 1.5 * smallestStepUs(log));
-  return (timeUs) => {
+  const windowUs = Math.max(Math.min(intervalUs, 1000), 1.5 * tickUs);
+  return (timeUs: number) => {
     const cpuUs = interpolateCpuUs(log, timeUs);
     const beforeUs = cpuUs - interpolateCpuUs(log, timeUs - windowUs);
     const afterUs = interpolateCpuUs(log, timeUs + windowUs) - cpuUs;
@@ -56,16 +53,13 @@ function pollObserver(log: CpuLog, intervalUs: number): (timeUs: number) => Obse
 }
 
 /** Gives a weight to each of the samples, whose instants are `timesUs`, in order. */
-export function chargeCpuTime(
-  timesUs: readonly number[],
-  log: CpuLog,
-  { method, intervalUs }: { method: Method; intervalUs: number },
-) {
+export function chargeCpuTime(timesUs: readonly number[], log: CpuLog, settings: SamplingSettings) {
+  const { method, intervalUs } = settings;
   const observe = method === 'signal' ? signalObserver(log) : pollObserver(log, intervalUs);
   const weightsUs = new Float64Array(timesUs.length);
   let bursts: { timeUs: number; cpuUs: number }[] = [];
   let unseenUs = 0;
-  let previous: Observation = { cpuUs: log.cpuUs[0], running: false };
+  let previous = { cpuUs: log.cpuUs[0], running: false };
 
   for (const [index, timeUs] of timesUs.entries()) {
     const current = observe(timeUs);

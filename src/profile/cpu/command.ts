@@ -3,12 +3,13 @@ import { ForkmarkError, InvalidArgumentError, messageOf } from '../../base/error
 import { matchName } from '../../base/names.js';
 import { alignColumns } from '../../base/terminal-text.js';
 import type { BenchOptions } from '../../experiment/options.js';
-import { endLike, say } from '../launch/launch.js';
+import { say } from '../launch/launch.js';
+import { endLike } from '../launch/program.js';
 import { subjectOf } from '../workload.js';
 import { planOutput } from './outputs.js';
 import { recordCpuProfile } from './record.js';
 import { METHODS } from './sampler.js';
-import { SourceMaps } from './source-maps.js';
+import { followSourceMaps } from './source-maps.js';
 import { summaryTables } from './summary.js';
 
 export interface ProfileFlags {
@@ -31,19 +32,15 @@ export async function runProfile(what: string[] | BenchOptions, flags: ProfileFl
   const writers = flags.out.map(planOutput);
   const method =
     flags.method === undefined ? undefined : matchName('method', flags.method, METHODS);
-  const maps = new SourceMaps();
-  const options = { idle: flags.idle, method, intervalUs: parseIntervalUs(flags.interval), maps };
+  const settings = { idle: flags.idle, method, intervalUs: parseIntervalUs(flags.interval) };
   const subject = await subjectOf(what);
-  const run = await recordCpuProfile(subject, options);
-  [...run.warnings, ...maps.warnings].forEach(say);
+  const run = await recordCpuProfile(subject, 'inherit', settings, followSourceMaps(say));
+  run.warnings.forEach(say);
   try {
     if (run.isEmpty) {
-      const hint =
-        run.warnings.length > 0 ? '' : ' The command must run Node and keep NODE_OPTIONS.';
-      throw new ForkmarkError(
-        'ERR_NO_SAMPLES',
-        `No thread was sampled, so there is no profile.${hint}`,
-      );
+      const hint = run.warnings.length ? '' : ' The command must run Node and keep NODE_OPTIONS.';
+      const message = `No thread was sampled, so there is no profile.${hint}`;
+      throw new ForkmarkError('ERR_NO_SAMPLES', message);
     }
     // A trial that failed may not have got past its set-up.
     if (subject.isWorkload && run.status) return endLike(run);

@@ -6,52 +6,42 @@ import { messageOf } from '../../base/errors.js';
 import { nativeSystem } from '../../native/system.js';
 import type { ThreadId } from '../launch/folder.js';
 import { joinLaunch, TIMED_RUN } from '../launch/thread.js';
-import { type Sighting, Sightings, scanProcess } from './other-threads.js';
-import { nowUs, type Sampled, type SamplingSettings, startSampling } from './sampler.js';
+import { nowUs, type SamplingSettings, startSampling } from './sampler.js';
+import { processCpuUs, type Sighting, Sightings, scanProcess, seenNow } from './sightings.js';
 
-/** The CPU time that had been used by an instant. */
-interface Usage {
-  readonly atUs: number;
-  readonly threadUs: number;
-  readonly processUs: number;
-  readonly others: Sighting[];
-}
-
-export interface ThreadReport extends Sampled, ThreadId {
-  readonly tid: number;
-  readonly script: string;
-  /** Set if what came before was a workload's set-up. */
-  readonly start?: Usage;
-  readonly end: Usage;
-}
-
+export type ThreadReport = ReturnType<ReturnType<typeof profileThread>>;
 export type Report = ThreadReport | (ThreadId & { readonly failure: string });
 
-function profileThread({ settings, report, onEnd }: NonNullable<typeof thread>): void {
-  const script = basename(process.argv[1] ?? 'node');
-  const marks = new Sightings().observeMarks();
-  const stop = startSampling(settings);
-  const { threadId: osThreadId, threadCpuNs } = nativeSystem();
-  const usage = (): Usage => {
-    const others = [...marks.since(), ...scanProcess(process.pid)];
-    const { user, system } = process.cpuUsage();
-    return { atUs: nowUs(), threadUs: threadCpuNs() / 1000, processUs: user + system, others };
+/** Returns the function that stops. Its report has a `start` if what came before was a set-up. */
+function profileThread(settings: SamplingSettings) {
+  const [script, { pid }] = [basename(process.argv[1] ?? 'node'), process];
+  const marks = new Sightings();
+  marks.observeMarks();
+  const sampler = startSampling(settings);
+  const system = nativeSystem();
+  const tid = system.threadId();
+  const look = (): Sighting[] => {
+    const seen = [...marks.values(), ...scanProcess(pid)];
+    const own = { ...seenNow(pid), name: script };
+    seen.push({ ...own, kind: 'sampled', tid, cpuUs: system.threadCpuNs() / 1000 });
+    if (threadId === 0) seen.push({ ...own, kind: 'node', tid: 0, cpuUs: processCpuUs() });
+    return seen;
   };
-  let start: Usage | undefined;
+  let start: Sighting[] | undefined;
   subscribe(TIMED_RUN, () => {
-    start = usage();
+    start = look();
+    sampler.restart();
   });
-  onEnd(() => {
+  return () => {
     // The profiler's threads are seen while they live, and the time of the look is cut off.
-    const [stopUs, end] = [nowUs(), usage()];
-    const sampled = stop(start?.atUs, stopUs);
-    report({ ...sampled, pid: process.pid, tid: osThreadId(), threadId, script, start, end });
-  });
+    const [stopUs, end] = [nowUs(), look()];
+    return { ...sampler.stop(stopUs), pid, tid, threadId, script, start, end };
+  };
 }
 
 const thread = joinLaunch<SamplingSettings, Report>(__filename);
 try {
-  if (thread) profileThread(thread);
+  thread?.reportAtEnd(profileThread(thread.settings));
 } catch (thrown) {
   thread?.report({ pid: process.pid, threadId, failure: messageOf(thrown) });
 }

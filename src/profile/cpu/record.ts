@@ -1,22 +1,25 @@
 import type { StdioOptions } from 'node:child_process';
 import { describe } from '../../base/describe.js';
 import { UnsupportedError } from '../../base/errors.js';
+import { processUsage } from '../../measure/proc.js';
 import { sum } from '../../measure/statistics.js';
 import { groupBy } from '../../report/summary.js';
 import type { ThreadId } from '../launch/folder.js';
-import { launch, type Run, type Subject } from '../launch/launch.js';
-import { processCpu, type Sighting, Sightings } from './other-threads.js';
+import { launch, type Run } from '../launch/launch.js';
+import type { Subject } from '../workload.js';
 import type { Report, ThreadReport } from './preload.js';
-import { buildProfile, NOISE_US, threadName } from './profile.js';
+import { buildProfile, type Relocate, threadName, type Unsampled } from './profile.js';
 import { hasSignalMethod, type SamplingSettings } from './sampler.js';
-import type { SourceMaps } from './source-maps.js';
+import { type Sighting, Sightings } from './sightings.js';
 
+/** Less CPU time than this, where there are no stacks, is within the error of the accounts. */
+const NOISE_US = 20_000;
 /** A program other than Node that takes less than this is shown, but not warned of. */
 const NOTABLE_US = 200_000;
 
 const totalUs = (sightings: readonly Sighting[]) => sum(sightings.map(({ cpuUs }) => cpuUs));
 
-function warningsOf({ reports, unfinished }: Run<Report>, unsampled: Sighting[]): string[] {
+function warningsOf({ reports, unfinished }: Run<Report>, programs: Sighting[][]): string[] {
   const name = ({ threadId, pid }: ThreadId) => `${threadName(threadId)} of process ${pid}`;
   const lost = unfinished.map(
     (thread) =>
@@ -30,10 +33,9 @@ function warningsOf({ reports, unfinished }: Run<Report>, unsampled: Sighting[])
     return [`CPU time for ${name(report)} stops after ${minutes} minutes. Raise --interval.`];
   });
   const explained = new Set([...reports, ...unfinished].map(({ pid }) => pid));
-  const strangers = unsampled.filter(({ pid }) => !explained.has(pid));
-  const foreign = groupBy(strangers, (each) => each.name).flatMap((group) => {
-    const [program, us] = [group[0].name, totalUs(group)];
-    if (us < NOTABLE_US && !/^(node|MainThread)/.test(program)) return [];
+  const foreign = programs.flatMap((group) => {
+    const [program, us] = [group[0].name, totalUs(group.filter(({ pid }) => !explained.has(pid)))];
+    if (us === 0 || (us < NOTABLE_US && !/^(node|MainThread)/.test(program))) return [];
     return [
       `No samples from ${describe(program)}, which took ${Math.round(us / 1000)} ms of CPU: it is ` +
         'not Node, or its NODE_OPTIONS was replaced. Add to it, as in NODE_OPTIONS="$NODE_OPTIONS …".',
@@ -44,56 +46,61 @@ function warningsOf({ reports, unfinished }: Run<Report>, unsampled: Sighting[])
 
 /** Sorts out all that ran beside the sampled threads. `reapedUs` is the whole command's CPU time. */
 function accountFor(sightings: Sightings, reports: readonly ThreadReport[], reapedUs: number) {
-  for (const { end } of reports) sightings.add(end.others);
-  const start = reports.find((report) => report.start)?.start;
-  const seen = sightings.since(start?.atUs, start?.others);
-  const sampled = new Set(reports.map(({ pid }) => pid));
+  for (const { end } of reports) sightings.add(end);
+  const { start = [], log } = reports.find((report) => report.start) ?? {};
+  const [setUp, startUs] = [new Sightings().add(start), log?.timesUs[0] ?? 0];
+  const seen = [...sightings.values()]
+    .map((each) => ({ ...each, cpuUs: each.cpuUs - setUp.cpuUsOf(each) }))
+    .filter(({ atUs, cpuUs }) => atUs >= startUs && cpuUs > 0)
+    .sort((a, b) => a.name.localeCompare(b.name));
+  const all = (...kinds: Sighting['kind'][]) => seen.filter(({ kind }) => kinds.includes(kind));
   // A process counts either by its threads or as a whole.
-  const threads = seen.filter(
-    (each) => each.kind !== 'process' && (sampled.has(each.pid) || each.pid !== each.ownerPid),
+  const sampled = new Set(reports.map(({ pid }) => pid));
+  const processes = all('process').filter(({ pid }) => !sampled.has(pid));
+  const collectors = all('collector').filter(
+    ({ pid, ownerPid }) => sampled.has(pid) || pid !== ownerPid,
   );
-  const processes = seen.filter(({ kind, pid }) => kind === 'process' && !sampled.has(pid));
-  const unsampled = groupBy(processes, ({ name }) => name)
-    .filter((group) => totalUs(group) >= NOISE_US)
-    .flat();
-  const clones = threads.filter(({ pid }) => !sampled.has(pid));
-  const mains = reports.filter(({ threadId }) => threadId === 0);
-  const knownUs = sum(mains.map(({ end }) => end.processUs)) + totalUs([...clones, ...processes]);
+  const threads = all('sampled', 'collector', 'profiler');
+  const pools = all('node').map((whole) => {
+    const cpuUs = whole.cpuUs - totalUs(threads.filter(({ pid }) => pid === whole.pid));
+    return { ...whole, name: "thread pool and V8's threads", cpuUs };
+  });
+  const programs = groupBy(processes, ({ name }) => name).filter((own) => totalUs(own) >= NOISE_US);
+  const others: Unsampled[] = [
+    ...pools.filter(({ cpuUs }) => cpuUs >= NOISE_US),
+    ...collectors,
+    ...programs.flat().map((each) => ({ ...each, name: `not sampled: ${each.name}` })),
+  ];
   // Saving the samples and exiting are in `reapedUs` too, so only a large rest means anything.
+  const clones = collectors.filter(({ pid }) => !sampled.has(pid));
+  const knownUs = totalUs([...all('node'), ...clones, ...processes]);
   const cpuUs = reapedUs - knownUs;
-  const isLarge = start === undefined && cpuUs > Math.max(2 * NOTABLE_US, knownUs / 2);
-  const brief = { kind: 'process', name: 'brief processes', cpuUs, atUs: 0 } as const;
-  const rest = isLarge ? [{ ...brief, ownerPid: 0, pid: 0, tid: 0 }] : [];
-  return { unsampled, others: [...threads, ...unsampled, ...rest] };
+  if (setUp.size === 0 && cpuUs > Math.max(2 * NOTABLE_US, knownUs / 2)) {
+    others.push({ name: 'not sampled: brief processes', cpuUs, ownerPid: 0, pid: 0, tid: 0 });
+  }
+  return { programs, others };
 }
 
 /** Runs a command to its end, and profiles every Node thread that it starts. */
 export async function recordCpuProfile(
   { command, title }: Subject,
-  options: Partial<SamplingSettings> & { stdio?: StdioOptions; maps?: SourceMaps },
+  stdio: StdioOptions,
+  { method, intervalUs = 1000, idle }: Partial<SamplingSettings> = {},
+  relocate?: Relocate,
 ) {
-  const {
-    method = hasSignalMethod() ? 'signal' : 'poll',
-    intervalUs = 1000,
-    idle = false,
-  } = options;
   if (method === 'signal' && !hasSignalMethod()) {
     throw new UnsupportedError(
       "The signal method needs Linux's count of each thread's context switches. Use --method poll.",
     );
   }
-  const settings = { method, intervalUs, idle };
-  const [sightings, before] = [new Sightings(), processCpu(process.pid)];
-  const run = await launch<Report>(command, {
-    preload: require.resolve('./preload.js'),
-    settings,
-    stdio: options.stdio,
-    onStart: (pid) => sightings.watch(pid),
-  }).finally(() => sightings.stop());
-
+  const settings = { method: method ?? (hasSignalMethod() ? 'signal' : 'poll'), intervalUs, idle };
+  const [sightings, before] = [new Sightings(), processUsage()];
+  const preload = require.resolve('./preload.js');
+  const onStart = sightings.watch.bind(sightings);
+  const run = await launch<Report>(command, { preload, settings, stdio, onStart });
   const reports = run.reports.filter((report) => 'stacks' in report);
-  const reapedUs = processCpu(process.pid).reapedUs - before.reapedUs;
-  const { others, unsampled } = accountFor(sightings, reports, reapedUs);
-  const profile = buildProfile({ title, settings }, reports, others, options.maps);
-  return { ...run, profile, isEmpty: reports.length === 0, warnings: warningsOf(run, unsampled) };
+  const reapedUs = 1000 * (processUsage().reapedCpuMs - before.reapedCpuMs);
+  const { others, programs } = accountFor(sightings, reports, reapedUs);
+  const profile = buildProfile({ title, settings }, reports, others, relocate);
+  return { ...run, profile, isEmpty: reports.length === 0, warnings: warningsOf(run, programs) };
 }

@@ -4,13 +4,12 @@ import { loadAddon } from '../../native/addon.js';
 
 /** `signal` reads the clock in V8's own signal handler; `poll` reads it from another thread. */
 export const METHODS = ['signal', 'poll'] as const;
-export type Method = (typeof METHODS)[number];
 
 export interface SamplingSettings {
-  readonly method: Method;
+  readonly method: (typeof METHODS)[number];
   readonly intervalUs: number;
   /** Charge elapsed time, asleep or not. */
-  readonly idle: boolean;
+  readonly idle?: boolean;
 }
 
 /** Readings of a thread's CPU clock, in order of time. */
@@ -23,17 +22,9 @@ export interface CpuLog {
   readonly full: boolean;
 }
 
-export interface Sampled {
-  /** Its instants are on the log's clock, that of `process.hrtime`. */
-  readonly stacks: Profiler.Profile;
-  readonly log: CpuLog;
-  /** By script id, its `sourceMappingURL`. Only V8 knows that of code which a loader made. */
-  readonly mapLinks: ReadonlyMap<string, string>;
-}
-
 interface NativeSampler {
   hasSampleSignal(): boolean;
-  /** A period of 0 chooses the signal method. */
+  /** Drops any earlier log. A period of 0 chooses the signal method. */
   startCpuLog(pollPeriodUs: number): void;
   stopCpuLog(): CpuLog;
 }
@@ -43,17 +34,6 @@ export const hasSignalMethod = (): boolean => loadAddon<NativeSampler>().hasSamp
 // Taken now, because a test runner's fake timers may replace it.
 const hrtimeNs = process.hrtime.bigint;
 export const nowUs = (): number => Number(hrtimeNs() / 1000n);
-
-/** The index of the last reading at or before `timeUs`, or 0. */
-export function readingAt({ timesUs }: CpuLog, timeUs: number): number {
-  let low = 0;
-  for (let high = timesUs.length - 1; low < high; ) {
-    const middle = (low + high + 1) >>> 1;
-    if (timesUs[middle] <= timeUs) low = middle;
-    else high = middle - 1;
-  }
-  return low;
-}
 
 /** A session on its own thread answers before `post` returns. */
 function call(session: Session, method: string, params: object = {}) {
@@ -71,7 +51,7 @@ function call(session: Session, method: string, params: object = {}) {
  * Call this before anything loads the addon. All Node-API functions share one entry point, so V8 would
  * give all their time to one of those that exist now. With none, it goes to each one's caller.
  *
- * Returns the function that stops sampling, and keeps what lies between two instants.
+ * The samples that count lie between the log's start and `toUs`, on the clock of `nowUs`.
  */
 export function startSampling({ method, intervalUs }: SamplingSettings) {
   const session: Session = new (require('node:inspector').Session)();
@@ -80,13 +60,15 @@ export function startSampling({ method, intervalUs }: SamplingSettings) {
   call(session, 'Profiler.setSamplingInterval', { interval: intervalUs });
   const start = call(session, 'Profiler.start');
   const native = loadAddon<NativeSampler>();
-  native.startCpuLog(method === 'poll' ? intervalUs / 2 : 0);
+  const restart = () => native.startCpuLog(method === 'poll' ? intervalUs / 2 : 0);
+  restart();
 
-  return (fromUs: number | undefined, toUs: number): Sampled => {
-    const whole = native.stopCpuLog();
-    const stop = call(session, 'Profiler.stop');
-    const { profile } = stop.result as Profiler.StopReturnType;
+  function stop(toUs: number) {
+    const log = native.stopCpuLog();
+    const end = call(session, 'Profiler.stop');
+    const { profile } = end.result as Profiler.StopReturnType;
     const sampledIds = new Set(profile.nodes.map(({ callFrame }) => callFrame.scriptId));
+    // Only V8 knows the `sourceMappingURL` of code which a loader made.
     const mapLinks = new Map<string, string>();
     session.on('Debugger.scriptParsed', ({ params: { scriptId, sourceMapURL = '' } }) => {
       if (sampledIds.has(scriptId)) mapLinks.set(scriptId, sourceMapURL);
@@ -94,14 +76,10 @@ export function startSampling({ method, intervalUs }: SamplingSettings) {
     session.post('Debugger.enable');
     session.disconnect();
     // V8's clock is usually ours. If not, the least shift that puts each end inside its call is used.
-    const leastUs = Math.max(start.beforeUs - profile.startTime, stop.beforeUs - profile.endTime);
-    const mostUs = Math.min(start.afterUs - profile.startTime, stop.afterUs - profile.endTime);
-    const shiftUs = Math.min(Math.max(0, leastUs), mostUs);
-    profile.startTime += shiftUs;
-    profile.endTime = toUs;
-    const first = readingAt(whole, fromUs ?? 0);
-    const [timesUs, cpuUs] = [whole.timesUs.subarray(first), whole.cpuUs.subarray(first)];
-    const log = { timesUs, cpuUs, asleep: whole.asleep.subarray(first), full: whole.full };
-    return { stacks: profile, log, mapLinks };
-  };
+    const leastUs = Math.max(start.beforeUs - profile.startTime, end.beforeUs - profile.endTime);
+    const mostUs = Math.min(start.afterUs - profile.startTime, end.afterUs - profile.endTime);
+    const startTime = profile.startTime + Math.min(Math.max(0, leastUs), mostUs);
+    return { stacks: { ...profile, startTime, endTime: toUs }, log, mapLinks };
+  }
+  return { restart, stop };
 }

@@ -2,12 +2,11 @@
 import { readFileSync } from 'node:fs';
 import { SourceMap, type SourceMapping } from 'node:module';
 import { fileURLToPath } from 'node:url';
-import { messageOf } from '../../base/errors.js';
+import { messageOf, orElse } from '../../base/errors.js';
 import { readText } from '../../base/text.js';
-import { orElse } from '../launch/folder.js';
 import type { Frame } from './call-tree.js';
 
-type Lookup = (line: number, column: number) => Partial<SourceMapping & { name: string }>;
+type Entry = Partial<SourceMapping & { name: string }>;
 
 /** For a script that V8 had dropped by the end of the run. */
 function linkInFile(url: string): string | undefined {
@@ -15,7 +14,7 @@ function linkInFile(url: string): string | undefined {
   return [...text.matchAll(/^\/\/[#@] sourceMappingURL=(\S+)/gm)].at(-1)?.[1];
 }
 
-function openMap(scriptUrl: string, link: string): Lookup {
+function openMap(scriptUrl: string, link: string) {
   const [prefix, base64] = /^data:[^,]*?(;base64)?,/.exec(link) ?? [];
   const base = prefix ? scriptUrl : new URL(link, scriptUrl);
   const data = link.slice(prefix?.length);
@@ -23,46 +22,40 @@ function openMap(scriptUrl: string, link: string): Lookup {
   const payload = JSON.parse(prefix ? inline() : readText(fileURLToPath(base)));
   const root = payload.sourceRoot?.replace(/[^/]$/, '$&/') ?? '';
   const map = new SourceMap(payload);
-  return (line, column) => {
-    const entry: ReturnType<Lookup> = map.findEntry(line, column);
-    if (entry.generatedLine !== line || !entry.originalSource) return {};
-    const source = root + entry.originalSource;
-    return { ...entry, originalSource: orElse(source, () => new URL(source, base).href) };
-  };
-}
-
-export class SourceMaps {
-  readonly warnings: string[] = [];
-  private readonly maps = new Map<string, Lookup | null>();
-
-  /** `link` is what V8 read in the script's `sourceMappingURL`: empty if it has none. */
-  original(frame: Frame, link: string | undefined): Frame {
-    const { functionName, url, lineNumber, columnNumber } = frame;
-    if (!this.maps.has(url)) this.maps.set(url, this.open(url, link ?? linkInFile(url)));
-    const lookUp = this.maps.get(url);
-    const place = lookUp?.(lineNumber, columnNumber);
-    if (place?.originalSource === undefined) return frame;
+  return (frame: Frame): Frame => {
+    const { functionName, lineNumber, columnNumber } = frame;
+    const place: Entry = map.findEntry(lineNumber, columnNumber);
+    if (place.generatedLine !== lineNumber || !place.originalSource) return frame;
     // V8 points at the parameters. Only a name that ends there is the function's own.
     const nameColumn = columnNumber - functionName.length;
-    const named = functionName === '' ? undefined : lookUp?.(lineNumber, nameColumn);
+    const named: Entry = functionName === '' ? {} : map.findEntry(lineNumber, nameColumn);
+    const isOwn = named.generatedLine === lineNumber && named.generatedColumn === nameColumn;
+    const source = root + place.originalSource;
     return {
       ...frame,
-      functionName: (named?.generatedColumn === nameColumn && named.name) || functionName,
-      url: place.originalSource,
+      functionName: (isOwn && named.name) || functionName,
+      url: orElse(source, () => new URL(source, base).href),
       lineNumber: place.originalLine ?? -1,
       columnNumber: place.originalColumn ?? -1,
     };
-  }
+  };
+}
 
-  private open(url: string, link: string | undefined): Lookup | null {
+/** In the function returned, `link` is what V8 read in `sourceMappingURL`: empty if there is none. */
+export function followSourceMaps(warn: (warning: string) => void) {
+  const maps = new Map<string, ReturnType<typeof openMap> | null>();
+  const open = (url: string, link = linkInFile(url)) => {
     try {
       return link ? openMap(url, link) : null;
     } catch (thrown) {
       // Many packages are published without the maps that they name.
-      if (!url.includes('/node_modules/')) {
-        this.warnings.push(`The source map of ${url} is not used: ${messageOf(thrown)}`);
-      }
+      if (!url.includes('/node_modules/'))
+        warn(`The source map of ${url} is not used: ${messageOf(thrown)}`);
       return null;
     }
-  }
+  };
+  return (frame: Frame, link: string | undefined): Frame => {
+    if (!maps.has(frame.url)) maps.set(frame.url, open(frame.url, link));
+    return maps.get(frame.url)?.(frame) ?? frame;
+  };
 }

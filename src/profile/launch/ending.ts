@@ -1,9 +1,9 @@
 // Every way in which a thread can end and still be given a moment: its `exit` event, the exit of its
 // parent, `terminate()`, and a signal that the program does not handle.
-
-import { syncBuiltinESMExports } from 'node:module';
+import { subscribe } from 'node:diagnostics_channel';
 import { constants } from 'node:os';
-import { isMainThread, threadId, Worker, type WorkerOptions } from 'node:worker_threads';
+import { isMainThread, threadId, Worker } from 'node:worker_threads';
+import { before, replaceMethod } from '../../base/intercept.js';
 import { loadAddon } from '../../native/addon.js';
 
 interface NativeFinisher {
@@ -26,65 +26,35 @@ const finishers: (() => void)[] = [];
 function finishOnSignals(native: NativeFinisher): void {
   for (const signal of DELAYED_SIGNALS.filter((name) => name in constants.signals)) {
     const number = constants.signals[signal];
-    const delayUnlessHandled = (event: string | symbol): void => {
-      if (event === signal && process.listenerCount(signal) === 0) native.finishOnSignal(number);
-    };
-    delayUnlessHandled(signal);
-    process.on('removeListener', delayUnlessHandled);
-    process.on('newListener', (event: string | symbol) => {
-      if (event === signal) native.leaveSignal(number);
-    });
+    const delayUnlessHandled = () => process.listenerCount(signal) || native.finishOnSignal(number);
+    delayUnlessHandled();
+    process.on('removeListener', (event) => event === signal && delayUnlessHandled());
+    process.on('newListener', (event) => event === signal && native.leaveSignal(number));
   }
   // A program that kills itself does not get to its next line.
-  process.kill = new Proxy(process.kill, {
-    apply(kill, self, args) {
-      const sent = Reflect.apply(kill, self, args);
-      native.finishIfDying();
-      return sent;
-    },
+  replaceMethod(process, 'kill', (kill) => (pid, signal) => {
+    const sent = kill.call(process, pid, signal);
+    native.finishIfDying();
+    return sent;
   });
 }
 
-type Create = (options?: WorkerOptions) => Worker;
-
-/** Lets `create` stand between the program and every `new Worker`, subclasses included. */
-export function interceptWorkers(
-  create: (options: WorkerOptions | undefined, proceed: Create) => Worker,
-) {
-  const threads: { Worker: typeof Worker } = require('node:worker_threads');
-  threads.Worker = new Proxy(threads.Worker, {
-    construct: (target, [file, options], newTarget) =>
-      create(options, (chosen) => Reflect.construct(target, [file, chosen], newTarget)),
-  });
-  syncBuiltinESMExports();
-}
-
-function watchForTheEnd(): void {
+export function onThreadEnd(finish: () => void): void {
+  if (finishers.push(finish) > 1) return;
   const native = loadAddon<NativeFinisher>();
   const childIds: number[] = [];
-  interceptWorkers((options, proceed) => {
-    const worker = proceed(options);
-    childIds.push(worker.threadId);
-    return worker;
-  });
+  subscribe('worker_threads', (event) =>
+    childIds.push((event as { worker: Worker }).worker.threadId),
+  );
   native.setFinisher(threadId, () => {
     try {
-      for (const finish of finishers) finish();
+      for (const each of finishers) each();
     } finally {
       if (isMainThread) native.finishAllWorkers();
       else native.finishThreads(childIds);
     }
   });
   process.on('exit', () => native.finishThisThread());
-  Worker.prototype.terminate = new Proxy(Worker.prototype.terminate, {
-    apply(terminate, worker: Worker, args) {
-      native.finishThreads([worker.threadId]);
-      return Reflect.apply(terminate, worker, args);
-    },
-  });
+  before(Worker.prototype, ['terminate'], (worker) => native.finishThreads([worker.threadId]));
   if (isMainThread) finishOnSignals(native);
-}
-
-export function onThreadEnd(finish: () => void): void {
-  if (finishers.push(finish) === 1) watchForTheEnd();
 }

@@ -25,7 +25,7 @@ export class SignalRelay {
 
   relayTo(program: ChildProcess): void {
     // On Windows every process of a console gets its Ctrl-C, and no other signal can be caught.
-    if (process.platform === 'win32' || program.pid === undefined) return;
+    if (process.platform === 'win32') return;
     this.#program = program;
     this.#dismissWitness = postGuard('kill -9 "$1"', `${program.pid}`);
   }

@@ -2,9 +2,7 @@
 const byId = (id) => document.getElementById(id);
 const add = (parent, tag, properties) =>
   parent.appendChild(Object.assign(document.createElement(tag), properties));
-const { title, about, root, tables } = JSON.parse(byId('profile').textContent);
-document.title = document.querySelector('h1').textContent = title;
-byId('about').textContent = about;
+const { root, tables } = JSON.parse(byId('profile').textContent);
 
 const COLOURS = {
   'your code': '#f6ae5c',

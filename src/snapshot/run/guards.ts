@@ -1,5 +1,6 @@
 // Names what cannot work in a clone when it is used. Otherwise the function would wait for an answer
 // that never comes, or lose a message without a word.
+import { before } from '../../base/intercept.js';
 import { nativeRun } from '../../native/run.js';
 import { realProcess } from './realm.js';
 
@@ -25,17 +26,6 @@ export function guardedModules(): Modules {
     diagnostics: require('node:diagnostics_channel'),
   };
   return modules;
-}
-
-function before(owner: object, methods: string[], check: (self: object) => void): void {
-  for (const method of methods) {
-    const original: unknown = Reflect.get(owner, method);
-    if (typeof original !== 'function') continue;
-    Reflect.set(owner, method, function (this: object, ...values: unknown[]) {
-      check(this);
-      return original.apply(this, values);
-    });
-  }
 }
 
 type Handle = { readonly fd?: number } | null | undefined;

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
+import { busyThreads } from '../../../dist/profile/causal/diagnosis.js';
 import { recordCausalProfile } from '../../../dist/profile/causal/record.js';
-import { busyThreads } from '../../../dist/profile/causal/runner.js';
 import { concurrent } from '../../support/heaps.mjs';
 import { node, root, useSandbox } from '../sandbox.mjs';
 
@@ -22,11 +22,7 @@ describe('forkmark causal', () => {
   const record = (source, only) =>
     recordCausalProfile(
       { command: [node, sandbox.write('app.cjs', source)] },
-      {
-        schedule: { percents: [50], experimentMs: 2, seed: 1 },
-        only,
-        functions: 0,
-      },
+      { percents: [50], experimentMs: 2, seed: 1, only, functions: 0 },
     );
   const delaysAt = (percent, { experiments }) =>
     experiments.filter((each) => each.percent === percent).map(({ delayNs }) => delayNs);

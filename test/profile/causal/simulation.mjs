@@ -1,6 +1,6 @@
 // The real profiler, on a clock that only the test moves. The test's own code is one thread, which
 // may pause. Any other thread is a chain of scheduled events, and must never need to.
-import { Board, nativeCausal } from '../../../dist/profile/causal/inside/books.js';
+import { createBoard, nativeCausal } from '../../../dist/profile/causal/inside/books.js';
 import { ThreadProfiler } from '../../../dist/profile/causal/inside/thread-profiler.js';
 import { rank } from '../../../dist/profile/causal/ranking.js';
 
@@ -10,11 +10,11 @@ export class Simulation {
   nowNs = 1000 * MS;
   reports = [];
   books = nativeCausal().openCausalBooks('private');
-  #board = new Board();
+  #board = createBoard();
   #events = [];
 
   constructor({ percents = [25, 50, 75, 100], overshootNs = 0, only = [], fixed } = {}) {
-    this.settings = { schedule: { percents, experimentMs: 200, seed: 1 }, only, fixed };
+    this.settings = { percents, experimentMs: 200, seed: 1, only, fixed };
     this.overshootNs = overshootNs;
   }
 
@@ -25,7 +25,6 @@ export class Simulation {
       board: this.#board,
       clock: { nowNs: () => this.nowNs, cpuNs: () => this.nowNs, pause, idleNs },
       settings: this.settings,
-      functionNames: [],
       report: (report) => this.reports.push(report),
     });
   }

@@ -134,7 +134,7 @@ describe('virtual speed-ups, on a simulated clock', () => {
       thread.cycleEnded(null, { startedAtMs: 0, endedAtMs: 200 });
     }, 30);
     assert.deepEqual(gains, { mark: [10, 20, 30, 40] });
-    assert.ok(simulation.experiments.every(({ visits }) => visits.get('step') === 300));
+    assert.ok(simulation.experiments.every(({ counts: [step] }) => step.visits === 300));
   });
 
   it('leaves out candidates that `only` does not name', () => {

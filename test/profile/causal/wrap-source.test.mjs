@@ -10,8 +10,7 @@ function wrap(marked) {
     .flatMap((line, lineNumber) =>
       [...line.matchAll(/@/g)].map(({ index }, n) => ({ lineNumber, columnNumber: index - n })),
     );
-  const nodes = places.map((place) => source.wrappableAt(place));
-  return nodes.includes(undefined) ? undefined : source.wrap(new Map(nodes.map((n, i) => [n, i])));
+  return source.wrap(places.map((place, index) => [place, index]));
 }
 
 function run(text) {
@@ -45,12 +44,12 @@ describe('wrapping functions in source text', () => {
 
   it('leaves alone what does not run in one go, and the top level', () => {
     for (const marked of ['async function f@() {}', 'function* f@() {}', '@function f() {}']) {
-      assert.equal(wrap(marked), undefined);
+      assert.equal(wrap(marked), null);
     }
   });
 
   it('refuses a body that would not be valid in a block, and text that is no JavaScript', () => {
     assert.equal(wrap('function f@() { var g; function g() {} }'), null);
-    assert.equal(wrap('function f@(a: number) {}'), undefined);
+    assert.equal(wrap('function f@(a: number) {}'), null);
   });
 });

@@ -3,7 +3,6 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { planOutput } from '../../../dist/profile/cpu/outputs.js';
 import { buildProfile } from '../../../dist/profile/cpu/profile.js';
-import { hottestFunctions } from '../../../dist/profile/cpu/summary.js';
 import { node, useSandbox } from '../sandbox.mjs';
 import { profiling } from './programs.mjs';
 
@@ -24,7 +23,7 @@ function smallProfile() {
   const report = {
     ...{ pid: 7, tid: 7, threadId: 0, script: 'app.js' },
     stacks: { nodes, samples, startTime: 0, endTime: 40_000, timeDeltas: samples.map(() => 1000) },
-    end: { threadUs: 40_000, processUs: 40_000 },
+    mapLinks: new Map(),
     log: { timesUs, cpuUs: timesUs, asleep: timesUs.map(() => 0) },
   };
   const clone = (pid) => ({ name: 'forkmark-clone', ownerPid: 7, pid, tid: pid, cpuUs: 5000 });
@@ -76,8 +75,8 @@ describe('profile outputs', () => {
   });
 
   it('counts a recursive function once', () => {
-    const [{ functionName, selfUs, totalUs }] = hottestFunctions(smallProfile());
-    assert.deepEqual([functionName, selfUs, totalUs], ['walk', 30_000, 30_000]);
+    const [{ name, selfUs, totalUs }] = smallProfile().tree.hottest();
+    assert.deepEqual([name, selfUs, totalUs], ['walk', 30_000, 30_000]);
   });
 
   it('draws a flame graph offline that zooms and searches, with names as text', async function () {

@@ -1,7 +1,6 @@
 // The state that a process's threads share: native books (see native/profile/delay_ledger.h for the
 // arithmetic), and a board in shared memory for what must be cheap to read.
 import { loadAddon } from '../../../native/addon.js';
-import type { Requests } from '../protocol.js';
 
 export interface Account {
   /** Books the time up to now, notes which candidate runs from now on, and returns what is owed. */
@@ -10,6 +9,9 @@ export interface Account {
 }
 
 export type NameList = 'candidates' | 'throughput points' | 'latency points';
+
+/** So far. `inFlightNs` is virtual time, summed over the requests. */
+type Requests = Record<'arrivals' | 'departures' | 'inFlightNs', number>;
 
 export interface Books {
   openAccount(nowNs: number): Account;
@@ -28,7 +30,7 @@ export interface Books {
 
 interface NativeCausal {
   openCausalBooks(scope: 'process' | 'private'): Books;
-  /** Returns early from a long pause. */
+  /** It may return late, and returns early from a long pause. */
   causalPause(ns: number): void;
 }
 
@@ -37,39 +39,25 @@ export const nativeCausal = (): NativeCausal => loadAddon<NativeCausal>();
 export const NONE = -1;
 /** Of each list of names. */
 export const CAPACITY = 256;
+/** What is written all the time keeps this far from what is read as often. */
+const CACHE_LINE_BYTES = 128;
 
-export class Board {
+const shared = (bytes: number) => new SharedArrayBuffer(bytes);
+
+export type Board = ReturnType<typeof createBoard>;
+
+export const createBoard = () => ({
   /** The id of the candidate that is being sped up. */
-  readonly selected: Int32Array;
-  /** Held to change `state` and `atStart`. */
-  readonly lock: Int32Array;
-  /** By throughput point. The counts wrap around. */
-  readonly visits: Uint32Array;
+  selected: new Int32Array(shared(4)).fill(NONE),
+  /** Held to change `state` and `requests`. */
+  lock: new Int32Array(shared(4)),
   /** The conductor's variables. */
-  readonly state: Float64Array;
-  /** Each point's counts when the experiment began. */
-  readonly atStart: Float64Array;
-
-  /** Without a buffer, makes the process's board. */
-  constructor(readonly buffer = Board.blank()) {
-    // `visits` is written all the time, so it keeps off the cache lines of what is read as often.
-    this.selected = new Int32Array(buffer, 0, 1);
-    this.lock = new Int32Array(buffer, 4, 1);
-    this.state = new Float64Array(buffer, 8, 15);
-    this.visits = new Uint32Array(buffer, 256, CAPACITY);
-    this.atStart = new Float64Array(buffer, 256 + 4 * CAPACITY, 4 * CAPACITY);
-  }
-
-  private static blank(): SharedArrayBuffer {
-    const buffer = new SharedArrayBuffer(256 + (4 + 4 * 8) * CAPACITY);
-    new Int32Array(buffer)[0] = NONE;
-    return buffer;
-  }
-}
+  state: new Float64Array(shared(CACHE_LINE_BYTES)),
+  /** By throughput point, since the stage began. */
+  visits: new Uint32Array(shared(CACHE_LINE_BYTES + 4 * CAPACITY), CACHE_LINE_BYTES),
+  /** By latency point, its three counts when the stage began. */
+  requests: new Float64Array(shared(3 * 8 * CAPACITY)),
+});
 
 /** As they were before the profiler wrapped them for the program. */
-export const plainAtomics = {
-  add: Atomics.add,
-  store: Atomics.store,
-  compareExchange: Atomics.compareExchange,
-};
+export const plainAtomics = { add: Atomics.add, exchange: Atomics.exchange };

@@ -3,15 +3,10 @@
 //
 // Each experiment has two stages. First queues and the collector's pacer settle to the new speeds,
 // and then it is measured. While a heap is collecting, each stage ends with a cycle.
-import {
-  type CandidateKey,
-  type Experiment,
-  LEAST_VISITS,
-  type Requests,
-  type Schedule,
-} from '../protocol.js';
+import { type Count, LEAST_VISITS } from '../protocol.js';
 import { planRound } from '../rounds.js';
-import { type Board, type Books, CAPACITY, plainAtomics } from './books.js';
+import { CAPACITY, NONE, plainAtomics } from './books.js';
+import type { Surroundings } from './thread-profiler.js';
 
 /** Indices into `board.state`. All start at 0. */
 const enum At {
@@ -44,128 +39,88 @@ const SETTLING_SHARE = 0.25;
 const CYCLE_PATIENCE = 3;
 const LONGEST_CYCLE_WAIT_NS = 10e9;
 
-export class Conductor {
-  private readonly state: Float64Array;
-
-  constructor(
-    private readonly books: Books,
-    private readonly board: Board,
-    private readonly schedule: Schedule,
-    private readonly publish: (experiment: Experiment) => void,
-  ) {
-    this.state = board.state;
+export function createConductor({ books, board, clock, settings, report }: Surroundings) {
+  const { state } = board;
+  const { fixed, percents, seed } = settings;
+  if (fixed && board.selected[0] === NONE) {
+    select(clock.nowNs(), books.intern('candidates', fixed.candidate, CAPACITY), fixed.percent);
   }
 
-  /** After a visit to a point, by a thread that owes nothing. */
-  visited(nowNs: number): void {
-    // Threads may lose one another's counts. That only makes an experiment a visit longer.
-    if (this.state[At.Visits] < LEAST_VISITS) this.state[At.Visits]++;
-    if (!this.isDue(nowNs) || plainAtomics.compareExchange(this.board.lock, 0, 0, 1) !== 0) return;
-    try {
-      if (this.isDue(nowNs)) this.moveOn(nowNs);
-    } finally {
-      plainAtomics.store(this.board.lock, 0, 0);
-    }
-  }
-
-  cycleEnded(nowNs: number, lengthNs: number): void {
-    const { state } = this;
-    state[At.CycleGapNs] = state[At.CycleEndNs] === 0 ? lengthNs : nowNs - state[At.CycleEndNs];
-    state[At.CycleEndNs] = nowNs;
-  }
-
-  select(nowNs: number, candidate: number, percent: number): void {
-    this.books.select(nowNs, candidate, percent);
-    this.board.selected[0] = candidate;
-    this.state[At.Percent] = percent;
-  }
-
-  private isDue(nowNs: number): boolean {
-    const { state } = this;
-    if (nowNs < state[At.DueNs]) return false;
-    if (state[At.Stage] === Stage.Measuring && state[At.Visits] < LEAST_VISITS) return false;
-    const patienceNs = Math.min(CYCLE_PATIENCE * state[At.CycleGapNs], LONGEST_CYCLE_WAIT_NS);
-    return state[At.CycleEndNs] >= state[At.DueNs] || nowNs - state[At.CycleEndNs] > patienceNs;
-  }
-
-  private moveOn(nowNs: number): void {
-    const stage = this.state[At.Stage];
-    if (stage === Stage.Settling) {
-      this.startMeasuring(nowNs);
-      this.enter(Stage.Measuring, nowNs + this.lengthNs());
-      return;
-    }
-    if (stage === Stage.Measuring) this.publish(this.result(nowNs));
-    if (stage !== Stage.Unstarted && this.selectNext(nowNs)) {
-      this.enter(Stage.Settling, nowNs + SETTLING_SHARE * this.lengthNs());
-    } else {
-      this.enter(Stage.WarmingUp, nowNs + WARM_UP_NS);
-    }
-  }
-
-  private enter(stage: Stage, dueNs: number): void {
-    this.state[At.Stage] = stage;
-    this.state[At.DueNs] = dueNs;
-    this.state[At.Visits] = 0;
-  }
-
-  private lengthNs(): number {
-    const growingMs = FIRST_EXPERIMENT_MS * 2 ** (this.state[At.Round] - 1);
-    return 1e6 * Math.min(growingMs, this.schedule.experimentMs);
+  function select(nowNs: number, candidate: number, percent: number): void {
+    books.select(nowNs, candidate, percent);
+    board.selected[0] = candidate;
+    state[At.Percent] = percent;
   }
 
   /** False while the program has run no candidate. One that turns up later joins the next round. */
-  private selectNext(nowNs: number): boolean {
-    const { state, schedule } = this;
-    const plan = () =>
-      planRound(state[At.RoundSize], schedule.percents, schedule.seed * 2 ** 20 + state[At.Round]);
+  function selectNext(nowNs: number): boolean {
+    const plan = () => planRound(state[At.RoundSize], percents, seed * 2 ** 20 + state[At.Round]);
     if (state[At.Place] >= plan().length) {
-      state[At.RoundSize] = this.books.names('candidates').length;
+      state[At.RoundSize] = books.names('candidates').length;
       if (state[At.RoundSize] === 0) return false;
       state[At.Round]++;
       state[At.Place] = 0;
     }
     const { id, percent } = plan()[state[At.Place]++];
-    this.select(nowNs, id, percent);
+    select(nowNs, id, percent);
     return true;
   }
 
-  private startMeasuring(nowNs: number): void {
-    const { books, board, state } = this;
-    state[At.StartNs] = nowNs;
-    state[At.StartDelayNs] = books.totalNs(nowNs);
-    board.atStart.set(board.visits);
-    for (const point of books.names('latency points').keys()) {
-      const requests = books.requests(point, nowNs - state[At.StartDelayNs]);
-      const { arrivals, departures, inFlightNs } = requests;
-      board.atStart.set([arrivals, departures, inFlightNs], CAPACITY + 3 * point);
-    }
-  }
-
-  private requestsSinceStart(point: number, virtualNs: number): Requests {
-    const [arrivals, departures, inFlightNs] = this.board.atStart.subarray(CAPACITY + 3 * point);
-    const now = this.books.requests(point, virtualNs);
-    return {
-      arrivals: now.arrivals - arrivals,
-      departures: now.departures - departures,
-      inFlightNs: now.inFlightNs - inFlightNs,
-    };
-  }
-
-  private result(nowNs: number): Experiment {
-    const { books, board, state } = this;
+  /** Returns what the stage saw, and counts afresh. */
+  function endStage(nowNs: number) {
     const totalNs = books.totalNs(nowNs);
     const delayNs = totalNs - state[At.StartDelayNs];
-    const visitsOf = (point: number) => (board.visits[point] - board.atStart[point]) >>> 0;
-    const requestsOf = (point: number) => this.requestsSinceStart(point, nowNs - totalNs);
-    return {
-      candidate: books.names('candidates')[board.selected[0]] as CandidateKey,
-      percent: state[At.Percent],
-      round: `${this.schedule.seed}.${process.pid}.${state[At.Round]}`,
-      durationNs: Math.max(0, nowNs - state[At.StartNs] - delayNs),
-      delayNs,
-      visits: new Map(books.names('throughput points').map((name, id) => [name, visitsOf(id)])),
-      requests: new Map(books.names('latency points').map((name, id) => [name, requestsOf(id)])),
-    };
+    const durationNs = Math.max(0, nowNs - state[At.StartNs] - delayNs);
+    [state[At.StartNs], state[At.StartDelayNs], state[At.Visits]] = [nowNs, totalNs, 0];
+    const counts = books.names('throughput points').map((point, id): Count => {
+      return { point, timeNs: durationNs, visits: plainAtomics.exchange(board.visits, id, 0) };
+    });
+    for (const [id, point] of books.names('latency points').entries()) {
+      const now = books.requests(id, nowNs - totalNs);
+      const totals = [now.inFlightNs, now.arrivals, now.departures];
+      const [timeNs, visits, departures] = totals.map((n, i) => n - board.requests[3 * id + i]);
+      board.requests.set(totals, 3 * id);
+      counts.push({ point, timeNs, visits, departures });
+    }
+    const round = `${seed}.${process.pid}.${state[At.Round]}`;
+    const candidate = books.names('candidates')[board.selected[0]];
+    return { candidate, percent: state[At.Percent], round, durationNs, delayNs, counts };
   }
+
+  function nextStage(nowNs: number): [Stage, lengthNs: number] {
+    const [stage, experiment] = [state[At.Stage], endStage(nowNs)];
+    const lengthNs = () =>
+      1e6 * Math.min(FIRST_EXPERIMENT_MS * 2 ** (state[At.Round] - 1), settings.experimentMs);
+    if (stage === Stage.Settling) return [Stage.Measuring, lengthNs()];
+    if (stage === Stage.Measuring) report({ experiment });
+    if (stage === Stage.Unstarted || !selectNext(nowNs)) return [Stage.WarmingUp, WARM_UP_NS];
+    return [Stage.Settling, SETTLING_SHARE * lengthNs()];
+  }
+
+  function isDue(nowNs: number): boolean {
+    if (fixed || nowNs < state[At.DueNs]) return false;
+    if (state[At.Stage] === Stage.Measuring && state[At.Visits] < LEAST_VISITS) return false;
+    const patienceNs = Math.min(CYCLE_PATIENCE * state[At.CycleGapNs], LONGEST_CYCLE_WAIT_NS);
+    return state[At.CycleEndNs] >= state[At.DueNs] || nowNs - state[At.CycleEndNs] > patienceNs;
+  }
+
+  return {
+    /** After a visit to a point, by a thread that owes nothing. */
+    visited(nowNs: number): void {
+      // Threads may lose one another's counts. That only makes an experiment a visit longer.
+      if (state[At.Visits] < LEAST_VISITS) state[At.Visits]++;
+      if (!isDue(nowNs) || plainAtomics.exchange(board.lock, 0, 1) === 1) return;
+      try {
+        if (!isDue(nowNs)) return;
+        const [stage, lengthNs] = nextStage(nowNs);
+        [state[At.Stage], state[At.DueNs]] = [stage, nowNs + lengthNs];
+      } finally {
+        plainAtomics.exchange(board.lock, 0, 0);
+      }
+    },
+    cycleEnded(nowNs: number, lengthNs: number): void {
+      state[At.CycleGapNs] = state[At.CycleEndNs] === 0 ? lengthNs : nowNs - state[At.CycleEndNs];
+      state[At.CycleEndNs] = nowNs;
+    },
+  };
 }

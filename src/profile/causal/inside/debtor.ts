@@ -1,39 +1,28 @@
 // One JavaScript thread's part in a virtual speed-up: it earns delay inside the selected candidate,
 // and pays for the others' before it does anything that they can see.
-import { type Account, type Board, CAPACITY, NONE } from './books.js';
-import { Throttle } from './throttle.js';
-
-export interface Clock {
-  nowNs(): number;
-  /** This thread's CPU time. */
-  cpuNs(): number;
-  /** It may return early or late. */
-  pause(ns: number): void;
-  /** The time for which this thread's event loop has slept. */
-  idleNs(): number;
-}
+import { CAPACITY, NONE } from './books.js';
+import type { Surroundings } from './thread-profiler.js';
 
 const SMALLEST_DEBT_NS = 5000;
 /** At a speed-up of 100% a debt lasts as long as the selected code runs, which may be for ever. */
 const PATIENCE_NS = 1e9;
+/** A look at the books costs 0.1 µs, which matters only to calls that are closer than this. */
+const CLOSE_CALLS_NS = 5000;
+const STREAK = 16;
 
 export class Debtor {
-  pausesCpuNs = 0;
+  readonly poll = this.throttledPay();
+  private readonly clock = this.around.clock;
+  private readonly account = this.around.books.openAccount(this.clock.nowNs());
   private readonly depths = new Int32Array(CAPACITY);
-  private readonly selected: Int32Array;
+  private readonly selected = this.around.board.selected;
   private running = NONE;
   private waitingSinceNs: number | null = null;
   private waitedNs = 0;
   private idleSeenNs = 0;
-  private readonly throttle = new Throttle();
+  private pausesCpuNs = 0;
 
-  constructor(
-    private readonly account: Account,
-    board: Board,
-    private readonly clock: Clock,
-  ) {
-    this.selected = board.selected;
-  }
+  constructor(private readonly around: Surroundings) {}
 
   enter(candidate: number): void {
     if (candidate === NONE || this.depths[candidate]++ > 0) return;
@@ -54,20 +43,25 @@ export class Debtor {
     this.resume(nowNs);
   }
 
-  /** Like `pay`, but cheap when it is called very often: then it may do nothing, and return null. */
-  poll(throttle = this.throttle): number | null {
-    if (throttle.skip()) return null;
-    const startNs = this.clock.nowNs();
-    const nowNs = this.pay(startNs);
-    throttle.passed(startNs, nowNs);
-    return nowNs;
+  /** Returns a `pay` that skips most calls, and gives null, after a streak that come very close. */
+  throttledPay(): () => number | null {
+    let [passedNs, streak, skips] = [0, 0, 0];
+    return () => {
+      if (skips-- > 0) return null;
+      const startNs = this.clock.nowNs();
+      const isClose = startNs - passedNs < (streak === STREAK ? STREAK : 1) * CLOSE_CALLS_NS;
+      streak = isClose ? Math.min(streak + 1, STREAK) : 0;
+      skips = streak === STREAK ? STREAK - 1 : 0;
+      passedNs = this.pay(startNs);
+      return passedNs;
+    };
   }
 
   /** Pauses until nothing is owed, and returns the time. */
   pay(startNs = this.clock.nowNs()): number {
     let nowNs = startNs;
     if (this.waitingSinceNs !== null || this.resume(nowNs) < SMALLEST_DEBT_NS) return nowNs;
-    let owedNs = this.account.advance(nowNs, NONE);
+    let owedNs = this.owedNs(nowNs);
     // The debt grows meanwhile: at 95%, paying it takes twenty times as long.
     const deadlineNs = nowNs + 20 * owedNs + PATIENCE_NS;
     this.pausesCpuNs -= this.clock.cpuNs();
@@ -76,7 +70,7 @@ export class Debtor {
       const pausedNs = this.clock.nowNs() - nowNs;
       this.account.add(pausedNs);
       nowNs += pausedNs;
-      owedNs = this.account.advance(nowNs, NONE);
+      owedNs = this.owedNs(nowNs);
     }
     this.pausesCpuNs += this.clock.cpuNs();
     this.idleSeenNs = this.clock.idleNs();
@@ -111,6 +105,11 @@ export class Debtor {
   /** What this thread owes now. It is negative after a pause that overshot. */
   owedNs(nowNs: number): number {
     return this.account.advance(nowNs, NONE);
+  }
+
+  /** This thread's CPU time, without that of its pauses. */
+  ownCpuNs(): number {
+    return this.clock.cpuNs() - this.pausesCpuNs;
   }
 
   /** The time spent waiting and idle, a wait that is still going on included. */

@@ -2,13 +2,14 @@
 // module hooks that `register` runs on a thread of their own.
 import Module, { type LoadFnOutput, type LoadHook } from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import type { Wrapping } from '../protocol.js';
+import { before } from '../../../base/intercept.js';
+import type { Wrapping } from '../hot-functions.js';
 
-type Compile = (this: unknown, source: string, path: string, ...rest: unknown[]) => unknown;
 type SyncLoad = (url: string, context: object) => LoadFnOutput;
 
 let files: Wrapping['files'] = new Map();
 
+/** A file is replaced only if it is loaded with the text that was wrapped. */
 function substitute(path: string, source: string): string {
   const file = files.get(path);
   return file?.before === source.replace(/^\uFEFF/, '') ? file.after : source;
@@ -30,20 +31,14 @@ export const load: LoadHook = async (url, context, next) =>
 
 export function substituteSources(wrapping: Wrapping): void {
   initialize(wrapping.files);
-  const prototype = Module.prototype as unknown as { _compile: Compile };
-  const compile = prototype._compile;
-  prototype._compile = function (source, path, ...rest) {
-    return compile.call(this, substitute(path, source), path, ...rest);
-  };
+  before(Module.prototype, ['_compile'], (_module, args) => {
+    args[0] = substitute(args[1] as string, args[0] as string);
+  });
   if (!wrapping.hasModules) return;
   // Since Node 22.15, and without a thread.
   const { registerHooks } = Module as { registerHooks?: (hooks: object) => void };
-  if (registerHooks === undefined) {
-    Module.register(pathToFileURL(__filename), { data: files });
-    return;
-  }
-  registerHooks({
-    load: (url: string, context: object, next: SyncLoad) =>
-      substituteModule(url, next(url, context)),
-  });
+  const loadNow = (url: string, context: object, next: SyncLoad) =>
+    substituteModule(url, next(url, context));
+  if (registerHooks) registerHooks({ load: loadNow });
+  else Module.register(pathToFileURL(__filename), { data: files });
 }

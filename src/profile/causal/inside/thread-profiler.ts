@@ -1,87 +1,76 @@
+// Connects one thread's marks, wrapped functions and heaps to the experiments.
+import { isMainThread } from 'node:worker_threads';
 import { describe } from '../../../base/describe.js';
 import type { Cycle } from '../../../measure/cycle.js';
 import type { CollectorObserver, ObservedHeap, Step } from '../../../measure/observer.js';
-import {
-  type CandidateKey,
-  type Hooks,
-  nameOf,
-  type Report,
-  type RunSettings,
-} from '../protocol.js';
+import { type Findings, isWanted, type RunSettings } from '../protocol.js';
 import { type Board, type Books, CAPACITY, type NameList, NONE, plainAtomics } from './books.js';
-import { Conductor } from './conductor.js';
-import { type Clock, Debtor } from './debtor.js';
+import { createConductor } from './conductor.js';
+import { Debtor } from './debtor.js';
 import { FaultMeter } from './fault-meter.js';
-import { Throttle } from './throttle.js';
+import type { Clock } from './preload.js';
 
 export interface Surroundings {
   readonly books: Books;
   readonly board: Board;
   readonly clock: Clock;
   readonly settings: RunSettings;
-  readonly functionNames: readonly string[];
-  report(report: Report): void;
+  report(report: Partial<Findings>): void;
 }
 
-/** Connects one thread's marks, wrapped functions and heaps to the experiments. */
-export class ThreadProfiler implements Hooks, CollectorObserver {
-  readonly debtor: Debtor;
-  /** Outermost calls of each wrapped function. */
-  readonly calls: Float64Array;
-  private readonly conductor: Conductor;
-  private readonly functionDepths: Int32Array;
-  private readonly functionIds: Int32Array;
+export class ThreadProfiler implements CollectorObserver {
+  readonly debtor = new Debtor(this.around);
+  private readonly conductor = createConductor(this.around);
+  private readonly functions = this.around.settings.wrapping?.names ?? [];
+  private readonly depths = this.functions.map(() => 0);
+  private readonly calls = this.functions.map(() => 0);
   private readonly warnings = new Set<string>();
-  private readonly regionId = this.remembering((name) => this.candidateId(`region:${name}`));
-  private readonly phaseId = this.remembering((name) => this.candidateId(`phase:${name}`));
-  private readonly throughputId = this.remembering((name) =>
-    this.pointId('throughput points', name),
-  );
-  private readonly latencyId = this.remembering((name) => this.pointId('latency points', name));
+  private readonly regionId = this.idsIn('candidates', 'region:');
+  private readonly phaseId = this.idsIn('candidates', 'phase:');
+  private readonly functionId = this.idsIn('candidates', 'function:');
+  private readonly throughputId = this.idsIn('throughput points');
+  private readonly latencyId = this.idsIn('latency points');
   /** Their own, or calls that alternate with them could take every turn. */
-  private readonly pointThrottle = new Throttle();
+  private readonly pollAtPoint = this.debtor.throttledPay();
   private readonly faults = new FaultMeter();
   private waitsForMarker = false;
-  private inSetUp: boolean;
+  /** Null during a set-up. */
+  private began: { atNs: number; busyNs: number } | null = null;
   /** The CPU time in the collector's steps, without the pauses. */
   private stepsNs = 0;
 
   constructor(private readonly around: Surroundings) {
-    const { books, board, clock, settings, functionNames } = around;
-    this.debtor = new Debtor(books.openAccount(clock.nowNs()), board, clock);
-    this.conductor = new Conductor(books, board, settings.schedule, (experiment) =>
-      around.report({ experiment }),
-    );
-    this.inSetUp = settings.hasSetUp ?? false;
-    this.calls = new Float64Array(functionNames.length);
-    this.functionDepths = new Int32Array(functionNames.length);
-    this.functionIds = new Int32Array(functionNames.length);
+    if (!(around.settings.hasSetUp && isMainThread)) this.start();
   }
 
-  /** Once in a process: starts the whole-run experiment, if there is one. */
-  selectFixed(): void {
-    const { settings, clock } = this.around;
-    if (settings.fixed === undefined) return;
-    const { candidate, percent } = settings.fixed;
-    this.conductor.select(clock.nowNs(), this.intern('candidates', candidate), percent);
-  }
-
-  endSetUp(): void {
-    this.inSetUp = false;
+  /** What came before is left out of a run's time: Node's start, the profiler's, and any set-up. */
+  start(): void {
+    const atNs = this.around.clock.nowNs();
+    this.began = { atNs, busyNs: this.busyNs(atNs) };
     this.calls.fill(0);
   }
 
+  /** `calls` are the outermost ones of each wrapped function. */
+  summary() {
+    const endNs = this.around.clock.nowNs();
+    const startNs = this.began?.atNs ?? endNs;
+    const busyNs = this.busyNs(endNs) - (this.began?.busyNs ?? 0);
+    const delayNs = this.around.books.totalNs(endNs) - this.debtor.owedNs(endNs);
+    return { main: isMainThread, startNs, endNs, busyNs, delayNs, calls: this.calls };
+  }
+
+  /** After some operations of a workload, with the page faults that its thread has had so far. */
   batchEnded(operations: number, faults: number): void {
-    const costNs = this.faults.costNs(operations, faults, this.ownCpuNs() - this.stepsNs);
+    const costNs = this.faults.costNs(operations, faults, this.debtor.ownCpuNs() - this.stepsNs);
     this.debtor.ran(this.phaseId('faults'), costNs);
   }
 
   progress(name: string): void {
     const point = this.throughputId(name);
     if (point === NONE) return;
-    const nowNs = this.debtor.poll(this.pointThrottle);
+    const nowNs = this.pollAtPoint();
     plainAtomics.add(this.around.board.visits, point, 1);
-    if (nowNs !== null) this.visited(nowNs);
+    if (nowNs !== null) this.conductor.visited(nowNs);
   }
 
   begin(name: string): void {
@@ -93,7 +82,7 @@ export class ThreadProfiler implements Hooks, CollectorObserver {
     const point = this.latencyId(name);
     if (point === NONE) return;
     const nowNs = this.debtor.pay();
-    if (this.around.books.depart(point, this.virtual(nowNs))) this.visited(nowNs);
+    if (this.around.books.depart(point, this.virtual(nowNs))) this.conductor.visited(nowNs);
     else this.warn(`end(${describe(name)}) was called with no request in flight, and was ignored.`);
   }
 
@@ -127,34 +116,29 @@ export class ThreadProfiler implements Hooks, CollectorObserver {
   }
 
   enterFunction(index: number): void {
-    if (this.functionDepths[index]++ > 0) return;
-    if (this.calls[index]++ === 0) {
-      this.functionIds[index] = this.candidateId(`function:${this.around.functionNames[index]}`);
-    }
-    this.debtor.enter(this.functionIds[index]);
+    if (this.depths[index]++ > 0) return;
+    this.calls[index]++;
+    this.debtor.enter(this.functionId(this.functions[index]));
   }
 
   leaveFunction(index: number): void {
-    if (--this.functionDepths[index] === 0) this.debtor.leave(this.functionIds[index]);
+    if (--this.depths[index] === 0) this.debtor.leave(this.functionId(this.functions[index]));
   }
 
   stepBegan(step: Step): void {
-    this.stepsNs -= this.ownCpuNs();
-    if (step === 'wait') {
-      this.waitsForMarker = this.debtor.beginWait();
-      return;
-    }
+    this.stepsNs -= this.debtor.ownCpuNs();
     if (step === 'capture') {
       this.around.books.setMarkCandidate(this.phaseId('mark'));
       this.debtor.pay();
     }
-    this.debtor.enter(this.phaseId(step));
+    if (step === 'wait') this.waitsForMarker = this.debtor.beginWait();
+    else this.debtor.enter(this.phaseId(step));
   }
 
   stepEnded(step: Step): void {
     if (step !== 'wait') this.debtor.leave(this.phaseId(step));
     else if (this.waitsForMarker) this.debtor.endWait(true);
-    this.stepsNs += this.ownCpuNs();
+    this.stepsNs += this.debtor.ownCpuNs();
   }
 
   markAccepted(): void {
@@ -162,54 +146,41 @@ export class ThreadProfiler implements Hooks, CollectorObserver {
   }
 
   cycleEnded(_heap: ObservedHeap, { startedAtMs, endedAtMs }: Cycle): void {
-    if (this.inSetUp) return;
+    if (!this.began) return;
     this.conductor.cycleEnded(this.around.clock.nowNs(), 1e6 * (endedAtMs - startedAtMs));
   }
 
-  warn(warning: string): void {
-    if (this.warnings.has(warning)) return;
+  private warn(warning: string): void {
+    if (!this.warnings.has(warning)) this.around.report({ warning });
     this.warnings.add(warning);
-    this.around.report({ warning });
   }
 
   /** Remembers answers, up to a bound: a program might put a request's number in its names. */
-  private remembering(find: (name: string) => number): (name: string) => number {
+  private idsIn(list: NameList, kind = ''): (name: string) => number {
     const ids = new Map<string, number>();
     return (name) => {
       const id = ids.get(name);
-      if (id !== undefined || this.inSetUp || ids.size >= 4 * CAPACITY) return id ?? NONE;
-      return ids.set(name, find(name)).get(name) as number;
+      if (id !== undefined || !this.began || ids.size >= 4 * CAPACITY) return id ?? NONE;
+      return ids.set(name, this.register(list, kind + name)).get(name) as number;
     };
   }
 
-  private ownCpuNs(): number {
-    return this.around.clock.cpuNs() - this.debtor.pausesCpuNs;
+  private register(list: NameList, name: string): number {
+    const { books, settings, report } = this.around;
+    report(list === 'candidates' ? { candidate: name } : { point: name });
+    if (list === 'candidates' && !isWanted(name, settings)) return NONE;
+    const id = books.intern(list, name, CAPACITY);
+    if (id === NONE) this.warn(`There are more than ${CAPACITY} ${list}. The rest were ignored.`);
+    return id;
   }
 
-  private visited(nowNs: number): void {
-    if (this.around.settings.fixed === undefined) this.conductor.visited(nowNs);
+  /** Not waiting, nor idle in the event loop. A main thread's includes its process's markers. */
+  private busyNs(nowNs: number): number {
+    const markersNs = isMainThread ? this.around.books.markerBusyNs() : 0;
+    return nowNs - this.debtor.asleepNs(nowNs) + markersNs;
   }
 
   private virtual(nowNs: number): number {
     return nowNs - this.around.books.totalNs(nowNs);
-  }
-
-  private candidateId(candidate: CandidateKey): number {
-    const { only } = this.around.settings;
-    if (this.inSetUp) return NONE;
-    this.around.report({ candidate });
-    const wanted = only.length === 0 || only.includes(nameOf(candidate));
-    return wanted ? this.intern('candidates', candidate) : NONE;
-  }
-
-  private pointId(list: NameList, point: string): number {
-    this.around.report({ point });
-    return this.intern(list, point);
-  }
-
-  private intern(list: NameList, name: string): number {
-    const id = this.around.books.intern(list, name, CAPACITY);
-    if (id === NONE) this.warn(`There are more than ${CAPACITY} ${list}. The rest were ignored.`);
-    return id;
   }
 }
