@@ -105,7 +105,9 @@ describe('forkmark causal', () => {
   });
 
   it('says that it leaves out a function that came through a loader', async () => {
-    const source = `function hot() { for (const us = process.cpuUsage().user + 2e5; process.cpuUsage().user < us; ); } hot();`;
+    const source = `function hot() {
+      for (const us = process.cpuUsage().user + 1e5; process.cpuUsage().user < us; ) for (let i = 0; i < 1e5; i++);
+    } hot();`;
     const loader = `require.extensions['.x'] = (module, path) =>
       module._compile(require('fs').readFileSync(path, 'utf8') + '\\n// transformed', path);`;
     sandbox.write('hot.x', source);

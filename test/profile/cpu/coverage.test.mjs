@@ -33,7 +33,7 @@ describe('what a profile covers', () => {
 
   it('shows and names a child whose NODE_OPTIONS was replaced', async function () {
     if (process.platform !== 'linux') this.skip();
-    sandbox.write('child.cjs', spin('build', 1000));
+    sandbox.write('child.cjs', spin('build', 400));
     const source = `require('node:child_process').execFileSync(process.execPath, ['child.cjs'], { env: {} });`;
     const { status, stderr } = await sandbox.forkmark(profiling(sandbox, source));
     assert.equal(status, 0);
