@@ -1,4 +1,5 @@
 #include <memory>
+#include <utility>
 
 #include "binding/exports.h"
 #include "binding/finisher.h"
@@ -9,8 +10,13 @@ namespace {
 
 using profile::CpuLog;
 
-// Destroyed with its thread, so that no poller outlives the clock that it reads.
-thread_local std::unique_ptr<CpuLog> cpuLog;
+// Its environment's cleanup hook owns it, so that no poller outlives the clock that it reads. A
+// destructor here would join the poller under Windows's loader lock, and hang.
+thread_local CpuLog* cpuLog = nullptr;
+
+std::unique_ptr<CpuLog> takeCpuLog() {
+  return std::unique_ptr<CpuLog>(std::exchange(cpuLog, nullptr));
+}
 
 Napi::Value hasSampleSignal(const Napi::CallbackInfo& info) {
   return Napi::Boolean::New(info.Env(), os::hasSampleSignal());
@@ -18,13 +24,13 @@ Napi::Value hasSampleSignal(const Napi::CallbackInfo& info) {
 
 void startCpuLog(const Napi::CallbackInfo& info) {
   const uint64_t pollPeriodUs = info[0].As<Napi::Number>().Uint32Value();
-  cpuLog.reset();
-  cpuLog = std::make_unique<CpuLog>(pollPeriodUs * 1000);
+  takeCpuLog();
+  cpuLog = new CpuLog(pollPeriodUs * 1000);
 }
 
 Napi::Value stopCpuLog(const Napi::CallbackInfo& info) {
   const Napi::Env env = info.Env();
-  const std::unique_ptr<CpuLog> log = std::move(cpuLog);
+  const std::unique_ptr<CpuLog> log = takeCpuLog();
   if (!log) throw Napi::Error::New(env, "This thread has no CPU log.");
   const auto readings = log->stop();
   auto timesUs = Napi::Float64Array::New(env, readings.size());
@@ -46,6 +52,7 @@ Napi::Value stopCpuLog(const Napi::CallbackInfo& info) {
 }  // namespace
 
 void exportSampler(Napi::Object exports) {
+  exports.Env().AddCleanupHook([] { takeCpuLog(); });
   add<hasSampleSignal>(exports, "hasSampleSignal");
   add<startCpuLog>(exports, "startCpuLog");
   add<stopCpuLog>(exports, "stopCpuLog");

@@ -43,6 +43,9 @@ class Backend {
 
   HeapMemory& memory() { return memory_; }
 
+  // Throws std::exception if this system will never let it capture. Called once, on a spare one.
+  virtual void prove() {}
+
   // Gets ready to capture about these ranges, while the mutator runs. True once a capture would be
   // as quick as it gets. Never blocks.
   virtual bool prepare(const FrozenRanges& /*ranges*/) { return pager_.hold(); }

@@ -14,7 +14,7 @@ class BarrierBackend final : public ThreadBackend {
   }
 };
 
-const Registration<BarrierBackend> kRegistration("barrier");
+const Registration<BarrierBackend> kBarrier("barrier");
 
 }  // namespace
 }  // namespace forkmark::collect

@@ -153,7 +153,7 @@ class CopyBackend final : public ThreadBackend {
   std::atomic<bool> skipRejoining_{false};
 };
 
-const Registration<CopyBackend> kRegistration("copy");
+const Registration<CopyBackend> kCopy("copy");
 
 }  // namespace
 }  // namespace forkmark::collect

@@ -1,5 +1,6 @@
 // Marks in a forked clone, into mark bits that it shares with this process.
 #include <algorithm>
+#include <stdexcept>
 #include <vector>
 
 #include "collect/huge_pages.h"
@@ -7,6 +8,7 @@
 #include "collect/watchdog.h"
 #include "mark/marker.h"
 #include "os/child.h"
+#include "os/clock.h"
 #include "os/inheritance.h"
 
 namespace forkmark::collect {
@@ -33,6 +35,19 @@ class ForkBackend final : public Backend {
     abandon();
     skipRestoring_ = true;
     pager().close();
+  }
+
+  // A sandbox may refuse the call. A shortage passes, and each cycle has its fallback for that.
+  void prove() override {
+    std::atomic<uint32_t>& heartbeat = memory().channel().control[Control::Heartbeat];
+    int error = 0;
+    const std::lock_guard guard(os::forkLock());
+    os::Child clone(
+        {}, [&] { return static_cast<int>(heartbeat++); }, error);
+    if (error == EAGAIN || error == ENOMEM) return;
+    if (error != 0) os::throwErrno("fork", error);
+    while (!clone.ended() && !stalled()) os::sleepNs(50'000);
+    if (clone.ended() && heartbeat == 0) throw std::runtime_error("a clone " + clone.fate());
   }
 
   void capture(const mark::Job& job, const FrozenRanges& ranges) override {
@@ -102,7 +117,7 @@ class ForkBackend final : public Backend {
   std::atomic<bool> skipRestoring_{false};
 };
 
-const Registration<ForkBackend> kRegistration("fork");
+const Registration<ForkBackend> kFork("fork");
 
 }  // namespace
 }  // namespace forkmark::collect

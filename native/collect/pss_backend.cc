@@ -110,7 +110,7 @@ class PssBackend final : public ThreadBackend {
   ImageCost cost_;
 };
 
-const Registration<PssBackend> kRegistration("pss", os::offersPassiveClones);
+const Registration<PssBackend> kPss("pss", os::offersPassiveClones);
 
 }  // namespace
 }  // namespace forkmark::collect

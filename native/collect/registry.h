@@ -1,6 +1,6 @@
 // The back ends of this build. Each names itself, with a constant at the end of its own file:
 //
-//   const Registration<MyBackend> kRegistration("mine");
+//   const Registration<MyBackend> kMine("mine");
 #pragma once
 
 #include <string>

@@ -83,7 +83,7 @@ class RemapBackend final : public ThreadBackend {
   size_t copiedBytes_ = 0;
 };
 
-const Registration<RemapBackend> kRegistration("remap");
+const Registration<RemapBackend> kRemap("remap");
 
 }  // namespace
 }  // namespace forkmark::collect

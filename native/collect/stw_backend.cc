@@ -4,7 +4,7 @@
 namespace forkmark::collect {
 namespace {
 
-const Registration<Backend> kRegistration("stw");
+const Registration<Backend> kStw("stw");
 
 }  // namespace
 }  // namespace forkmark::collect

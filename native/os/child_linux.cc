@@ -1,4 +1,3 @@
-#include <dirent.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -9,14 +8,25 @@
 #include <array>
 #include <charconv>
 #include <csignal>
-#include <cstring>
 
 #include "os/child.h"
+#include "os/posix_error.h"
 
 namespace forkmark::os::child_detail {
 namespace {
 
 constexpr long kCloseRange = 436;  // Linux 5.9; the same number on every architecture
+
+// What getdents64 writes. musl has no name for it.
+struct FolderEntry {
+  uint64_t inode;
+  int64_t offset;
+  uint16_t bytes;
+  uint8_t type;
+  char name;  // The first of its characters.
+};
+
+int cloneWith(long flags) { return static_cast<int>(syscall(SYS_clone, flags, 0, 0, 0, 0)); }
 
 }  // namespace
 
@@ -24,7 +34,9 @@ constexpr long kCloseRange = 436;  // Linux 5.9; the same number on every archit
 // With a copy of the descriptor table, it would hold a file's lock or a port until it first ran.
 int forkBare(bool needsNoDescriptor) {
   const bool shares = needsNoDescriptor && syscall(kCloseRange, ~0U, ~0U, 0) == 0;
-  const auto pid = static_cast<int>(syscall(SYS_clone, shares ? CLONE_FILES : 0, 0, 0, 0, 0));
+  const int pid = failsByInjection("silentClone") ? -1 : cloneWith(shares ? CLONE_FILES : 0);
+  // QEMU's user mode knows only the flags of a plain fork.
+  if (pid < 0 && errno == EINVAL) return cloneWith(SIGCHLD);
   if (pid == 0 && shares && !takeEmptyDescriptorTable()) _exit(1);
   return pid;
 }
@@ -53,15 +65,15 @@ void forEachDescriptor(const std::function<void(int)>& visit) {
     for (int fd = 0; fd < count; fd++) visit(fd);
     return;
   }
-  alignas(dirent64) std::array<char, 4096> entries{};
+  alignas(FolderEntry) std::array<char, 4096> entries{};
   long bytes = 0;
   while ((bytes = syscall(SYS_getdents64, folder, entries.data(), entries.size())) > 0) {
     for (long at = 0; at < bytes;) {
-      const auto* entry = reinterpret_cast<const dirent64*>(entries.data() + at);
+      const auto* entry = reinterpret_cast<const FolderEntry*>(entries.data() + at);
       int fd = folder;
-      std::from_chars(entry->d_name, entry->d_name + strlen(entry->d_name), fd);
+      std::from_chars(&entry->name, entries.data() + at + entry->bytes, fd);
       if (fd != folder) visit(fd);
-      at += entry->d_reclen;
+      at += entry->bytes;
     }
   }
   close(folder);

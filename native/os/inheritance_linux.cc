@@ -13,8 +13,9 @@ Inherited howInherited(Bytes range) {
     return Inherited::kMissing;
   }
   // The kernel takes this advice for private anonymous memory alone. A clone never forks, so it
-  // has no other effect.
-  const bool isPrivate = madvise(pages.data(), pages.size(), kWipeOnFork) == 0;
+  // has no other effect. Where it is unknown (gVisor), or any advice passes (QEMU), all is live.
+  const bool isPrivate =
+      madvise(nullptr, 0, -1) != 0 && madvise(pages.data(), pages.size(), kWipeOnFork) == 0;
   return isPrivate ? Inherited::kFrozen : Inherited::kLive;
 }
 

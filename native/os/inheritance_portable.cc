@@ -10,6 +10,10 @@ Inherited howInherited(Bytes range) {
   return isMapped ? Inherited::kFrozen : Inherited::kMissing;
 }
 
+#ifdef __APPLE__
+bool canLendToForks() { return true; }
+#else
 bool canLendToForks() { return false; }
+#endif
 
 }  // namespace forkmark::os

@@ -59,7 +59,7 @@ bool giveBack(Bytes pages, Sharing sharing = Sharing::kPrivate);
 // Whether a fork copies the range; false, with errno set, if refused. A clone must not touch what
 // it did not inherit. Keeping a range from forks is a hint: it makes them faster.
 bool setInherited(Bytes range, bool inherited);
-// Hint.
+// Hint. It asks for small pages where a huge one is larger than a chunk.
 void preferHugePages(Bytes range);
 // Hint, for at most 2 MiB. After a fork each page faults at its next write, even once the clone has
 // gone. This takes those faults now, unless some page is absent or still shared.

@@ -8,10 +8,12 @@
 #include <mutex>
 #include <string_view>
 
+#include "layout.h"
 #include "os/descriptor.h"
 #include "os/memory.h"
 #include "os/pagemap.h"
 #include "os/posix_error.h"
+#include "os/test_setting.h"
 
 namespace forkmark::os {
 namespace {
@@ -44,6 +46,19 @@ class SizeTable {
   size_t length_ = 0;
 };
 
+// With base pages of 16 or 64 KiB, as on some arm64 kernels, a huge one has 32 or 512 MiB. A chunk
+// would then take that much memory, and the first write to it in a cycle would split it all.
+bool hugePagesAreTooLarge() {
+  const char* other = testSetting("FORKMARK_TEST_HUGE_PAGE_FILE");
+  const char* path =
+      other != nullptr ? other : "/sys/kernel/mm/transparent_hugepage/hpage_pmd_size";
+  std::array<char, 24> text{};
+  uint64_t bytes = 0;
+  if (read(Descriptor(open(path, O_RDONLY | O_CLOEXEC)).get(), text.data(), text.size()) > 0)
+    std::from_chars(text.data(), text.data() + text.size(), bytes);
+  return bytes > Layout::ChunkBytes;
+}
+
 }  // namespace
 
 bool giveBack(Bytes pages, Sharing sharing) {
@@ -57,7 +72,8 @@ bool setInherited(Bytes range, bool inherited) {
 }
 
 void preferHugePages(Bytes range) {
-  if (injectedFault("hugePages") == 0) advise(range, MADV_HUGEPAGE);
+  static const int advice = hugePagesAreTooLarge() ? MADV_NOHUGEPAGE : MADV_HUGEPAGE;
+  if (injectedFault("hugePages") == 0) advise(range, advice);
 }
 
 // Writing to any other page would take memory.

@@ -1,4 +1,7 @@
 #include <sys/mman.h>
+#ifdef __APPLE__
+#include <mach/vm_inherit.h>
+#endif
 
 #include "os/faults.h"
 #include "os/memory.h"
@@ -12,8 +15,16 @@ bool giveBack(Bytes pages, Sharing sharing) {
   return mmap(pages.data(), pages.size(), PROT_READ | PROT_WRITE, flags, -1, 0) != MAP_FAILED;
 }
 
+#ifdef __APPLE__
+// No shared range is ever lent, so inheriting means a copy.
+bool setInherited(Bytes range, bool inherited) {
+  return range.empty() ||
+         minherit(range.data(), range.size(), inherited ? VM_INHERIT_COPY : VM_INHERIT_NONE) == 0;
+}
+#else
 // Nothing is kept from forks here.
 bool setInherited(Bytes /*range*/, bool inherited) { return inherited; }
+#endif
 
 void preferHugePages(Bytes /*range*/) {}
 

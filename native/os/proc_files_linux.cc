@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,6 +12,7 @@
 #include <string_view>
 
 #include "os/clock.h"
+#include "os/futex.h"
 #include "os/posix_error.h"
 #include "os/proc_files.h"
 
@@ -107,7 +107,7 @@ std::optional<Wait> waitOf(const std::string& folder) {
   return Wait{.isBlocked = true,
               .futex = address,
               .isTimed = timeout != 0,
-              .isForSignal = (static_cast<int>(operation) & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET};
+              .isForSignal = (static_cast<int>(operation) & kFutexCommandMask) == kFutexWaitBitset};
 }
 
 bool isAsleep(int pid) {

@@ -1,6 +1,4 @@
-#include <linux/futex.h>
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -8,6 +6,7 @@
 #include <climits>
 #include <ctime>
 
+#include "os/futex.h"
 #include "os/threads.h"
 
 namespace forkmark::os {
@@ -15,11 +14,11 @@ namespace forkmark::os {
 void waitOnWord(const std::atomic<uint32_t>& word, uint32_t seen, uint64_t timeoutNs) {
   const timespec timeout{static_cast<time_t>(timeoutNs / 1'000'000'000),
                          static_cast<long>(timeoutNs % 1'000'000'000)};
-  syscall(SYS_futex, &word, FUTEX_WAIT, seen, &timeout, nullptr, 0);
+  syscall(SYS_futex, &word, kFutexWait, seen, &timeout, nullptr, 0);
 }
 
 void wakeWord(const std::atomic<uint32_t>& word) {
-  syscall(SYS_futex, &word, FUTEX_WAKE, INT_MAX, nullptr, nullptr, 0);
+  syscall(SYS_futex, &word, kFutexWake, INT_MAX, nullptr, nullptr, 0);
 }
 
 void becomeBackground(const char* name) {
@@ -35,15 +34,6 @@ void keepOffCore(int core, uint64_t threadId, uint32_t threads) {
   if (core < 0 || sched_getaffinity(0, sizeof cores, &cores) != 0) return;
   if (static_cast<uint32_t>(CPU_COUNT(&cores)) > threads) CPU_CLR(core, &cores);
   sched_setaffinity(static_cast<pid_t>(threadId), sizeof cores, &cores);
-}
-
-bool startCloneThread(int (*body)(void*), void* argument) {
-  constexpr size_t kStackBytes = size_t{256} << 10;
-  void* stack = mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
-  if (stack == MAP_FAILED) return false;
-  const int flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD;
-  return clone(body, static_cast<char*>(stack) + kStackBytes, flags, argument) > 0;
 }
 
 }  // namespace forkmark::os

@@ -2,6 +2,7 @@
 #include <malloc.h>
 
 #include <cstdarg>
+#include <cstdint>
 #include <cstdlib>
 #include <new>
 #include <string_view>

@@ -12,10 +12,10 @@ async function doctor(flags: Flags): Promise<void> {
   const diagnosis = diagnose();
   if (!flags.json) console.log(diagnosisText(diagnosis));
 
-  const results = flags.selfTest && diagnosis.addon.loaded ? await selfTest() : undefined;
+  const results = flags.selfTest && diagnosis.snapshot ? await selfTest() : undefined;
   if (flags.json) console.log(JSON.stringify({ ...diagnosis, selfTest: results }, null, 2));
   else if (results) console.log(`\n${selfTestText(results)}`);
-  if (!diagnosis.addon.loaded || results?.some((result) => !result.passed)) process.exitCode = 1;
+  if (!diagnosis.snapshot || results?.some((result) => !result.passed)) process.exitCode = 1;
 }
 
 export function addDoctor(program: Command): void {

@@ -96,9 +96,10 @@ export function resolveCollector(given: unknown): CollectorName {
   const choices = name === 'snapshot' ? SNAPSHOT_CHOICES : [name];
   const chosen = choices.find((choice) => whyUnavailable(choice) === null);
   if (chosen !== undefined) return chosen;
+  const others = availableCollectors().join(', ');
   throw new UnsupportedError(
     `The collector '${name}' cannot run here: ${whyUnavailable(choices[0])}. ` +
-      `These can: ${availableCollectors().join(', ')}.`,
+      (others ? `These can: ${others}.` : 'Nor can any other.'),
   );
 }
 

@@ -3,6 +3,7 @@ import { messageOf } from '../base/errors.js';
 import { MiB } from '../base/sizes.js';
 import type { CollectorName } from '../collect/collectors.js';
 import {
+  BASELINE,
   COLLECTOR_NAMES,
   COLLECTORS,
   resolveCollector,
@@ -27,7 +28,7 @@ export interface Diagnosis {
   readonly node: string;
   readonly platform: string;
   readonly addon: { readonly loaded: boolean; readonly error: string | null };
-  /** What the name `snapshot` means here; null without the addon. */
+  /** What the name `snapshot` means here; null where no heap can be opened. */
   readonly snapshot: { readonly collector: CollectorName; readonly note: string | null } | null;
   readonly collectors: readonly CollectorStatus[];
   /** The folder for `LD_LIBRARY_PATH`, or why there is none. */
@@ -66,12 +67,12 @@ export function diagnose(): Diagnosis {
   const error = addonError();
   const { probes, error: probeError } = probeSystem();
   const noLibgc = whyNoLibgc();
+  const opensHeaps = error === null && whyUnavailable(BASELINE) === null;
   return {
     node: process.versions.node,
     platform: `${process.platform} ${release()} ${process.arch}`,
     addon: { loaded: error === null, error },
-    snapshot:
-      error === null ? { collector: resolveCollector('snapshot'), note: snapshotNote() } : null,
+    snapshot: opensHeaps ? { collector: resolveCollector('snapshot'), note: snapshotNote() } : null,
     collectors: COLLECTOR_NAMES.map((name) => {
       const reason = error === null ? whyUnavailable(name) : reasonWithoutAddon(name, probes);
       return {

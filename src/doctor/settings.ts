@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { availableParallelism } from 'node:os';
+import { usableCores } from '../base/container.js';
+import { Layout } from '../base/layout.js';
 
 export interface Setting {
   readonly name: string;
@@ -24,6 +25,12 @@ const KERNEL_SETTINGS: readonly KernelSetting[] = [
     path: `${HUGE_PAGES}/enabled`,
     isOk: (value) => value !== 'never',
     matters: "with 'never', fork's pause is many times longer",
+  },
+  {
+    name: 'bytes in a huge page',
+    path: `${HUGE_PAGES}/hpage_pmd_size`,
+    isOk: (value) => Number(value) <= Layout.ChunkBytes,
+    matters: "above 2 MiB a heap runs on small pages, and fork's pause is longer",
   },
   {
     name: 'huge pages for shared memory',
@@ -58,10 +65,10 @@ function readKernelSetting({ name, path, isOk, matters }: KernelSetting): Settin
 
 /** The settings of this machine that affect a collector. Those it lacks are left out. */
 export function readSettings(): Setting[] {
-  const cores = availableParallelism();
+  const cores = usableCores();
   const matters = 'a concurrent marker needs a core beside the mutator';
   return [
-    { name: 'cores', value: String(cores), ok: cores > 1, matters },
+    { name: 'cores', value: String(cores), ok: cores >= 2, matters },
     ...(process.platform === 'linux' ? KERNEL_SETTINGS.flatMap(readKernelSetting) : []),
   ];
 }

@@ -14,7 +14,7 @@ export function diagnosisText(diagnosis: Diagnosis): string {
   const { addon, snapshot, collectors, libgc, probes, probeError, settings } = diagnosis;
   const meaning = snapshot && (snapshot.note ?? `'snapshot' means '${snapshot.collector}' here.`);
   return [
-    `Node ${diagnosis.node} on ${diagnosis.platform}\n${addon.error ?? `The addon is built. ${meaning}`}`,
+    `Node ${diagnosis.node} on ${diagnosis.platform}\n${addon.error ?? `The addon is loaded. ${meaning ?? 'No collector can run.'}`}`,
     section(
       'Collectors:',
       collectors.map(({ name, available, reason, note }) => [

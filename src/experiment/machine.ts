@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { availableParallelism, cpus, freemem, release, totalmem, type } from 'node:os';
-import { containerLimits } from './container.js';
+import { cpus, freemem, release, totalmem, type } from 'node:os';
+import { containerLimits, usableCores } from '../base/container.js';
 import type { Machine } from './result.js';
 
 const HUGE_PAGE_SETTING = '/sys/kernel/mm/transparent_hugepage/enabled';
@@ -8,11 +8,10 @@ const HUGE_PAGE_SETTING = '/sys/kernel/mm/transparent_hugepage/enabled';
 /** In a container, its cores and memory are the container's. Cores can then be a fraction. */
 export function describeMachine(): Machine {
   const hugePages = existsSync(HUGE_PAGE_SETTING) ? readFileSync(HUGE_PAGE_SETTING, 'utf8') : '';
-  const container = containerLimits();
   return {
     cpu: cpus()[0]?.model.trim() ?? null,
-    cores: Math.min(availableParallelism(), container.cores),
-    memoryBytes: Math.min(totalmem(), container.memoryBytes),
+    cores: usableCores(),
+    memoryBytes: Math.min(totalmem(), containerLimits().memoryBytes),
     os: `${type()} ${release()}`,
     platform: process.platform,
     arch: process.arch,

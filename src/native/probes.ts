@@ -1,5 +1,6 @@
 // Asks the OS what it offers through ffi-rs, so that there is an answer when the addon did not build.
 import { closeSync, openSync } from 'node:fs';
+import { constants } from 'node:os';
 import { messageOf } from '../base/errors.js';
 
 export interface Probe {
@@ -58,6 +59,8 @@ const PROT_READ_WRITE = 3;
 const MAP_SHARED = 1;
 const MREMAP_MAYMOVE_DONTUNMAP = 1 | 4;
 const MADV_COLLAPSE = 25;
+/** On macOS and the BSDs. */
+const RTLD_DEFAULT = -2;
 
 function movesSharedMapping(call: Call): boolean {
   const size = 1 << 16;
@@ -69,14 +72,23 @@ function movesSharedMapping(call: Call): boolean {
   return from !== -1 && to !== -1;
 }
 
+/** The child starts in `_exit`, so it runs no JavaScript. */
+function reallyForks(call: Call): boolean {
+  const size = 1 << 16;
+  const stack = call('I64', 'malloc', size);
+  const exit = call('I64', 'dlsym', 0, '_exit');
+  const pid = call('I32', 'clone', exit, stack + size, constants.signals.SIGCHLD, 0);
+  call('I32', 'free', stack);
+  return pid > 0 && call('I32', 'waitpid', pid, 0, 0) === pid;
+}
+
 function probePosix(): Probe[] {
   // An empty path names the running program, and with it the C library that it uses.
   const call = openLibrary('');
-  const defaultScope = process.platform === 'linux' ? 0 : -2;
-  const fork = probe('fork', ['fork'], () => call('I64', 'dlsym', defaultScope, 'fork') !== 0);
-  if (process.platform !== 'linux') return [fork];
+  if (process.platform !== 'linux')
+    return [probe('fork', ['fork'], () => call('I64', 'dlsym', RTLD_DEFAULT, 'fork') !== 0)];
   return [
-    fork,
+    probe('fork', ['fork'], () => reallyForks(call)),
     probe('mremap of a memfd with MREMAP_DONTUNMAP', ['remap'], () => movesSharedMapping(call)),
     probe('/proc/self/pagemap', ['remap'], () => {
       closeSync(openSync('/proc/self/pagemap', 'r'));

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -93,5 +93,22 @@ describe('on Windows', () => {
       'function spin() { for (const end = Date.now() + 500; Date.now() < end; ); } spin()';
     node(CLI, 'profile', '--out', out, '--', process.execPath, '-e', program);
     assert.match(readFileSync(out, 'utf8'), /spin/);
+  });
+
+  it('profiles a batch file, whose arguments stay text', () => {
+    const tools = mkdtempSync(join(tmpdir(), 'forkmark tools '));
+    writeFileSync(join(tools, 'tool.cmd'), `@"${process.execPath}" "%~dp0tool.cjs" %*\r\n`);
+    writeFileSync(join(tools, 'tool.cjs'), 'console.log(JSON.stringify(process.argv.slice(2)))');
+    const args = ['two words', 'a&b'];
+    const out = join(folder, 'batch.folded');
+    const stdout = node(CLI, 'profile', '--out', out, '--', join(tools, 'tool'), ...args);
+    rmSync(tools, { recursive: true });
+    assert.ok(stdout.includes(JSON.stringify(args)), stdout);
+  });
+
+  it('ends a Worker whose CPU clock is still being polled', () => {
+    const worker = "require('./dist/native/addon.js').loadAddon().startCpuLog(1000)";
+    const program = `new worker_threads.Worker("${worker}", { eval: true }).on('exit', console.log)`;
+    assert.equal(node('-e', program), '0\n');
   });
 });

@@ -1,5 +1,5 @@
 // Why a profile is empty, and what might make it wrong.
-import { availableParallelism } from 'node:os';
+import { usableCores } from '../../base/container.js';
 import { describe } from '../../base/describe.js';
 import { nearestName } from '../../base/names.js';
 import { largest, sum } from '../../measure/statistics.js';
@@ -63,7 +63,7 @@ export function problemsOf(runner: Runner, rankings: readonly Ranking[]): string
   const { stoppedBy, runs, schedule } = runner;
   const names = runner.all('candidate').map(nameOf);
   const wanted = runner.all('candidate').filter((key) => isWanted(key, schedule));
-  const [busy, cores] = [largest(runner.threads.map(busyThreads)), availableParallelism()];
+  const [busy, cores] = [largest(runner.threads.map(busyThreads)), usableCores()];
   const curves = rankings.flatMap((ranking) => ranking.curves);
   const untried = wanted.filter((key) => !curves.some(({ candidate }) => candidate === key));
   const unrepeated = curves.filter(({ meanGain }) => meanGain.margin === null);

@@ -11,6 +11,13 @@ export interface Ending {
   readonly signal: NodeJS.Signals | null;
 }
 
+/** `spawn` cannot start a batch file, such as `npm`, nor quote arguments for one. */
+async function spawnOnWindows(program: string, args: string[], options: SpawnOptions) {
+  const { x } = await import('tinyexec');
+  const nodeOptions = { windowsHide: false, ...options };
+  return x(program, args, { nodePath: false, nodeOptions }).process as ChildProcess;
+}
+
 export async function runToEnd(
   [program, ...args]: readonly string[],
   options: SpawnOptions,
@@ -18,7 +25,10 @@ export async function runToEnd(
 ): Promise<Ending> {
   if (!program) throw new InvalidArgumentError('Name a command to run, as in `-- node app.js`.');
   try {
-    const child = spawn(program, args, options);
+    const child =
+      process.platform === 'win32'
+        ? await spawnOnWindows(program, args, options)
+        : spawn(program, args, options);
     if (child.pid !== undefined) onStart(child, child.pid);
     const [status, signal] = await once(child, 'exit');
     return { status, signal };

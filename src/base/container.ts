@@ -1,6 +1,7 @@
 // What Linux's control groups allow this process. Node 20 knows nothing of a CPU quota, and misses
 // a memory limit that is set on a parent group.
 import { readFileSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { orElse } from '../base/errors.js';
 
@@ -52,3 +53,6 @@ export function containerLimits(root = '/'): ContainerLimits {
     freeBytes: Math.min(...memoryGroups.map((g) => Math.max(0, memoryOf(g) - heldBy(g)))),
   };
 }
+
+/** Under a quota this can be a fraction. */
+export const usableCores = (): number => Math.min(availableParallelism(), containerLimits().cores);

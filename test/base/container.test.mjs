@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { containerLimits } from '../../dist/experiment/container.js';
+import { containerLimits } from '../../dist/base/container.js';
 import { scratchFolder } from '../support/results.mjs';
 
 describe("a container's limits", () => {
