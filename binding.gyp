@@ -2,8 +2,16 @@
   'variables': {
     'forkmark_test%': 0,
     'forkmark_werror%': 0,
-    'forkmark_libgc%': 1,
+    # libgc.so.1 stops threads under the dynamic linker's lock, and only glibc lends it that.
+    'forkmark_libgc%': '<!(node scripts/native-files.mjs has-glibc)',
     'files': 'node scripts/native-files.mjs',
+    # scripts/cross.mjs reads these two.
+    'gc_cflags': ['-O3', '-ftls-model=initial-exec', '-fno-strict-aliasing', '-ffunction-sections'],
+    'gc_ldflags': [
+      '-static-libstdc++',
+      '-Wl,--exclude-libs,libstdc++.a:libgcc.a',
+      '-Wl,--gc-sections,--as-needed,-z,nodelete,-z,defs',
+    ],
     'conditions': [
       ['OS=="linux"', {'flavour': 'linux'}, 'OS=="win"', {'flavour': 'none'}, {'flavour': 'portable'}],
     ],
@@ -34,7 +42,14 @@
           'MACOSX_DEPLOYMENT_TARGET': '11.0',
         },
         'configurations': {
-          'Release': {'msvs_settings': {'VCCLCompilerTool': {'ExceptionHandling': 1}}},
+          # Node 26 passes on the link-time options of its own build, which only LLVM knows.
+          'Release': {
+            'msvs_settings': {
+              'VCCLCompilerTool': {'ExceptionHandling': 1, 'AdditionalOptions/': [['exclude', 'lto']]},
+              'VCLibrarianTool': {'AdditionalOptions/': [['exclude', 'lto']]},
+              'VCLinkerTool': {'AdditionalOptions/': [['exclude', 'lto']]},
+            },
+          },
           'Debug': {'msvs_settings': {'VCCLCompilerTool': {'ExceptionHandling': 1}}},
         },
       }],
@@ -89,13 +104,8 @@
       'target_defaults': {
         'target_conditions': [
           ['_target_name.startswith("gc_")', {
-            'cflags': ['-O3', '-ftls-model=initial-exec', '-fno-strict-aliasing', '-ffunction-sections'],
-            'ldflags': [
-              '-static-libstdc++',
-              '-Wl,--exclude-libs,libstdc++.a:libgcc.a',
-              '-Wl,--version-script,../native/libgc/exports.map',
-              '-Wl,--gc-sections,--as-needed,-z,nodelete,-z,defs',
-            ],
+            'cflags': ['<@(gc_cflags)'],
+            'ldflags': ['<@(gc_ldflags)', '-Wl,--version-script,../native/libgc/exports.map'],
             'libraries': ['-ldl'],
           }],
         ],

@@ -1,8 +1,14 @@
 // Cross-compiles the addon, its test build and the Pss stand-in with mingw-w64.
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { addonFlags, buildLibraries, nodeApiHeaders, requireProgram } from './cross.mjs';
-import { root, sourcesTagged } from './native-files.mjs';
+import {
+  addonFlags,
+  buildLibraries,
+  joinedSources,
+  nodeApiHeaders,
+  requireProgram,
+} from './cross.mjs';
+import { root } from './native-files.mjs';
 import { run } from './run.mjs';
 
 const FOLDER = '.cache/windows';
@@ -18,8 +24,8 @@ export function buildForWindows() {
   run('x86_64-w64-mingw32-dlltool', ['-d', definitions, '-l', nodeImports, '-t', `${FOLDER}/node`]);
   const addon = (name, tag) => ({
     name,
-    sources: sourcesTagged('any', 'win', tag),
-    linkFlags: ['-static', nodeImports, '-lsynchronization'],
+    sources: joinedSources(FOLDER, 'any', 'win', tag),
+    linkFlags: ['-s', '-static', nodeImports, '-lsynchronization'],
   });
   const standIn = 'test/platforms/pss-stand-in';
   buildLibraries({

@@ -1,5 +1,14 @@
-// Brings a checkout up to date: dependencies, the native code and dist/. `--test` adds the test builds.
-import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+// Brings a checkout up to date: dependencies, the native code and dist/.
+// `--test` adds the test builds, and `--no-addon` leaves out the native code.
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { allSources, gypEnvironment, root, writeLayoutHeader } from './native-files.mjs';
 import { run } from './run.mjs';
@@ -49,9 +58,10 @@ function compileTypeScript() {
   rmSync(join(root, 'dist'), { recursive: true, force: true });
   runTool('typescript/bin/tsc');
   run(process.execPath, [join(root, 'scripts/bundle-flame-graph.mjs')], toStandardError);
+  mkdirSync(join(root, 'build'), { recursive: true });
   writeFileSync(join(root, 'build/compiled'), '');
 }
 
 installDependencies();
-buildAddon();
+if (!process.argv.includes('--no-addon')) buildAddon();
 compileTypeScript();

@@ -1,6 +1,7 @@
 // Tells binding.gyp and the cross-compiling scripts what to compile.
 //
 //   node scripts/native-files.mjs layout             writes layout.h and prints its folder
+//   node scripts/native-files.mjs has-glibc          1 or 0
 //   node scripts/native-files.mjs common OS          the library that every addon for that OS links
 //   node scripts/native-files.mjs addon OS TAG...    the other sources of the addon with these tags
 //   node scripts/native-files.mjs libgc TAG...       the sources of libgc.so.1 with these tags
@@ -12,6 +13,7 @@ import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 export const root = fileURLToPath(new URL('..', import.meta.url));
+export const nodePrefix = dirname(dirname(process.execPath));
 
 const TAG = /_(posix|win|linux|portable|test|release)\.cc$/;
 
@@ -32,6 +34,8 @@ const tagged = (tags) => allSources().filter((file) => tags.includes(TAG.exec(fi
 
 /** The addon's sources. */
 export const sourcesTagged = (...tags) => tagged(tags).filter((file) => !OUTSIDE_ADDON.test(file));
+
+export const libgcSourcesTagged = (...tags) => tagged(tags).filter((file) => IN_LIBGC.test(file));
 
 /** Translates src/base/layout.ts and returns the folder to include, from the package root. */
 export function writeLayoutHeader() {
@@ -55,9 +59,8 @@ export function writeLayoutHeader() {
 
 /** The environment for node-gyp: it downloads headers unless told of those that came with Node. */
 export function gypEnvironment() {
-  const prefix = dirname(dirname(process.execPath));
-  const hasHeaders = existsSync(join(prefix, 'include/node/node_api.h'));
-  return hasHeaders ? { npm_config_nodedir: prefix, ...process.env } : process.env;
+  const hasHeaders = existsSync(join(nodePrefix, 'include/node/node_api.h'));
+  return hasHeaders ? { npm_config_nodedir: nodePrefix, ...process.env } : process.env;
 }
 
 /** A linker takes from a library only what is referred to, and nothing refers to these. */
@@ -70,7 +73,8 @@ if (process.argv[1] === fileURLToPath(import.meta.url)) {
     layout: () => [writeLayoutHeader()],
     common: () => shared.filter((file) => !registersItself(file)),
     addon: () => [...shared.filter(registersItself), ...sourcesTagged(...tags)],
-    libgc: () => tagged(process.argv.slice(3)).filter((file) => IN_LIBGC.test(file)),
+    libgc: () => libgcSourcesTagged(system, ...tags),
+    'has-glibc': () => [process.report.getReport().header.glibcVersionRuntime ? 1 : 0],
   };
   console.log(commands[command]().join('\n'));
 }

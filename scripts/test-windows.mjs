@@ -2,7 +2,6 @@
 //
 //   node scripts/test-windows.mjs                           everything below
 //   node scripts/test-windows.mjs [--pss] MOCHA_ARGUMENTS   only those; --pss loads the stand-in
-//   node scripts/test-windows.mjs --build-only
 import { buildForWindows } from './build-windows.mjs';
 import { SAME_ON_EVERY_BUILD } from './test-files.mjs';
 import { runNode, startWine, windowsPath } from './wine.mjs';
@@ -10,7 +9,6 @@ import { runNode, startWine, windowsPath } from './wine.mjs';
 // Wine makes some calls many times slower.
 const MOCHA = ['node_modules/mocha/bin/mocha.js', '--timeout=300000'];
 const built = buildForWindows();
-if (process.argv[2] === '--build-only') process.exit();
 startWine();
 
 const plain = { FORKMARK_ADDON: windowsPath(built.testAddon) };

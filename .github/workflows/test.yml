@@ -17,7 +17,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-24.04, macos-14, windows-2022]
-        node: [20, 24]
+        node: [20, 26]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
@@ -29,6 +29,50 @@ jobs:
       # On Windows this is the first use of the real PssCaptureSnapshot.
       - run: node dist/cli/main.js doctor --self-test
       - run: npm test -- "test/{heap,collect,snapshot,platforms}/**/*.test.mjs"
+
+  package:
+    name: The tarball with prebuilt binaries
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+      - uses: mamba-org/setup-micromamba@v2
+      - run: sudo apt-get update && sudo apt-get install -y --no-install-recommends g++-mingw-w64-x86-64
+      - run: npm run package -- --pack-destination project
+        shell: bash -el {0}
+      - run: mv project/forkmark-*.tgz project/forkmark.tgz && cp test/package/main-job.mjs project
+      - uses: actions/upload-artifact@v4
+        with:
+          name: project
+          path: project
+
+  prebuilt:
+    name: Prebuilt, on ${{ matrix.os }}, Node ${{ matrix.node }}
+    needs: package
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 15
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-14, macos-15-intel, windows-2022]
+        node: [20, 26]
+    steps:
+      - uses: actions/setup-node@v4
+        with:
+          node-version: ${{ matrix.node }}
+      - uses: actions/download-artifact@v4
+        with:
+          name: project
+      - run: npm init --yes
+      - run: npm install --ignore-scripts ./forkmark.tgz
+      - run: npx forkmark doctor --self-test
+      - run: node main-job.mjs
+      - name: The same on musl
+        if: runner.os == 'Linux'
+        run: docker run --rm --init -v "$PWD:/project" -w /project node:${{ matrix.node }}-alpine node main-job.mjs
 
   linux:
     name: Every test, and the portable build

@@ -1,25 +1,37 @@
-// Where the build leaves what `forkmark run` loads into other programs.
+// Where to find what `forkmark run` loads into other programs.
 import { existsSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { BUILD_ADVICE } from './addon.js';
+import { dirname, join, resolve } from 'node:path';
+import { BUILD_ADVICE, findAddon } from './addon.js';
 
-const BUILD = join(__dirname, '..', '..', 'build', 'Release');
+/** Beside a compiled addon. A prebuilt one, `forkmark.glibc.node`, has a folder named by its tag. */
+function built(name: string): string {
+  const addon = findAddon();
+  return join(dirname(addon), /\.(\w+)\.node$/.exec(addon)?.[1] ?? '', name);
+}
 
-export const BOEHM_TIMER = join(BUILD, 'gc_timer.so');
-export const PEAK_METER = join(BUILD, 'gc_peak.so');
+export const boehmTimer = (): string => built('gc_timer.so');
+export const peakMeter = (): string => built('gc_peak.so');
 
 /** The folder of `libgc.so.1`. `FORKMARK_LIBGC` selects another build. */
-export const libgcFolder = (): string =>
-  resolve(process.env.FORKMARK_LIBGC || join(BUILD, 'libgc'));
+export const libgcFolder = (): string => resolve(process.env.FORKMARK_LIBGC || built('libgc'));
+
+function whyMissing(what: string): string {
+  const { header } = process.report.getReport() as { header: { glibcVersionRuntime?: string } };
+  if (!header.glibcVersionRuntime) return 'it needs glibc, and this system has another C library';
+  return `${what} is not built. With a C++20 compiler and its static libstdc++, ${BUILD_ADVICE}`;
+}
 
 /** Why no program can be run here, or null. */
 export function whyNoLibgc(): string | null {
   if (process.platform !== 'linux') return `it needs Linux, and this is ${process.platform}`;
-  const files = [join(libgcFolder(), 'libgc.so.1'), BOEHM_TIMER, PEAK_METER];
-  const missing = files.find((file) => !existsSync(file));
-  if (missing !== undefined) {
-    return `${missing} is not built. With a C++20 compiler and its static libstdc++, ${BUILD_ADVICE}`;
+  let files: string[];
+  try {
+    files = [join(libgcFolder(), 'libgc.so.1'), boehmTimer(), peakMeter()];
+  } catch {
+    return whyMissing('it');
   }
+  const missing = files.find((file) => !existsSync(file));
+  if (missing !== undefined) return whyMissing(missing);
   const unfit = files.find((file) => /[:;]/.test(file));
   return unfit ? `the dynamic linker cannot take a path with : or ; in it, as ${unfit} has` : null;
 }

@@ -3,7 +3,7 @@ import { basename, dirname, resolve } from 'node:path';
 import { UnsupportedError } from '../base/errors.js';
 import { matchName } from '../base/names.js';
 import { BOEHM } from '../experiment/roles.js';
-import { BOEHM_TIMER, libgcFolder, PEAK_METER, whyNoLibgc } from '../native/libgc.js';
+import { boehmTimer, libgcFolder, peakMeter, whyNoLibgc } from '../native/libgc.js';
 
 export const PROGRAM_COLLECTORS = [BOEHM, 'stw', 'fork'] as const;
 export type ProgramCollector = (typeof PROGRAM_COLLECTORS)[number];
@@ -23,8 +23,8 @@ export function environmentFor(
 ): NodeJS.ProcessEnv {
   const { LD_LIBRARY_PATH, LD_PRELOAD, ...others } = process.env;
   const preloads = [
-    ...(collector === BOEHM ? [BOEHM_TIMER] : []),
-    ...(measured ? [PEAK_METER] : []),
+    ...(collector === BOEHM ? [boehmTimer()] : []),
+    ...(measured ? [peakMeter()] : []),
   ];
   // A space ends a path in LD_PRELOAD, so such a file is found by its name.
   const spaced = preloads.filter((path) => path.includes(' '));

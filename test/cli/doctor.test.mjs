@@ -45,7 +45,7 @@ describe('forkmark doctor', () => {
 
   it('still answers without the addon, and says how to build it', () => {
     const { status, stdout } = doctor([], NO_ADDON);
-    assert.match(stdout, /npm run install/);
+    assert.match(stdout, /npm run compile/);
     if (process.platform !== 'win32') assert.match(stdout, /fork +no +.*the OS has what it needs/);
     assert.equal(status, 1);
     assert.equal(doctor(['--self-test'], NO_ADDON).status, 1);
@@ -55,13 +55,13 @@ describe('forkmark doctor', () => {
 describe('the library', () => {
   it('loads without the addon, and says how to build it when a heap is opened', () => {
     const { stderr } = node(['-e', "new (require('forkmark').Heap)()"], NO_ADDON);
-    assert.match(stderr, /AddonMissingError[\s\S]*npm run install[\s\S]*ERR_ADDON_MISSING/);
+    assert.match(stderr, /AddonMissingError[\s\S]*npm run compile[\s\S]*ERR_ADDON_MISSING/);
   });
 
   if (process.platform !== 'win32') {
     it('says at once that the heapdump preload lacks the addon', () => {
       const { status, stderr } = node(['--import', 'forkmark/heapdump', '-e', ''], NO_ADDON);
-      assert.match(stderr, /could not be loaded[\s\S]*npm run install/);
+      assert.match(stderr, /could not be loaded[\s\S]*npm run compile/);
       assert.equal(status, 0);
     });
   }

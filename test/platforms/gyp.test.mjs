@@ -1,7 +1,7 @@
 // gyp merges Node's own settings over binding.gyp's, so only its result tells what a compiler gets.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { copyFileSync, readFileSync, symlinkSync } from 'node:fs';
+import { copyFileSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { root } from '../../scripts/native-files.mjs';
 import { onLinux } from '../support/heaps.mjs';
@@ -9,13 +9,15 @@ import { scratchFolder } from '../support/results.mjs';
 
 const TO_JSON = 'import ast, json, sys; print(json.dumps(ast.literal_eval(sys.stdin.read())))';
 
-function targetsFor(os, folder) {
+function targetsFor(os, folder, laterDefaults = {}) {
   const config = join(root, 'build/config.gypi');
   const nodeDir = /"nodedir": "(.*)"/.exec(readFileSync(config, 'utf8'))[1];
   const gyp = join(root, 'node_modules/node-gyp');
   copyFileSync(join(root, 'binding.gyp'), join(folder, 'binding.gyp'));
   for (const name of ['scripts', 'node_modules']) symlinkSync(join(root, name), join(folder, name));
   const includes = [config, join(gyp, 'addon.gypi'), join(nodeDir, 'include/node/common.gypi')];
+  writeFileSync(join(folder, 'later.gypi'), JSON.stringify({ target_defaults: laterDefaults }));
+  includes.push('later.gypi');
   const variables = {
     OS: os,
     library: 'shared_library',
@@ -62,6 +64,22 @@ if (onLinux) {
           tool.AdditionalOptions.filter((flag) => flag.includes('std:')),
           ['/std:c++20'],
         );
+      }
+    });
+
+    it("keep from MSVC the options for LLVM that Node 26's headers add", () => {
+      const tools = ['VCCLCompilerTool', 'VCLibrarianTool', 'VCLinkerTool'];
+      const added = { AdditionalOptions: ['-flto=thin', '/opt:lldltojobs=2', '/nologo'] };
+      const msvs_settings = Object.fromEntries(tools.map((tool) => [tool, added]));
+      const defaults = { configurations: { Release: { msvs_settings } } };
+      for (const { configurations } of targetsFor('win', scratch(''), defaults)) {
+        for (const tool of tools) {
+          const options = configurations.Release.msvs_settings[tool].AdditionalOptions;
+          assert.deepEqual(
+            options.filter((option) => added.AdditionalOptions.includes(option)),
+            ['/nologo'],
+          );
+        }
       }
     });
   });
