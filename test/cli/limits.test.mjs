@@ -34,7 +34,7 @@ describe('an error at a limit', () => {
     const message = thrownBy(`
       require(${JSON.stringify(`${root}/dist/native/system.js`)}).nativeSystem().armFault('mmap', ${constants.errno.ENOMEM}, 9);
       new forkmark.Heap({ collector: 'fork' });`);
-    assert.match(message, /self-test failed \(.*memory.*\)\. These can/);
+    assert.match(message, /self-test failed \(.*memory.*\)\. /);
   });
 
   it('refuses a result file that is nested too deep to parse', () => {

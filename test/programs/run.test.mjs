@@ -213,7 +213,9 @@ describe('forkmark run', () => {
   });
 
   it('works from a folder with a space in its name', () => {
-    const built = ['gc_timer.so', 'gc_peak.so', 'libgc'].map((name) => `build/Release/${name}`);
+    const built = ['forkmark.node', 'gc_timer.so', 'gc_peak.so', 'libgc'].map(
+      (name) => `build/Release/${name}`,
+    );
     for (const part of ['package.json', 'dist', ...built]) {
       cpSync(join(root, part), path(`my kit/${part}`), { recursive: true });
     }
