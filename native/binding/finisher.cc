@@ -1,6 +1,9 @@
 // A finisher is a JavaScript function that runs on its thread just before that thread is ended from
 // outside. An interrupt reaches a thread that is busy or in Atomics.wait; a thread-safe function
 // reaches one that waits in its event loop.
+//
+// V8's header forbids JavaScript in an interrupt, though its inspector evaluates scripts there. No
+// other way reaches a busy thread. So an interrupt goes only to a thread that is about to be ended.
 #include "binding/finisher.h"
 
 #include <set>

@@ -13,6 +13,8 @@ if (isMainThread) {
 }`;
 const WAITS = {
   busy: 'for (;;);',
+  // The interrupt then comes from inside V8's engine for regular expressions.
+  matching: "/(a+)+b/.test('a'.repeat(99));",
   asleep: 'sleeper(Infinity);',
   idle: 'setInterval(() => {}, 1e6);',
 };
