@@ -164,6 +164,7 @@ unfit('npm', 'install', tarball);
 rmSync(join(installed, 'prebuilds'), { recursive: true });
 assert.throws(() => unfit(CLI, 'doctor'), { status: 1, stdout: /npm run compile/ });
 unfit('npm', 'run', '--prefix', installed, 'compile');
+assert.ok(!readdirSync(installed).includes('binding.gyp'));
 everyUse(unfit, 'Release/forkmark.node');
 
 const fromGit = newProject('git', { hasCompiler: true });

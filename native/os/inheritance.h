@@ -44,7 +44,7 @@ class ForkLoan {
 
   // For a clone that needs every range. Throws std::system_error if the OS refused one.
   void require() const {
-    if (refusal_ != 0) throwErrno("madvise(MADV_DOFORK)", refusal_);
+    if (refusal_ != 0) throwErrno("lending memory to a fork", refusal_);
   }
 
  private:

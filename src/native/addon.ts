@@ -10,6 +10,8 @@ export const BUILD_ADVICE = `run \`npm run compile\` in ${PACKAGE_ROOT} (in a ch
 export const findAddon = (): string =>
   (require('node-gyp-build') as { resolve(root: string): string }).resolve(PACKAGE_ROOT);
 
+const CHOOSING_VARIABLES = ['FORKMARK_ADDON', 'LIBC', 'npm_config_arch', 'npm_config_platform'];
+
 let loaded: unknown;
 
 /**
@@ -20,12 +22,16 @@ export function loadAddon<Part>(): Part {
   try {
     loaded ??= require(process.env.FORKMARK_ADDON || findAddon());
   } catch (cause) {
-    throw new AddonMissingError(
-      `forkmark's native addon could not be loaded: ${messageOf(cause).split('\n')[0]}\n` +
-        'No prebuilt one fits, and the install skipped its script or could not compile. With a ' +
-        `C++20 compiler, make and Python 3 at hand, ${BUILD_ADVICE}.`,
-      { cause },
-    );
+    const set = CHOOSING_VARIABLES.filter((name) => process.env[name]);
+    const lines = [
+      `forkmark's native addon could not be loaded: ${messageOf(cause).split('\n')[0]}`,
+      ...set.map(
+        (name) => `${name}=${process.env[name]} chose that file. Unset it if it is wrong.`,
+      ),
+      'If a prebuilt one is damaged, install forkmark again. If none fits, or an install from source ' +
+        `skipped its script or failed, get a C++20 compiler, make and Python 3, and ${BUILD_ADVICE}.`,
+    ];
+    throw new AddonMissingError(lines.join('\n'), { cause });
   }
   return loaded as Part;
 }

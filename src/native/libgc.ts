@@ -1,6 +1,7 @@
 // Where to find what `forkmark run` loads into other programs.
+import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { BUILD_ADVICE, findAddon } from './addon.js';
 
 /** Beside a compiled addon. A prebuilt one, `forkmark.glibc.node`, has a folder named by its tag. */
@@ -21,6 +22,18 @@ function whyMissing(what: string): string {
   return `${what} is not built. With a C++20 compiler and its static libstdc++, ${BUILD_ADVICE}`;
 }
 
+/** A program would go on without a library that is damaged or for another system, and get the blame. */
+function whyUnloadable(files: readonly string[]): string | null {
+  const env = {
+    LD_LIBRARY_PATH: [...files.map(dirname), process.env.LD_LIBRARY_PATH].filter(Boolean).join(':'),
+    LD_PRELOAD: files.map((file) => basename(file)).join(':'),
+  };
+  const { signal, stderr } = spawnSync(process.execPath, ['--version'], { env, encoding: 'utf8' });
+  const complaint = signal ?? stderr?.split('\n').find((line) => /libgc|gc_\w+\.so/.test(line));
+  if (!complaint) return null;
+  return `it, or a meter beside it, does not load (${complaint}). Install forkmark again, or ${BUILD_ADVICE}`;
+}
+
 /** Why no program can be run here, or null. */
 export function whyNoLibgc(): string | null {
   if (process.platform !== 'linux') return `it needs Linux, and this is ${process.platform}`;
@@ -28,10 +41,11 @@ export function whyNoLibgc(): string | null {
   try {
     files = [join(libgcFolder(), 'libgc.so.1'), boehmTimer(), peakMeter()];
   } catch {
-    return whyMissing('it');
+    return whyMissing('the addon, beside which it lies,');
   }
   const missing = files.find((file) => !existsSync(file));
   if (missing !== undefined) return whyMissing(missing);
   const unfit = files.find((file) => /[:;]/.test(file));
-  return unfit ? `the dynamic linker cannot take a path with : or ; in it, as ${unfit} has` : null;
+  if (unfit) return `the dynamic linker cannot take a path with : or ; in it, as ${unfit} has`;
+  return whyUnloadable(files);
 }

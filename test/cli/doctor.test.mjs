@@ -45,7 +45,7 @@ describe('forkmark doctor', () => {
 
   it('still answers without the addon, and says how to build it', () => {
     const { status, stdout } = doctor([], NO_ADDON);
-    assert.match(stdout, /npm run compile/);
+    assert.match(stdout, /FORKMARK_ADDON=.*absent.*\n.*npm run compile/);
     if (process.platform !== 'win32') assert.match(stdout, /fork +no +.*the OS has what it needs/);
     assert.equal(status, 1);
     assert.equal(doctor(['--self-test'], NO_ADDON).status, 1);

@@ -137,7 +137,7 @@ describe('when the OS refuses', () => {
       armFault('inherit', ENOMEM);
       const { fallback, liveObjects } = await heap.collect();
       assert.deepEqual([fallback.code, liveObjects], ['ERR_CAPTURE_FAILED', 100]);
-      assert.match(fallback.message, /MADV_DOFORK.*memory/);
+      assert.match(fallback.message, /lending memory to a fork: .*memory/);
       assert.equal((await heap.collect()).fallback, null);
     });
 

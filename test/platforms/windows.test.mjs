@@ -106,6 +106,13 @@ describe('on Windows', () => {
     assert.ok(stdout.includes(JSON.stringify(args)), stdout);
   });
 
+  it('says that a program is missing, with no shell in between', () => {
+    const args = [CLI, 'profile', '--out', join(folder, 'none.folded'), '--', 'absent'];
+    const { status, stderr } = spawnSync(process.execPath, args, { encoding: 'utf8' });
+    assert.match(stderr, /there is no such program/);
+    assert.equal(status, 2);
+  });
+
   it('ends a Worker whose CPU clock is still being polled', () => {
     const worker = "require('./dist/native/addon.js').loadAddon().startCpuLog(1000)";
     const program = `new worker_threads.Worker("${worker}", { eval: true }).on('exit', console.log)`;

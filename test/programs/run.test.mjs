@@ -212,6 +212,14 @@ describe('forkmark run', () => {
     assert.equal(cycles.at(-1).collector, 'boehm');
   });
 
+  it('blames a damaged library, and not the program', () => {
+    writeFileSync(path('libgc.so.1'), 'junk');
+    const env = { FORKMARK_LIBGC: path('') };
+    const { stderr, status } = forkmark('run -- CLIENT', [], { env });
+    assert.match(stderr, /does not load .*libgc\.so\.1.*Install forkmark again/);
+    assert.equal(status, 1);
+  });
+
   it('works from a folder with a space in its name', () => {
     const built = ['forkmark.node', 'gc_timer.so', 'gc_peak.so', 'libgc'].map(
       (name) => `build/Release/${name}`,

@@ -1,7 +1,9 @@
 // The start and the end of a user's program.
 import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
+import { delimiter, resolve } from 'node:path';
 import { describe } from '../../base/describe.js';
 import { InvalidArgumentError, messageOf } from '../../base/errors.js';
 
@@ -11,8 +13,15 @@ export interface Ending {
   readonly signal: NodeJS.Signals | null;
 }
 
-/** `spawn` cannot start a batch file, such as `npm`, nor quote arguments for one. */
-async function spawnOnWindows(program: string, args: string[], options: SpawnOptions) {
+function namesBatchFile(program: string): boolean {
+  if (process.platform !== 'win32') return false;
+  const names = /\.(cmd|bat)$/i.test(program) ? [program] : [`${program}.cmd`, `${program}.bat`];
+  const folders = ['.', ...(process.env.PATH ?? '').split(delimiter)];
+  return folders.some((folder) => names.some((name) => existsSync(resolve(folder, name))));
+}
+
+/** `spawn` cannot start one, such as `npm`, nor quote arguments for it. */
+async function spawnBatchFile(program: string, args: string[], options: SpawnOptions) {
   const { x } = await import('tinyexec');
   const nodeOptions = { windowsHide: false, ...options };
   return x(program, args, { nodePath: false, nodeOptions }).process as ChildProcess;
@@ -25,10 +34,9 @@ export async function runToEnd(
 ): Promise<Ending> {
   if (!program) throw new InvalidArgumentError('Name a command to run, as in `-- node app.js`.');
   try {
-    const child =
-      process.platform === 'win32'
-        ? await spawnOnWindows(program, args, options)
-        : spawn(program, args, options);
+    const child = namesBatchFile(program)
+      ? await spawnBatchFile(program, args, options)
+      : spawn(program, args, options);
     if (child.pid !== undefined) onStart(child, child.pid);
     const [status, signal] = await once(child, 'exit');
     return { status, signal };
