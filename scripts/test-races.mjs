@@ -5,7 +5,7 @@ import { root, sourcesTagged, writeLayoutHeader } from './native-files.mjs';
 import { run } from './run.mjs';
 
 const NEEDED =
-  /\/(marker|marker_probe|delay_ledger|backend|registry|(thread|barrier)_backend|heap_memory|background_thread|(clock|memory|threads|faults)_[a-z]+)\.cc$/;
+  /\/(marker|marker_probe|delay_ledger|backend|registry|(thread|barrier)_backend|heap_memory|background_thread|(clock|memory|threads|threads_clone|faults|test_setting)_[a-z]+)\.cc$/;
 
 const sources = sourcesTagged('any', 'posix', 'linux', 'release').filter((file) =>
   NEEDED.test(file),
@@ -20,7 +20,9 @@ const flags = [
   `-I${writeLayoutHeader()}`,
 ];
 mkdirSync(join(root, 'build'), { recursive: true });
-run(process.env.CXX ?? 'g++', [...flags, 'test/native/races.cc', ...sources, '-o', 'build/races']);
+// As one unit, since most of the time for a file goes into the standard headers.
+const included = sources.flatMap((file) => ['-include', file]);
+run(process.env.CXX ?? 'g++', [...flags, ...included, 'test/native/races.cc', '-o', 'build/races']);
 // Older sanitizers cannot cope with the address randomisation of newer kernels.
 run('setarch', ['--addr-no-randomize', 'build/races'], {
   env: { ...process.env, TSAN_OPTIONS: 'halt_on_error=1' },
