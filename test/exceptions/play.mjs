@@ -1,5 +1,6 @@
 // Runs inside an instrumented copy of the package: plays each scene until no tick is left to strike.
-// The argument is JSON: the heap's `options`, and the titles of the `scenes` unless all are wanted.
+// The argument is JSON: the heap's `options`, the titles of the `scenes` unless all are wanted, and
+// its `share` of the common sites unless it has them all.
 // Load striker.mjs first, with `--import`.
 import { writeSync } from 'node:fs';
 import { observers } from '../../dist/measure/observer.js';
@@ -8,7 +9,8 @@ import { SCENES } from './scenes.mjs';
 import { Stage } from './stage.mjs';
 import { isStrike, striker } from './striker.mjs';
 
-const { options, scenes = Object.keys(SCENES) } = JSON.parse(process.argv[2]);
+const { options, scenes = Object.keys(SCENES), share } = JSON.parse(process.argv[2]);
+if (share) striker.takeShare(share);
 const say = (line) => writeSync(1, `${line}\n`);
 
 // What is thrown in a turn of the event loop has no caller. A program may still outlive it.

@@ -37,8 +37,10 @@ function mutate(stage, round) {
   for (const kind of stage.kinds) stage.keep(stage.make(kind));
 }
 
-function allocateGarbage(stage, count) {
-  for (let i = 0; i < count; i++) {
+/** A concurrent collector may end a cycle in every round, and later ones repeat the first few. */
+function allocateGarbage(stage, rounds) {
+  const lastCycle = stage.cycles.length + 4;
+  for (let i = 0; i < rounds && stage.cycles.length < lastCycle; i++) {
     stage.make(stage.kinds[i % 2 ? 2 : 4]);
     stage.make();
     stage.safepoint();

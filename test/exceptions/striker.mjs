@@ -5,6 +5,9 @@ import { readFileSync, writeSync } from 'node:fs';
 const SITES = JSON.parse(readFileSync(new URL('sites.json', import.meta.url), 'utf8'));
 /** These steps mean something else in each scene, so they are struck in each. */
 const STATE_MACHINE = /^collect\/cycle\.js/;
+/** These neither call the addon nor look at the collector, so several can share out their sites. */
+const COMMON =
+  /^(heap\/(?!memory|space|trimmer)|collect\/(forecast|pacer|policy|reserve|verifier|waiters))/;
 const HUNG_AFTER_MS = 60_000;
 
 class Struck extends RangeError {}
@@ -27,6 +30,11 @@ class Striker {
   #ticks = 0;
   #deadlineMs = Infinity;
   #overflowing = false;
+  #leftToOthers = SITES.map(() => false);
+
+  takeShare({ index, count }) {
+    this.#leftToOthers = SITES.map((site, i) => COMMON.test(site) && i % count !== index);
+  }
 
   beginPlay(scene) {
     this.scene = scene;
@@ -49,6 +57,8 @@ class Striker {
       throw new Struck(SITES[index]);
     }
     if (this.strike !== null) return;
+    // Not every collector that shares has this phase.
+    if (this.#leftToOthers[index] && this.phase !== 'preparing') return;
     const site = SITES[index];
     const hit = ++this.#hits[index];
     if (this.#lastPhases[index] !== this.phase) {

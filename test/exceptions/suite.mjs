@@ -10,13 +10,19 @@ const TIMEOUT_MS = 600_000;
 /** The layouts differ in allocation, which is the same under every collector. */
 const layoutOf = (collector) => (['barrier', 'stw'].includes(collector) ? 'split' : 'inline');
 
+/** The inline collectors all mark an image with no barrier, so the heap's own code is the same. */
+function shareOf(collector, collectors) {
+  const alike = collectors.filter((each) => layoutOf(each) === 'inline');
+  return alike.includes(collector) && { index: alike.indexOf(collector), count: alike.length };
+}
+
 /** Resolves to the lines that the program printed, and to why it failed if it did. */
 function playAll(copy, order) {
-  const args = ['--no-warnings', '--import=./striker.mjs', 'play.mjs', JSON.stringify(order)];
+  const args = ['--no-warnings', '--single-threaded-gc', '--import=./striker.mjs', 'play.mjs'];
   const cwd = copy.pathOf('test/exceptions');
   const limits = { cwd, timeout: TIMEOUT_MS, killSignal: 'SIGKILL', maxBuffer: 2 ** 26 };
   return new Promise((resolve) =>
-    execFile(process.execPath, args, limits, (error, stdout) =>
+    execFile(process.execPath, [...args, JSON.stringify(order)], limits, (error, stdout) =>
       resolve({ error, lines: stdout.trimEnd().split('\n') }),
     ),
   );
@@ -42,7 +48,8 @@ export function strikeUnder(collectors, { scenes, leastStrikes }) {
       writeFileSync(copy.pathOf('test/exceptions/sites.json'), JSON.stringify(sites));
       const plays = collectors.map(async (collector) => {
         const options = { collector, layout: layoutOf(collector) };
-        outcomes[collector] = await playAll(copy, { options, scenes });
+        const share = shareOf(collector, collectors);
+        outcomes[collector] = await playAll(copy, { options, scenes, share });
       });
       await Promise.all(plays);
     } finally {
