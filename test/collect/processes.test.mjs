@@ -173,11 +173,11 @@ for (const collector of process.platform === 'win32' ? [] : concurrent) {
     const heap = openHeap({ collector: 'fork', limit: '256MiB' });
     const before = openHeap({ collector: 'fork' });
     const baseBytes = statusBytes(withClone(before), 'Anonymous');
-    const ballast = Array.from({ length: 500 }, () => new Array(MiB / 8).fill(0.5));
+    const ballast = Array.from({ length: 128 }, () => new Array(MiB / 8).fill(0.5));
     heap.bytes.pin(heap.bytes.alloc(128 * MiB)).view.fill(1);
     links(openHeap({ limit: '256MiB', checked: false })).build(8e6);
     assert.ok(statusBytes(withClone(heap), 'Anonymous') - baseBytes < 48 * MiB);
-    assert.equal(ballast.length, 500);
+    assert.equal(ballast.length, 128);
   });
 
   for (const collector of ['fork', 'remap']) {

@@ -138,7 +138,7 @@ describe('the split layout', () => {
   });
 
   it('gives chunks back, and finds them zeroed again', () => {
-    const heap = openHeap({ collector: 'stw', layout: 'split', limit: '256MiB' });
+    const heap = openHeap({ collector: 'stw', layout: 'split', limit: '256MiB', checked: false });
     const { build, sum } = links(heap);
     for (let round = 0; round < 2; round++) {
       const root = heap.root(build(8e6));

@@ -6,6 +6,8 @@ import { completeResults } from '../../dist/experiment/result-schema.js';
 
 export const MiB = 2 ** 20;
 
+export const distinct = (items, key) => [...new Set(items.map((item) => item[key]))];
+
 /** Holds only what format 1 requires, and `changes`. */
 export function trial(collector, changes = {}) {
   const { p999Ms = 0.1, maxMs = 20, ...others } = changes;

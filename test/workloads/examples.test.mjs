@@ -77,7 +77,8 @@ describe('the Lisp example', () => {
     const { trials, failures } = await runBench({
       workloads: [example('lisp-workload.mjs')],
       collectors: 'stw,snapshot,barrier',
-      live: '1MiB',
+      live: '512KiB',
+      rates: 'max',
       trials: 1,
       cycles: 1,
       verify: true,

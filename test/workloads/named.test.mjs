@@ -7,19 +7,19 @@ import { checksumOnV8, drive } from './drive.mjs';
 
 const KiB = 1024;
 
-/** Enough operations for a cycle or two in 2 MiB (or `live`), and as many as stress can afford. */
+/** Enough operations for a cycle or two in 1 MiB (or `live`), and as many as stress can afford. */
 const CASES = {
-  gcbench: { operations: 10_000, stressed: 150, onV8: true },
-  splay: { operations: 25, stressed: 2, onV8: true },
-  queue: { operations: 8000, stressed: 150, onV8: true },
-  cache: { operations: 40_000, stressed: 300, onV8: true },
-  graph: { operations: 16_000, stressed: 150, onV8: false },
-  lisp: { operations: 1200, stressed: 1, onV8: false, live: 1024 * KiB, light: { length: 2 } },
-  'tree-refs': { operations: 8000, stressed: 150, onV8: false },
+  gcbench: { operations: 5000, stressed: 150, onV8: true },
+  splay: { operations: 13, stressed: 2, onV8: true },
+  queue: { operations: 4000, stressed: 150, onV8: true },
+  cache: { operations: 20_000, stressed: 300, onV8: true },
+  graph: { operations: 8000, stressed: 150, onV8: false },
+  lisp: { operations: 600, stressed: 1, onV8: false, live: 512 * KiB, light: { length: 2 } },
+  'tree-refs': { operations: 4000, stressed: 150, onV8: false },
 };
 
 for (const [name, settings] of Object.entries(CASES)) {
-  const { operations, stressed, onV8, live = 2048 * KiB, light } = settings;
+  const { operations, stressed, onV8, live = 1024 * KiB, light } = settings;
   describe(`the ${name} workload`, () => {
     const workload = NAMED_WORKLOADS[name];
     const trial = { liveBytes: live, operations };

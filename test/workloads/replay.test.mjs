@@ -191,6 +191,7 @@ describe('replaying a heap', () => {
       const { trials, failures } = await runBench({
         workloads: [path, `${path}.gz`],
         collectors: 'stw',
+        rates: 'max',
         trials: 1,
         operations: 1000,
       });
