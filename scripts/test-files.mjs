@@ -8,28 +8,49 @@ import { root } from './native-files.mjs';
 export const SAME_ON_EVERY_BUILD = [
   'base/',
   'bench/',
+  'cli/bench.',
+  'cli/inspect.',
   'collect/exceptions.',
   'collect/pacer.',
   'collect/policy.',
   'collect/user-code.',
+  'experiment/container.',
   'experiment/result-file.',
+  'experiment/runner.',
+  'experiment/typescript.',
   'experiment/variant.',
   'folders.',
   'graph/',
   'heap/map',
+  'heap/room.',
   'libgc/',
+  'measure/lost-time.',
+  'measure/ratio.',
+  'measure/recorder.',
+  'measure/statistics.',
+  'profile/causal/coz-file.',
+  'profile/causal/estimate.',
+  'profile/causal/virtual-speed-up.',
+  'profile/causal/wrap-source.',
+  'profile/cpu/charge.',
   'profile/script/',
   'programs/',
   'report/',
+  'testing/runners.',
+  'testing/tracker.',
   'workloads/',
 ];
+
+/** Each heap that opens makes V8 collect its own, and V8's helper threads double the cost of that. */
+export const THRIFTY_V8 = ['--single-threaded-gc', '--min-semi-space-size=16'];
 
 const OUTCOMES = ['passing', 'pending', 'failing'];
 const said = new Set(['']);
 
-async function runFile(command, file, env) {
+async function runFile(commandFor, file, env) {
   const startedMs = performance.now();
-  const child = spawn(process.execPath, [...command, '--reporter=dot', '--no-color', file], {
+  const args = [...commandFor(file), '--reporter=dot', '--no-color', file];
+  const child = spawn(process.execPath, args, {
     cwd: root,
     env,
     stdio: ['ignore', 'pipe', 'pipe'],
@@ -62,16 +83,19 @@ const summaryOf = (counts) =>
     ', ',
   );
 
-/** Runs each `{ files, jobs }` in turn, with `command` as Node's arguments. True if all passed. */
-export async function runFiles(command, groups, env) {
+/**
+ * Runs the stages in turn, and a stage's groups, each `{ files, jobs }`, side by side.
+ * `commandFor` gives Node's arguments for a file. True if all passed.
+ */
+export async function runFiles(commandFor, stages, env) {
   const results = [];
-  for (const { files, jobs } of groups) {
+  function lanesOf({ files, jobs }) {
     const queue = [...files];
-    const lane = async () => {
-      while (queue.length > 0) results.push(await runFile(command, queue.shift(), env));
-    };
-    await Promise.all(Array.from({ length: jobs }, lane));
+    return Array.from({ length: jobs }, async () => {
+      while (queue.length > 0) results.push(await runFile(commandFor, queue.shift(), env));
+    });
   }
+  for (const groups of stages) await Promise.all(groups.flatMap(lanesOf));
   const failed = results.filter(({ passed }) => !passed);
   for (const { file, story } of failed) console.log(`\n== ${file}\n${story}`);
   const totals = OUTCOMES.map((_, i) => results.reduce((sum, { counts }) => sum + counts[i], 0));

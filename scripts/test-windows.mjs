@@ -3,7 +3,7 @@
 //   node scripts/test-windows.mjs                           everything below
 //   node scripts/test-windows.mjs [--pss] MOCHA_ARGUMENTS   only those; --pss loads the stand-in
 import { buildForWindows } from './build-windows.mjs';
-import { SAME_ON_EVERY_BUILD } from './test-files.mjs';
+import { SAME_ON_EVERY_BUILD, THRIFTY_V8 } from './test-files.mjs';
 import { runNode, startWine, windowsPath } from './wine.mjs';
 
 // Wine makes some calls many times slower.
@@ -23,6 +23,7 @@ const STAGES = [
   {
     title: "Without the Pss functions, so that 'snapshot' is copy",
     args: [
+      ...THRIFTY_V8,
       ...MOCHA,
       ...testsIn('heap', 'collect', 'snapshot', 'platforms'),
       'test/cli/doctor.test.mjs',
@@ -30,7 +31,7 @@ const STAGES = [
       '--ignore=test/snapshot/clone.test.mjs',
       ...SAME_ON_EVERY_BUILD.map((prefix) => `--ignore=test/${prefix}*`),
     ],
-    variables: plain,
+    variables: { ...plain, FORKMARK_MODEL_HALF: '1' },
   },
   // Each capture starts a process, so only a part of the suite runs this way.
   {
@@ -40,7 +41,7 @@ const STAGES = [
       'test/platforms/pss.test.mjs',
       'test/platforms/windows.test.mjs',
       'test/snapshot/heaps.test.mjs',
-      ...['--grep', '/^(?!.*under (stw|copy|barrier))/'],
+      ...['--grep', '/^(?!.*(under (stw|copy|barrier)|profiles a program))/'],
     ],
     variables: withStandIn,
   },

@@ -7,7 +7,7 @@ function reachableFrom(starts, tables) {
   const seen = new Set([...SMALL_INTS, ...starts]);
   seen.delete(undefined);
   for (const node of seen) {
-    for (const child of node.edges.values()) seen.add(child);
+    if (node.edges.size > 0) for (const child of node.edges.values()) seen.add(child);
     for (const { entries } of tables) if (entries.has(node)) seen.add(entries.get(node));
   }
   return seen;
@@ -98,8 +98,9 @@ export class Model {
   }
 
   lookUp({ map, entries }, key) {
-    assert.equal(map.get(key.ref), entries.get(key)?.ref, 'a weak map is wrong');
-    return entries.get(key);
+    const value = entries.get(key);
+    assert.equal(map.get(key.ref), value?.ref, 'a weak map is wrong');
+    return value;
   }
 
   register(node) {

@@ -5,18 +5,23 @@ import { NULL, smallInt } from 'forkmark';
 
 export const refOf = (node) => node?.ref ?? NULL;
 
-class Node {
-  /** From a slot to the node that it holds. */
-  edges = new Map();
-  slots = 0;
-  /** How many objects of the heap it stands for. */
-  objects = 1;
+const NO_EDGES = new Map();
 
-  constructor(type, ref, sizeBytes) {
+class Node {
+  // No class fields: V8 defines those slowly in a class that has many subclasses.
+  constructor(type, ref, sizeBytes, slots = 0) {
     this.type = type;
     this.ref = ref;
     /** Without the rounding to a size class. */
     this.sizeBytes = sizeBytes;
+    this.slots = slots;
+    /** From a slot to the node that it holds. */
+    this.edges = slots > 0 ? new Map() : NO_EDGES;
+  }
+
+  /** How many objects of the heap it stands for. */
+  get objects() {
+    return 1;
   }
 
   link(slot, target) {
@@ -55,9 +60,20 @@ class Node {
   }
 }
 
-/** Always alive. One has the low bits of the first object's ref. */
-export const SMALL_INTS = [0, -1, 2048, 2 ** 29 - 1, -(2 ** 29)].map((value) =>
-  Object.assign(new Node(null, smallInt(value), 0), { objects: 0, check() {}, checkAlive() {} }),
+/** Always alive. */
+class SmallIntNode extends Node {
+  get objects() {
+    return 0;
+  }
+
+  check() {}
+
+  checkAlive() {}
+}
+
+/** One has the low bits of the first object's ref. */
+export const SMALL_INTS = [0, -1, 2048, 2 ** 29 - 1, -(2 ** 29)].map(
+  (value) => new SmallIntNode(null, smallInt(value), 0),
 );
 
 /** Some look like refs, so that a marker which follows numbers keeps garbage and is found out. */
@@ -70,7 +86,10 @@ const NUMBERS = {
 /** `types` lists the fields' types in the order of their declaration. */
 export function defineShape(heap, name, types) {
   const shape = heap.shape(name, Object.fromEntries(types.map((type, i) => [`f${i}`, type])));
-  const fields = types.map((type, i) => ({ type, name: `f${i}`, ...shape.fields[`f${i}`] }));
+  const fields = types.map((type, i) => {
+    const { get, set } = shape.fields[`f${i}`];
+    return { type, name: `f${i}`, get, set };
+  });
   return {
     shape,
     refs: fields.filter(({ type }) => type === 'ref'),
@@ -80,10 +99,9 @@ export function defineShape(heap, name, types) {
 
 export class RecordNode extends Node {
   constructor({ shape, refs, numbers }) {
-    super(shape, shape.alloc(), shape.sizeBytes);
+    super(shape, shape.alloc(), shape.sizeBytes, refs.length);
     this.refs = refs;
     this.numbers = numbers;
-    this.slots = refs.length;
     this.values = numbers.map(() => 0);
   }
 
@@ -107,8 +125,11 @@ export class RecordNode extends Node {
   check() {
     this.checkAlive();
     for (let slot = 0; slot < this.slots; slot++) this.checkSlot(slot);
-    for (let i = 0; i < this.numbers.length; i++)
-      this.expect(this.numbers[i].name, this.numbers[i].get(this.ref), this.values[i]);
+    const { ref, numbers, values } = this;
+    for (let i = 0; i < numbers.length; i++) {
+      const found = numbers[i].get(ref);
+      if (!Object.is(found, values[i])) this.expect(numbers[i].name, found, values[i]);
+    }
   }
 }
 
@@ -117,8 +138,7 @@ const SAMPLED_SLOTS = 128;
 
 export class ArrayNode extends Node {
   constructor(heap, length) {
-    super(heap.arrays, heap.arrays.alloc(length), 4 * (length + 1));
-    this.slots = length;
+    super(heap.arrays, heap.arrays.alloc(length), 4 * (length + 1), length);
   }
 
   load(slot) {
@@ -150,20 +170,24 @@ export class ArrayNode extends Node {
   check() {
     this.checkAlive();
     this.expect('the length', this.type.length(this.ref), this.slots);
-    for (const slot of this.edges.keys()) this.checkSlot(slot);
-    const stride = Math.ceil(this.slots / SAMPLED_SLOTS);
-    for (let slot = this.slots - 1; slot >= 0; slot -= stride) this.checkSlot(slot);
+    const { type, ref, slots, edges } = this;
+    for (const slot of edges.keys()) this.checkSlot(slot);
+    const stride = Math.ceil(slots / SAMPLED_SLOTS);
+    for (let slot = slots - 1; slot >= 0; slot -= stride)
+      if (type.get(ref, slot) !== NULL) this.checkSlot(slot);
   }
 }
 
 /** Its slots are keys, and an empty one is absent. */
 export class MapNode extends Node {
-  slots = 40;
   hasPage = false;
 
   constructor(heap) {
-    super(heap.maps, heap.maps.alloc(), 64);
-    Object.defineProperty(this, 'objects', { get: () => 1 + this.hasPage + this.edges.size });
+    super(heap.maps, heap.maps.alloc(), 64, 40);
+  }
+
+  get objects() {
+    return 1 + this.hasPage + this.edges.size;
   }
 
   load(slot) {
@@ -186,7 +210,7 @@ export class MapNode extends Node {
 export class BytesNode extends Node {
   /** With a `fill` of 0 the heap must do the clearing. */
   constructor(heap, length, fill) {
-    const content = Buffer.alloc(length, fill);
+    const content = Buffer.allocUnsafe(length).fill(fill);
     super(heap.bytes, fill === 0 ? heap.bytes.alloc(length) : heap.bytes.from(content), length + 4);
     this.content = content;
   }

@@ -1,5 +1,6 @@
 // Plants each bug in a copy of dist/, and fails unless the model test finds every one.
 import { spawnSync } from 'node:child_process';
+import { THRIFTY_V8 } from '../../scripts/test-files.mjs';
 import { DistCopy } from '../support/dist-copy.mjs';
 import { BUGS } from './bugs.mjs';
 import { CELLS } from './scenarios.mjs';
@@ -18,7 +19,7 @@ function soak(copy, run, minutes) {
   const args = Object.entries({ ...run, minutes, from: 1 }).map(
     ([name, value]) => `--${name}=${value}`,
   );
-  return spawnSync(process.execPath, [copy.pathOf('test/model/soak.mjs'), ...args], {
+  return spawnSync(process.execPath, [...THRIFTY_V8, copy.pathOf('test/model/soak.mjs'), ...args], {
     encoding: 'utf8',
     timeout: (minutes + 2) * 60_000,
     killSignal: 'SIGKILL',

@@ -15,6 +15,15 @@ const MOST_SNAPSHOTS = 3;
 /** Only to end a run that is stuck. One takes seconds, but a loaded machine can make it minutes. */
 export const GIVE_UP_MS = 200_000;
 
+/** For each goal that only one phase can meet, the event that meets it. */
+const STEERING = Object.fromEntries(
+  ['idle', 'preparing', 'marking', 'sweeping'].flatMap((phase) => [
+    [phase, 'burst'],
+    [`captures while ${phase}`, 'capture'],
+    [`restores while ${phase}`, 'restore'],
+  ]),
+);
+
 const weighted = (weights) =>
   Object.entries(weights).flatMap(([name, weight]) => new Array(weight).fill(name));
 
@@ -42,17 +51,34 @@ class Run {
   }
 
   get unmet() {
-    const goals = Object.entries(this.scenario.goals);
-    return goals.filter(([name, n]) => !(this.seen[name] >= n)).map((goal) => goal.join(' '));
+    const { goals } = this.scenario;
+    return Object.keys(goals).filter((name) => !(this.seen[name] >= goals[name]));
+  }
+
+  /** A short phase seldom meets a rare event. Once nothing else is left to see, chance gets help. */
+  nextEvent(unmet) {
+    const { random } = this;
+    if (unmet.every((name) => name in STEERING) && random.int(4) === 0) {
+      const goal = oneOf(
+        random,
+        unmet.filter((name) => name.endsWith(this.heap.phase)),
+      );
+      if (goal !== undefined) return STEERING[goal];
+    }
+    return oneOf(random, this.events);
   }
 
   async play() {
     const { heap, model, seen } = this;
-    for (const deadlineMs = Date.now() + GIVE_UP_MS; this.unmet.length > 0; ) {
-      assert.ok(Date.now() < deadlineMs, `the run never reached ${this.unmet.join(' and ')}`);
+    const deadlineMs = Date.now() + GIVE_UP_MS;
+    for (let { unmet } = this; unmet.length > 0; unmet = this.unmet) {
+      if (Date.now() > deadlineMs) {
+        const goals = unmet.map((name) => `${name} ${this.scenario.goals[name]}`);
+        assert.fail(`the run never reached ${goals.join(' and ')}`);
+      }
       this.mutate(1 + this.random.int(8));
       // An `await` lets a promise settle, but gives the event loop no turn.
-      await this[oneOf(this.random, this.events)]();
+      await this[this.nextEvent(unmet)]();
       if (this.failure !== null) throw this.failure;
       // After a cycle, but not so often that a large heap is audited more than it is changed.
       const { cycles, steps, objects } = this.lastAudit;

@@ -178,7 +178,20 @@ export const SCENARIOS = {
   },
 };
 
+const cellsIn = (layoutsOf) =>
+  Object.entries(SCENARIOS).flatMap(([scenario, { collectors }], row) =>
+    collectors.flatMap((collector, column) =>
+      layoutsOf(row + column, collectors).map((layout) => ({ scenario, collector, layout })),
+    ),
+  );
+
 /** Every scenario, under each of its collectors, in each layout. */
-export const CELLS = Object.entries(SCENARIOS).flatMap(([scenario, { collectors }]) =>
-  collectors.flatMap((collector) => LAYOUTS.map((layout) => ({ scenario, collector, layout }))),
+export const CELLS = cellsIn(() => LAYOUTS);
+
+/**
+ * For a second build of the addon. The layouts alternate as on a chessboard, so each scenario still
+ * meets each of its collectors, and each scenario and each collector meets both layouts.
+ */
+export const HALF_OF_CELLS = cellsIn((square, collectors) =>
+  collectors.length > 1 ? [LAYOUTS[square % 2]] : LAYOUTS,
 );
