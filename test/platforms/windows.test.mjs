@@ -69,7 +69,7 @@ describe('on Windows', () => {
 
   it('runs a small bench, with memory and CPU figures', () => {
     const [json, html, trace] = ['r.json', 'r.html', 't.json'].map((name) => join(folder, name));
-    const sizes = ['--live', '4MiB', '--cycles', '2', '--trials', '1'];
+    const sizes = ['--live', '2MiB', '--rate', 'max', '--cycles', '2', '--trials', '1'];
     const outputs = ['--json', json, '--html', html, '--trace', trace];
     node(CLI, 'bench', '--collectors', 'snapshot,stw,barrier', '--verify', ...sizes, ...outputs);
     const { trials } = JSON.parse(readFileSync(json, 'utf8'));
