@@ -6,7 +6,7 @@ import { createRequire } from 'node:module';
 import { availableParallelism } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
-import { root, writeLayoutHeader } from './native-files.mjs';
+import { nodePrefix, root, writeLayoutHeader } from './native-files.mjs';
 import { run } from './run.mjs';
 
 const named = process.argv.slice(2);
@@ -25,7 +25,7 @@ const common = [
   '-Inative',
   `-I${writeLayoutHeader()}`,
   `-isystem${dirname(createRequire(import.meta.url).resolve('node-addon-api'))}`,
-  `-isystem${join(dirname(process.execPath), '../include/node')}`,
+  `-isystem${join(nodePrefix, 'include/node')}`,
   '-DNAPI_VERSION=8',
   '-DNAPI_CPP_EXCEPTIONS',
 ];

@@ -1,5 +1,5 @@
 // Runs each concurrent collector for real, so that a user can trust a machine that we never ran on.
-import { messageOf } from '../base/errors.js';
+import { messageOf, orElse } from '../base/errors.js';
 import { NULL, type Ref } from '../base/ref.js';
 import { GiB, MiB } from '../base/sizes.js';
 import type { CollectorName } from '../collect/collectors.js';
@@ -23,13 +23,7 @@ const SMALL_BYTES = MiB;
 const LARGE_BYTES = 128 * MiB;
 const ROUNDS = 3;
 
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
-}
+const isRunning = (pid: number): boolean => orElse(false, () => process.kill(pid, 0));
 
 class Subject {
   isolated = true;

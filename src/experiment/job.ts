@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { orElse } from '../base/errors.js';
 import { guardAgainstOrphan } from './orphan-guard.js';
 import {
   type Cause,
@@ -122,9 +123,5 @@ export async function runJob<Kind extends keyof Jobs>(
 
 /** A process that dies while it writes leaves half a line. */
 function parseReply<Answer>(line: string): Reply<Answer> | undefined {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
-  }
+  return orElse(undefined, () => JSON.parse(line));
 }

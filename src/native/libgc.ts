@@ -2,6 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { orElse } from '../base/errors.js';
 import { BUILD_ADVICE, findAddon } from './addon.js';
 
 /** Beside a compiled addon. A prebuilt one, `forkmark.glibc.node`, has a folder named by its tag. */
@@ -37,12 +38,8 @@ function whyUnloadable(files: readonly string[]): string | null {
 /** Why no program can be run here, or null. */
 export function whyNoLibgc(): string | null {
   if (process.platform !== 'linux') return `it needs Linux, and this is ${process.platform}`;
-  let files: string[];
-  try {
-    files = [join(libgcFolder(), 'libgc.so.1'), boehmTimer(), peakMeter()];
-  } catch {
-    return whyMissing('the addon, beside which it lies,');
-  }
+  const files = orElse(null, () => [join(libgcFolder(), 'libgc.so.1'), boehmTimer(), peakMeter()]);
+  if (files === null) return whyMissing('the addon, beside which it lies,');
   const missing = files.find((file) => !existsSync(file));
   if (missing !== undefined) return whyMissing(missing);
   const unfit = files.find((file) => /[:;]/.test(file));

@@ -1,7 +1,7 @@
 // Asks the OS what it offers through ffi-rs, so that there is an answer when the addon did not build.
 import { closeSync, openSync } from 'node:fs';
 import { constants } from 'node:os';
-import { messageOf } from '../base/errors.js';
+import { messageOf, orElse } from '../base/errors.js';
 
 export interface Probe {
   readonly name: string;
@@ -48,11 +48,7 @@ function openLibrary(path: string): Call {
 }
 
 function probe(name: string, neededBy: string[], test: () => boolean): Probe {
-  try {
-    return { name, works: test(), neededBy };
-  } catch {
-    return { name, works: false, neededBy };
-  }
+  return { name, works: orElse(false, test), neededBy };
 }
 
 const PROT_READ_WRITE = 3;

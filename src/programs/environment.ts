@@ -28,11 +28,12 @@ export function environmentFor(
   ];
   // A space ends a path in LD_PRELOAD, so such a file is found by its name.
   const spaced = preloads.filter((path) => path.includes(' '));
+  const ours = libgcFolder();
   const folders = [
-    ...(collector === BOEHM ? [] : [libgcFolder()]),
+    ...(collector === BOEHM ? [] : [ours]),
     ...new Set(spaced.map((path) => dirname(path))),
     ...(LD_LIBRARY_PATH ? LD_LIBRARY_PATH.split(':') : []).filter(
-      (folder) => resolve(folder) !== libgcFolder(),
+      (folder) => resolve(folder) !== ours,
     ),
   ];
   const libraries = [
