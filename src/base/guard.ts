@@ -2,26 +2,30 @@
 // and its input ends without one if this process dies, even by SIGKILL.
 import { spawn } from 'node:child_process';
 
-/** Resolves to the signal that had killed the guard, if any. */
-export type Dismiss = () => Promise<NodeJS.Signals | null>;
+/** Sends the shell its line, and resolves to how it ended. Both are null if it never ran. */
+export type Dismiss = () => Promise<[status: number | null, signal: NodeJS.Signals | null]>;
 
-/** `script` gets `argument` as `$1`. A guard that is `detached` outlives a signal to the group. */
-export function postGuard(script: string, argument: string, { detached = false } = {}): Dismiss {
-  if (process.platform === 'win32') return async () => null;
-  const command = `ulimit -c 0; read -r line || { ${script}; }`;
-  const shell = spawn('/bin/sh', ['-c', command, 'forkmark-guard', argument], {
+/** A shell that is `detached` gets no signal to this process's group. */
+export function postShell(command: string, args: string[], { detached = false } = {}): Dismiss {
+  if (process.platform === 'win32') return async () => [null, null];
+  const shell = spawn('/bin/sh', ['-c', `ulimit -c 0; ${command}`, 'forkmark-guard', ...args], {
     stdio: ['pipe', 'ignore', 'ignore'],
     env: { PATH: process.env.PATH },
     detached,
   });
-  const ended = new Promise<NodeJS.Signals | null>((resolve) => {
+  const ended: ReturnType<Dismiss> = new Promise((resolve) => {
     // Where there is no shell, the work goes unguarded.
-    shell.on('exit', (_status, signal) => resolve(signal)).on('error', () => resolve(null));
+    shell.on('exit', (...ending) => resolve(ending)).on('error', () => resolve([null, null]));
   });
   return () => {
-    // A dead guard takes no line. Unlike `end`, `destroy` frees the pipe without the event loop.
+    // A dead shell takes no line. Unlike `end`, `destroy` frees the pipe without the event loop.
     shell.stdin?.on('error', () => {}).write('\n');
     shell.stdin?.destroy();
     return ended;
   };
+}
+
+/** `script` gets `argument` as `$1`. */
+export function postGuard(script: string, argument: string, { detached = false } = {}): Dismiss {
+  return postShell(`read -r line || { ${script}; }`, [argument], { detached });
 }

@@ -103,16 +103,14 @@ describe('a profiled program', () => {
       assertProfiled('main thread');
     });
 
+    const LISTENER = `
+      for (const name of ['HUP', 'INT', 'USR2']) process.on('SIG' + name, () => say(name));
+      process.on('SIGTERM', () => process.exit(9));
+      setInterval(() => {}, 1e6);
+      say('ready');`;
+
     it('gets each signal once, sent to the group or to forkmark alone', async () => {
-      const run = await started(
-        profiling(
-          sandbox,
-          `process.on('SIGINT', () => say('INT')).on('SIGUSR2', () => say('USR2'));
-          process.on('SIGTERM', () => process.exit(9));
-          setInterval(() => {}, 1e6);
-          say('ready');`,
-        ),
-      );
+      const run = await started(profiling(sandbox, LISTENER));
       process.kill(-run.pid, 'SIGINT');
       await run.printed('INT');
       process.kill(run.pid, 'SIGUSR2');
@@ -121,6 +119,23 @@ describe('a profiled program', () => {
       const { status, stdout } = await run.ended;
       assert.deepEqual([status, stdout], [9, 'ready\nINT\nUSR2\n']);
     });
+
+    for (const [target, sign] of Object.entries({ 'forkmark alone': 1, 'the group': -1 })) {
+      it(`gets each signal once if Ctrl-C coincides with one to ${target}`, async () => {
+        const run = await started(profiling(sandbox, LISTENER));
+        // Stopped, forkmark finds both signals waiting, and takes the lower number first.
+        process.kill(run.pid, 'SIGSTOP');
+        process.kill(-run.pid, 'SIGINT');
+        await run.printed('INT');
+        process.kill(sign * run.pid, 'SIGHUP');
+        process.kill(run.pid, 'SIGCONT');
+        await run.printed('HUP');
+        process.kill(run.pid, 'SIGUSR2');
+        await run.printed('USR2');
+        process.kill(run.pid, 'SIGTERM');
+        assert.equal((await run.ended).stdout, 'ready\nINT\nHUP\nUSR2\n');
+      });
+    }
 
     it('may clean up and raise the signal again, and then does nothing more', async () => {
       const { signal } = await assertUnchanged(`
