@@ -5,7 +5,7 @@ import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { orElse } from '../base/errors.js';
-import { guardAgainstOrphan } from './orphan-guard.js';
+import { guardAgainstOrphan } from '../base/guard.js';
 import {
   type Cause,
   type Heartbeat,

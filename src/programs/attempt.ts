@@ -4,8 +4,8 @@ import { createHash } from 'node:crypto';
 import { closeSync, createReadStream, fstatSync, openSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { guardAgainstOrphan } from '../base/guard.js';
 import { withScratchFolder } from '../base/scratch.js';
-import { guardAgainstOrphan } from '../experiment/orphan-guard.js';
 import type { Cause, Outcome } from '../experiment/protocol.js';
 import type { ProgramCollector } from './environment.js';
 import { checkLoaded, describeEnding, type Execution, execute } from './execute.js';
@@ -85,7 +85,7 @@ export function attempt(
       detached: true,
       onStart(child, pid) {
         leader = pid;
-        guardAgainstOrphan(child, -pid);
+        guardAgainstOrphan(child, { target: -pid });
       },
     }).finally(() => {
       clearTimeout(timer);

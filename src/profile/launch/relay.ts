@@ -4,7 +4,7 @@
 // group (Ctrl-C) has therefore reached the program already, while one to the launcher alone has not.
 // Node cannot tell them apart, so a third member of the group, a shell, serves as a witness.
 import type { ChildProcess } from 'node:child_process';
-import { type Dismiss, postGuard, postShell } from '../../base/guard.js';
+import { type Dismiss, guardAgainstOrphan, postShell } from '../../base/guard.js';
 
 /** At most seven: each has a bit in the witness's exit status. */
 const RELAYED: readonly NodeJS.Signals[] =
@@ -23,7 +23,6 @@ export class SignalRelay {
   /** The last signal that the launcher received. */
   received: NodeJS.Signals | null = null;
   #program: ChildProcess | undefined;
-  #dismissGuard: Dismiss | undefined;
   #dismissWitness: Dismiss | undefined;
   /** Signals to the group that still await their turn: the launcher gets them in any order. */
   readonly #witnessed = new Set<NodeJS.Signals>();
@@ -39,12 +38,12 @@ export class SignalRelay {
     if (process.platform === 'win32') return;
     this.#program = program;
     this.#dismissWitness = postShell(WITNESS, []);
-    this.#dismissGuard = postGuard('kill -9 "$1"', `${program.pid}`, { detached: true });
+    guardAgainstOrphan(program, { detached: true });
   }
 
   async close(): Promise<void> {
     this.#program = undefined;
-    await Promise.all([this.#dismissGuard?.(), this.#dismissWitness?.(), this.#lastTurn]);
+    await Promise.all([this.#dismissWitness?.(), this.#lastTurn]);
     for (const signal of RELAYED) process.off(signal, this.#relay);
   }
 
