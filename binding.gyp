@@ -3,9 +3,9 @@
     'forkmark_test%': 0,
     'forkmark_werror%': 0,
     # libgc.so.1 stops threads under the dynamic linker's lock, and only glibc lends it that.
-    'forkmark_libgc%': '<!(node scripts/native-files.mjs has-glibc)',
-    'files': 'node scripts/native-files.mjs',
-    # scripts/cross.mjs reads these two.
+    'forkmark_libgc%': '<!(node scripts/build/native-files.mjs has-glibc)',
+    'files': 'node scripts/build/native-files.mjs',
+    # scripts/package/cross.mjs reads these two.
     'gc_cflags': ['-O3', '-ftls-model=initial-exec', '-fno-strict-aliasing', '-ffunction-sections'],
     'gc_ldflags': [
       '-static-libstdc++',
@@ -129,7 +129,7 @@
           'target_name': 'gc_timer',
           'type': 'shared_library',
           'product_extension': 'so',
-          'sources': ['native/boehm/timer.cc'],
+          'sources': ['native/meters/timer.cc'],
           # Or it would bring a second unwinder into every program.
           'cflags': ['-fno-exceptions'],
         },
@@ -137,7 +137,7 @@
           'target_name': 'gc_peak',
           'type': 'shared_library',
           'product_extension': 'so',
-          'sources': ['native/boehm/peak.cc'],
+          'sources': ['native/meters/peak.cc'],
         },
         {
           # gyp cannot link two libraries of one name.

@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { alignColumns } from '../dist/base/terminal-text.js';
-import { median } from '../dist/measure/statistics.js';
+import { median } from '../dist/bench/statistics/statistics.js';
 import { estimateGain } from '../dist/profile/causal/estimate.js';
 import { recordCausalProfile } from '../dist/profile/causal/record.js';
 import { formatGain } from '../dist/profile/causal/tables.js';

@@ -1,7 +1,7 @@
 // The longest single `set` while a HeapMap and a Map grow, and their mean times for each call.
 //   node bench/heap-map.mjs [ENTRIES]
 import { Heap, HeapMap, NULL } from 'forkmark';
-import { formatMs } from '../dist/report/numbers.js';
+import { formatMs } from '../dist/formats/numbers.js';
 
 const entries = Number(process.argv[2] ?? 5e6);
 

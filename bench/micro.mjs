@@ -4,7 +4,7 @@ import { execFileSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { availableCollectors, Heap } from 'forkmark';
 import { Bench } from 'tinybench';
-import { neverCollects } from '../dist/experiment/roles.js';
+import { neverCollects } from '../dist/bench/results/roles.js';
 
 /** Calls in one timed batch: a single call is far shorter than a reading of the clock. */
 const BATCH = 10_000;

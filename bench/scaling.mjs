@@ -3,8 +3,8 @@
 import { execFileSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { Heap } from 'forkmark';
-import { createRandom } from '../dist/workloads/random.js';
-import { shuffledTree, tree } from '../dist/workloads/tree.js';
+import { createRandom } from '../dist/base/random.js';
+import { shuffledTree, tree } from '../dist/bench/workloads/tree.js';
 
 const MiB = 2 ** 20;
 const CYCLES = 5;

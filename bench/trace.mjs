@@ -3,9 +3,9 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Heap, startTrace } from 'forkmark';
-import { median } from '../dist/measure/statistics.js';
-import { createRandom } from '../dist/workloads/random.js';
-import { tree } from '../dist/workloads/tree.js';
+import { createRandom } from '../dist/base/random.js';
+import { median } from '../dist/bench/statistics/statistics.js';
+import { tree } from '../dist/bench/workloads/tree.js';
 
 const PAIRS = 40;
 const CYCLES = 4;

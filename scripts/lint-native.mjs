@@ -6,8 +6,8 @@ import { createRequire } from 'node:module';
 import { availableParallelism } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
-import { nodePrefix, root, writeLayoutHeader } from './native-files.mjs';
-import { run } from './run.mjs';
+import { nodePrefix, root, writeLayoutHeader } from './build/native-files.mjs';
+import { run } from './build/run.mjs';
 
 const named = process.argv.slice(2);
 const files =
@@ -58,7 +58,7 @@ const tidy = (file, flags, ...options) =>
 
 /** Files of one kind can be compiled as one. */
 function kindOf(file) {
-  if (!file.startsWith('native') || file.startsWith('native/boehm')) return file;
+  if (!file.startsWith('native') || file.startsWith('native/meters')) return file;
   if (forWindows(file)) return 'windows';
   return /_(portable|test)\.cc$/.test(file) ? 'portable' : dirname(file);
 }

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { copyFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
-import { root } from '../scripts/native-files.mjs';
+import { root } from '../scripts/build/native-files.mjs';
 import { scratchFolder } from './support/results.mjs';
 
 const manual = readFileSync(join(root, 'docs/architecture.md'), 'utf8');

@@ -3,9 +3,9 @@
 // shuffling fewer really speeds up the mark, and changes nothing else.
 import { Heap, NULL } from 'forkmark';
 import { progress } from 'forkmark/causal';
-import { median } from '../../dist/measure/statistics.js';
-import { createRandom } from '../../dist/workloads/random.js';
-import { tree } from '../../dist/workloads/tree.js';
+import { createRandom } from '../../dist/base/random.js';
+import { median } from '../../dist/bench/statistics/statistics.js';
+import { tree } from '../../dist/bench/workloads/tree.js';
 import { timeSteps } from './time-steps.mjs';
 
 const MiB = 2 ** 20;

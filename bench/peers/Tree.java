@@ -1,4 +1,4 @@
-// The tree workload (src/workloads/tree.ts) on the JVM. trial.mjs has the protocol.
+// The tree workload (src/bench/workloads/tree.ts) on the JVM. trial.mjs has the protocol.
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 

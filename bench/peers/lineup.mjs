@@ -1,5 +1,5 @@
 // Which peer runs with which heap.
-import { NODE_BYTES, SUBTREE_LEVELS } from '../../dist/workloads/tree-model.js';
+import { NODE_BYTES, SUBTREE_LEVELS } from '../../dist/bench/workloads/tree-model.js';
 import { PEERS } from './peers.mjs';
 
 const OPERATION_BYTES = (2 ** SUBTREE_LEVELS - 1) * NODE_BYTES;

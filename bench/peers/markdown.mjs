@@ -1,7 +1,7 @@
 // Prints a run as Markdown: a table for each memory setting, the ratios, and the mark times.
 import { formatSize } from '../../dist/base/sizes.js';
-import { isBaseline, isV8 } from '../../dist/experiment/roles.js';
-import { formatMs, formatNumber, plural } from '../../dist/report/numbers.js';
+import { isBaseline, isV8 } from '../../dist/bench/results/roles.js';
+import { formatMs, formatNumber, plural } from '../../dist/formats/numbers.js';
 import { markdownTable } from '../markdown-table.mjs';
 import { noiseFloorMs, rowsOf } from './rows.mjs';
 

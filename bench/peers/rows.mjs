@@ -1,6 +1,6 @@
 // Reduces a run's trials to one row of medians for each contestant.
-import { isV8 } from '../../dist/experiment/roles.js';
-import { median } from '../../dist/measure/statistics.js';
+import { isV8 } from '../../dist/bench/results/roles.js';
+import { median } from '../../dist/bench/statistics/statistics.js';
 
 function medianOf(trials, read) {
   const values = trials.flatMap(read).filter((value) => typeof value === 'number');

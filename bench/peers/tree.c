@@ -1,4 +1,4 @@
-// The tree workload (src/workloads/tree.ts) on the Boehm collector. trial.mjs has the protocol.
+// The tree workload (src/bench/workloads/tree.ts) on the Boehm collector. trial.mjs has the protocol.
 #define GC_THREADS
 #include <gc/gc.h>
 #include <inttypes.h>

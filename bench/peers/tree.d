@@ -1,4 +1,4 @@
-// The tree workload (src/workloads/tree.ts) on D's collector. trial.mjs has the protocol.
+// The tree workload (src/bench/workloads/tree.ts) on D's collector. trial.mjs has the protocol.
 import core.bitop : bsr, rol;
 import core.memory : GC;
 import core.stdc.stdio : fflush, getchar, printf, stdout;

@@ -6,8 +6,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
-import { createRandom } from '../../dist/workloads/random.js';
-import { expectedChecksum, NODE_BYTES, slotCount } from '../../dist/workloads/tree-model.js';
+import { createRandom } from '../../dist/base/random.js';
+import { expectedChecksum, NODE_BYTES, slotCount } from '../../dist/bench/workloads/tree-model.js';
 import { watchMemory } from './memory.mjs';
 
 /** A peer is hopeless once it runs this many times slower than forkmark's first trial. */

@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { root } from '../../scripts/native-files.mjs';
+import { root } from '../../scripts/build/native-files.mjs';
 import { catalogue } from './catalogue.mjs';
 
 export const outFolder = join(root, '.cache/programs');

@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import { Command, Option } from 'commander';
 import { InvalidArgumentError } from '../../dist/base/errors.js';
 import { matchName } from '../../dist/base/names.js';
-import { commandLine } from '../../dist/experiment/command.js';
-import { readOptions } from '../../dist/experiment/options.js';
-import { plural } from '../../dist/report/numbers.js';
-import { root } from '../../scripts/native-files.mjs';
+import { commandLine } from '../../dist/bench/runner/command.js';
+import { readOptions } from '../../dist/bench/runner/options.js';
+import { plural } from '../../dist/formats/numbers.js';
+import { root } from '../../scripts/build/native-files.mjs';
 import { environment, JOBS, outFolder, prepare } from './jobs.mjs';
 import { toMarkdown } from './table.mjs';
 

@@ -1,7 +1,8 @@
 // One Markdown table of the jobs' result files, with medians over the trials.
-import { largest, median } from '../../dist/measure/statistics.js';
-import { PROGRAM_COLLECTORS } from '../../dist/programs/environment.js';
-import { formatNumber, plural } from '../../dist/report/numbers.js';
+
+import { PROGRAM_COLLECTORS } from '../../dist/bench/programs/environment.js';
+import { largest, median } from '../../dist/bench/statistics/statistics.js';
+import { formatNumber, plural } from '../../dist/formats/numbers.js';
 import { markdownTable } from '../markdown-table.mjs';
 
 const MiB = 2 ** 20;

@@ -1,2 +1,2 @@
-// The same as `forkmark bench --workload lisp`. Its source is src/workloads/lisp/workload.ts.
-export { lisp as default } from '../../dist/workloads/lisp/workload.js';
+// The same as `forkmark bench --workload lisp`. Its source is src/bench/workloads/lisp/workload.ts.
+export { lisp as default } from '../../dist/bench/workloads/lisp/workload.js';

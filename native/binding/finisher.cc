@@ -11,8 +11,8 @@
 
 #include "binding/exports.h"
 #include "os/clock.h"
-#include "os/fatal_signal.h"
-#include "os/v8_interrupt.h"
+#include "profile/os/fatal_signal.h"
+#include "profile/os/v8_interrupt.h"
 #include "profile/finishers.h"
 
 namespace forkmark::binding {

@@ -8,7 +8,7 @@
 #include "binding/open_heap.h"
 #include "binding/runtime_clone.h"
 #include "os/descriptor.h"
-#include "os/inherited_descriptors.h"
+#include "snapshot/os/inherited_descriptors.h"
 #include "os/posix_error.h"
 #include "snapshot/cloned_loop.h"
 #include "snapshot/lent_heap.h"

@@ -10,7 +10,7 @@
 
 #include "collect/copy_ahead.h"
 #include "collect/counters.h"
-#include "collect/huge_pages.h"
+#include "freeze/huge_pages.h"
 #include "collect/registry.h"
 #include "collect/thread_backend.h"
 

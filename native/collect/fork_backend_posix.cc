@@ -3,9 +3,9 @@
 #include <stdexcept>
 #include <vector>
 
-#include "collect/huge_pages.h"
+#include "freeze/huge_pages.h"
 #include "collect/registry.h"
-#include "collect/watchdog.h"
+#include "freeze/watchdog.h"
 #include "mark/marker.h"
 #include "os/child.h"
 #include "os/clock.h"

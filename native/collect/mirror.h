@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "collect/heap_memory.h"
-#include "os/write_watch.h"
+#include "freeze/write_watch.h"
 
 namespace forkmark::collect {
 

@@ -6,7 +6,7 @@
 #include "collect/registry.h"
 #include "collect/thread_backend.h"
 #include "mark/unpacking.h"
-#include "os/passive_clone.h"
+#include "freeze/passive_clone.h"
 #include "os/test_setting.h"
 
 namespace forkmark::collect {

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "collect/huge_pages.h"
+#include "freeze/huge_pages.h"
 #include "libgc/variables.h"
 #include "os/clock.h"
 #include "os/faults.h"

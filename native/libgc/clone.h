@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "collect/watchdog.h"
+#include "freeze/watchdog.h"
 #include "libgc/state.h"
 #include "os/child.h"
 

@@ -1,7 +1,7 @@
 #include "libgc/heap_watch.h"
 
 #include "os/pagemap.h"
-#include "os/write_watch_kernel.h"
+#include "freeze/write_watch_kernel.h"
 
 namespace forkmark::libgc {
 namespace {

@@ -1,7 +1,7 @@
 #include "profile/cpu_log.h"
 
 #include "os/clock.h"
-#include "os/thread_clock.h"
+#include "profile/os/thread_clock.h"
 
 namespace forkmark::profile {
 

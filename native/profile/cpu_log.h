@@ -7,7 +7,7 @@
 #include <span>
 #include <thread>
 
-#include "os/sample_signal.h"
+#include "profile/os/sample_signal.h"
 
 namespace forkmark::profile {
 

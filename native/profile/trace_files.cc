@@ -3,7 +3,7 @@
 #include <map>
 #include <mutex>
 
-#include "os/shared_file.h"
+#include "profile/os/shared_file.h"
 
 namespace forkmark::profile {
 namespace {

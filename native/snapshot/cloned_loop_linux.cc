@@ -9,8 +9,8 @@
 #include <system_error>
 #include <utility>
 
-#include "os/inherited_descriptors.h"
-#include "os/v8_threads.h"
+#include "snapshot/os/inherited_descriptors.h"
+#include "snapshot/os/v8_threads.h"
 #include "snapshot/cloned_loop.h"
 
 namespace forkmark::capture {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <utility>
 
-#include "os/imports.h"
+#include "snapshot/os/imports.h"
 #include "snapshot/edge_names.h"
 
 namespace forkmark::capture {

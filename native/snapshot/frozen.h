@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "os/memory.h"
-#include "os/write_watch_shared.h"
+#include "snapshot/os/write_watch_shared.h"
 
 namespace forkmark::capture {
 

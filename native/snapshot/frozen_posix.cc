@@ -6,7 +6,7 @@
 
 #include "os/child.h"
 #include "os/inheritance.h"
-#include "os/memory_clone.h"
+#include "snapshot/os/memory_clone.h"
 #include "snapshot/frozen.h"
 #include "snapshot/frozen_copies.h"
 

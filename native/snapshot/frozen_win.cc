@@ -2,7 +2,7 @@
 // Pss functions are missing.
 #include <algorithm>
 
-#include "os/passive_clone.h"
+#include "freeze/passive_clone.h"
 #include "snapshot/frozen.h"
 #include "snapshot/frozen_copies.h"
 

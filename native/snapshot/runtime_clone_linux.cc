@@ -17,12 +17,12 @@
 #include <stdexcept>
 
 #include "os/child.h"
-#include "os/condition_wakes.h"
+#include "snapshot/os/condition_wakes.h"
 #include "os/inheritance.h"
-#include "os/inherited_descriptors.h"
+#include "snapshot/os/inherited_descriptors.h"
 #include "os/posix_error.h"
 #include "os/proc_files.h"
-#include "os/v8_threads.h"
+#include "snapshot/os/v8_threads.h"
 #include "snapshot/edge_names.h"
 #include "snapshot/runtime_clone.h"
 

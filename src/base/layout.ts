@@ -1,4 +1,4 @@
-// Constants that TypeScript and C++ share. scripts/native-files.mjs turns each enum into a C++
+// Constants that TypeScript and C++ share. scripts/build/native-files.mjs turns each enum into a C++
 // namespace in layout.h, so keep every member in the form `Name = expression,`.
 //
 // A ref is the index of a 16-byte granule. Object-space refs come first, data-space refs after:

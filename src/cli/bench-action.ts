@@ -1,12 +1,12 @@
 import { constants } from 'node:os';
 import { describe } from '../base/describe.js';
 import { InvalidArgumentError } from '../base/errors.js';
-import { runBench } from '../experiment/bench.js';
-import { splitNominee } from '../experiment/contestants.js';
-import type { BenchOptions } from '../experiment/options.js';
-import type { Results } from '../experiment/result.js';
-import { isFile } from '../experiment/user-module.js';
-import { benchProgram } from '../programs/bench.js';
+import { benchProgram } from '../bench/programs/bench.js';
+import type { Results } from '../bench/results/result.js';
+import { runBench } from '../bench/runner/bench.js';
+import { splitNominee } from '../bench/runner/contestants.js';
+import type { BenchOptions } from '../bench/runner/options.js';
+import { isFile } from '../bench/trial/user-module.js';
 import { showProgress } from './bench-progress.js';
 import { type OutputFlags, preparePublishing, STANDARD_OUTPUT } from './report-action.js';
 

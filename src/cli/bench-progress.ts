@@ -1,7 +1,7 @@
 import { escapeControls } from '../base/terminal-text.js';
+import { describeCell, describeTrial } from '../bench/results/cell.js';
+import type { BenchProgress } from '../bench/runner/options.js';
 import { BASELINE } from '../collect/collectors.js';
-import { describeCell, describeTrial } from '../experiment/cell.js';
-import type { BenchProgress } from '../experiment/options.js';
 
 export interface ProgressDisplay {
   update(progress: BenchProgress): void;

@@ -6,9 +6,9 @@ interface Flags {
 }
 
 async function doctor(flags: Flags): Promise<void> {
-  const { diagnose } = await import('../doctor/diagnosis.js');
-  const { diagnosisText, selfTestText } = await import('../doctor/text.js');
-  const { selfTest } = await import('../doctor/self-test.js');
+  const { diagnose } = await import('./doctor/diagnosis.js');
+  const { diagnosisText, selfTestText } = await import('./doctor/text.js');
+  const { selfTest } = await import('./doctor/self-test.js');
   const diagnosis = diagnose();
   if (!flags.json) console.log(diagnosisText(diagnosis));
 

@@ -1,7 +1,7 @@
 // What `profile` and `causal` both run: a program, or a workload.
 import type { Command } from 'commander';
 import { InvalidArgumentError } from '../base/errors.js';
-import type { BenchOptions } from '../experiment/options.js';
+import type { BenchOptions } from '../bench/runner/options.js';
 
 type WorkloadFlags = Readonly<Record<string, string | undefined> & { param?: string[] }>;
 

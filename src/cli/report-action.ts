@@ -1,13 +1,13 @@
 import { resolve } from 'node:path';
 import { InvalidArgumentError } from '../base/errors.js';
-import { mergeResults } from '../experiment/merge.js';
-import { checkWritable, replaceFile } from '../experiment/output-file.js';
-import type { Results } from '../experiment/result.js';
-import { formatJson, readResults } from '../experiment/result-file.js';
-import { compareWithBaseline, formatComparison } from '../report/baseline.js';
-import { formatCsv } from '../report/csv.js';
-import { formatHtml } from '../report/page.js';
-import { formatResults } from '../report/terminal.js';
+import { compareWithBaseline, formatComparison } from '../bench/report/baseline.js';
+import { formatCsv } from '../bench/report/csv.js';
+import { formatHtml } from '../bench/report/page.js';
+import { formatResults } from '../bench/report/terminal.js';
+import { mergeResults } from '../bench/results/merge.js';
+import type { Results } from '../bench/results/result.js';
+import { formatJson, readResults } from '../bench/results/result-file.js';
+import { checkWritable, replaceFile } from '../formats/output-file.js';
 
 export interface OutputFlags {
   readonly json?: string;

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import { InvalidArgumentError } from '../base/errors.js';
-import type { RunOptions } from '../programs/run.js';
+import type { RunOptions } from '../bench/programs/run.js';
 
 async function run(command: string[], flags: RunOptions): Promise<void> {
   const { checkOutputs, STANDARD_OUTPUT } = await import('./report-action.js');
-  const { endLike } = await import('../profile/launch/program.js');
-  const { runProgram } = await import('../programs/run.js');
+  const { endLike } = await import('../process/program.js');
+  const { runProgram } = await import('../bench/programs/run.js');
   if (flags.json === STANDARD_OUTPUT) {
     throw new InvalidArgumentError("--json needs a file, since standard output is the program's.");
   }

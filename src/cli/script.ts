@@ -10,7 +10,7 @@ export function addScript(program: Command): void {
       "trace-event JSON, forkmark's or Node's, perhaps gzipped; - for standard input",
     )
     .action(async (handlersPath: string, tracePath: string) => {
-      const { runScript } = await import('../script/run-script.js');
+      const { runScript } = await import('../trace/script/run-script.js');
       await runScript(handlersPath, tracePath, (warning) => console.error(`forkmark: ${warning}`));
     });
 }

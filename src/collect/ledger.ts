@@ -1,7 +1,7 @@
 import { performance } from 'node:perf_hooks';
 import type { Store } from '../heap/store.js';
 import type { Sweeper } from '../heap/sweeper.js';
-import type { ObservedHeap } from '../measure/observer.js';
+import type { ObservedHeap } from '../trace/observer.js';
 import type { CollectorName } from './collectors.js';
 import type { MarkLog } from './mark-log.js';
 import { CycleMeter } from './meter.js';

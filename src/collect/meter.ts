@@ -1,15 +1,15 @@
 import { performance } from 'node:perf_hooks';
 import { messageOf } from '../base/errors.js';
 import type { HeapMemory } from '../heap/memory.js';
-import type { Fallback } from '../measure/cycle.js';
+import type { MarkReport } from '../native/heap.js';
+import { nativeSystem } from '../native/system.js';
+import type { Fallback } from '../trace/cycle.js';
 import {
   type CollectorObserver,
   type ObservedHeap,
   observers,
   type Step,
-} from '../measure/observer.js';
-import type { MarkReport } from '../native/heap.js';
-import { nativeSystem } from '../native/system.js';
+} from '../trace/observer.js';
 import type { CollectorName } from './collectors.js';
 import type { Cycle } from './stats.js';
 

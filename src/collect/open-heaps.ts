@@ -1,5 +1,5 @@
 // This thread's open heaps. The list is weak, so that a forgotten heap can still be finalised.
-import type { Heap } from './heap.js';
+import type { Heap } from '../heap.js';
 
 const heaps = new Set<WeakRef<Heap>>();
 

@@ -1,5 +1,5 @@
 import type { HeapLayout } from '../heap/memory.js';
-import type { Cycle as MeasuredCycle } from '../measure/cycle.js';
+import type { Cycle as MeasuredCycle } from '../trace/cycle.js';
 import type { CollectorName } from './collectors.js';
 
 /** What one cycle did and cost. */

@@ -2,7 +2,7 @@ import { createReadStream } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { describe } from '../base/describe.js';
 import { FormatError, fileError, InvalidArgumentError } from '../base/errors.js';
-import { CHUNK_BYTES, type Chunks, peek, textChunks } from '../base/text.js';
+import { CHUNK_BYTES, type Chunks, peek, textChunks } from '../formats/text.js';
 import { HeapFileError } from './errors.js';
 import { HeapGraph } from './heap-graph.js';
 import { parseHeapSnapshot } from './heapsnapshot/parse.js';

@@ -1,15 +1,15 @@
 // The program that `--workload` profiles.
 import { channel } from 'node:diagnostics_channel';
 import { ForkmarkError } from '../base/errors.js';
-import { baselinesFor } from '../experiment/contestants.js';
-import type { Heartbeat, TrialRequest } from '../experiment/protocol.js';
-import { isV8 } from '../experiment/roles.js';
-import { setUpSubject } from '../experiment/subject.js';
-import { planTrial, runPilot } from '../experiment/trial.js';
+import { isV8 } from '../bench/results/roles.js';
+import { baselinesFor } from '../bench/runner/contestants.js';
+import type { Heartbeat, TrialRequest } from '../bench/trial/protocol.js';
+import { setUpSubject } from '../bench/trial/subject.js';
+import { planTrial, runPilot } from '../bench/trial/trial.js';
 import { nativeSystem } from '../native/system.js';
+import { TIMED_RUN } from '../process/thread.js';
 import { progress } from './causal/index.js';
 import { findHooks } from './causal/protocol.js';
-import { TIMED_RUN } from './launch/thread.js';
 
 export interface WorkloadJob extends TrialRequest {
   /** Runs operations for this long, in place of a trial. */

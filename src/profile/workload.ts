@@ -1,11 +1,11 @@
 import { InvalidArgumentError } from '../base/errors.js';
-import { describeCell } from '../experiment/cell.js';
-import { checkFit } from '../experiment/fit.js';
-import { layOutGrid } from '../experiment/grid.js';
-import { usableMemoryBytes } from '../experiment/machine.js';
-import { type BenchOptions, readOptions } from '../experiment/options.js';
-import { nodeFlagsFor } from '../experiment/runner.js';
-import { say } from './launch/launch.js';
+import { describeCell } from '../bench/results/cell.js';
+import { usableMemoryBytes } from '../bench/results/machine.js';
+import { checkFit } from '../bench/runner/fit.js';
+import { layOutGrid } from '../bench/runner/grid.js';
+import { type BenchOptions, readOptions } from '../bench/runner/options.js';
+import { nodeFlagsFor } from '../bench/runner/runner.js';
+import { say } from '../process/launch.js';
 import type { WorkloadJob } from './workload-main.js';
 
 export type Subject = Readonly<{ command: readonly string[]; title: string; isWorkload?: boolean }>;

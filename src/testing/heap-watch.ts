@@ -1,8 +1,8 @@
 import { Layout } from '../base/layout.js';
-import type { Heap } from '../collect/heap.js';
 import { graphOfImage, reachableRefs } from '../collect/image-graph.js';
 import { hasBit } from '../heap/bits.js';
 import type { HeapImage } from '../heap/image.js';
+import type { Heap } from '../heap.js';
 import type { Leak } from './errors.js';
 import { findLeaks } from './leaks.js';
 

@@ -1,7 +1,7 @@
 import { describe } from '../base/describe.js';
 import { InvalidArgumentError } from '../base/errors.js';
 import { checkOptionNames } from '../base/names.js';
-import { Heap } from '../collect/heap.js';
+import { Heap } from '../heap.js';
 import { checkFunction } from './arguments.js';
 import { LeakError } from './errors.js';
 import { HeapWatch } from './heap-watch.js';

@@ -1,7 +1,7 @@
 import * as timers from 'node:timers';
 import { getHeapSnapshot, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { CHUNK_BYTES, type Chunks } from '../base/text.js';
+import { CHUNK_BYTES, type Chunks } from '../formats/text.js';
 import type { HeapGraph } from '../graph/heap-graph.js';
 import { readGraphChunks } from '../graph/read.js';
 import { tabulateLineEnds } from '../snapshot/line-ends.js';

@@ -4,11 +4,11 @@ import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { readResults, writeResults } from 'forkmark';
-import { TROUBLE } from '../experiment/fixtures/troubled.mjs';
+import { TROUBLE } from '../bench/runner/fixtures/troubled.mjs';
 import { resultsOf, scratchFolder, trial, trialsWith } from '../support/results.mjs';
 
 const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
-const TROUBLED = fileURLToPath(new URL('../experiment/fixtures/troubled.mjs', import.meta.url));
+const TROUBLED = fileURLToPath(new URL('../bench/runner/fixtures/troubled.mjs', import.meta.url));
 
 describe('forkmark bench and report', function () {
   this.timeout(180_000);

@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NULL } from 'forkmark';
-import { createRandom } from '../../dist/workloads/random.js';
+import { createRandom } from '../../dist/base/random.js';
 import {
   cleanUpAfterEach,
   collecting,

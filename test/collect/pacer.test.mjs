@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { policies } from 'forkmark';
+import { createRandom } from '../../dist/base/random.js';
 import { Pacer } from '../../dist/collect/pacer.js';
-import { createRandom } from '../../dist/workloads/random.js';
 
 const MiB = 2 ** 20;
 const LIMIT = 1000 * MiB;

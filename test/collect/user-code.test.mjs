@@ -1,6 +1,6 @@
 // Listeners, policies and observers that misbehave.
 import assert from 'node:assert/strict';
-import { observers } from '../../dist/measure/observer.js';
+import { observers } from '../../dist/trace/observer.js';
 import {
   armFault,
   cleanUpAfterEach,

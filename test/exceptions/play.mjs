@@ -3,7 +3,7 @@
 // its `share` of the common sites unless it has them all.
 // Load striker.mjs first, with `--import`.
 import { writeSync } from 'node:fs';
-import { observers } from '../../dist/measure/observer.js';
+import { observers } from '../../dist/trace/observer.js';
 import { disarmFaults } from '../support/heaps.mjs';
 import { SCENES } from './scenes.mjs';
 import { Stage } from './stage.mjs';

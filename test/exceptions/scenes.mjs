@@ -1,6 +1,6 @@
 // Between them, the scenes take every way into the collector, in every phase.
 import { constants } from 'node:os';
-import { observers } from '../../dist/measure/observer.js';
+import { observers } from '../../dist/trace/observer.js';
 import { ArrayNode, defineShape } from '../model/nodes.mjs';
 import { armFault, delayNextMark } from '../support/heaps.mjs';
 

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Heap } from 'forkmark';
-import { createRandom } from '../../dist/workloads/random.js';
+import { createRandom } from '../../dist/base/random.js';
 import { Model } from '../model/model.mjs';
 import { ArrayNode, BytesNode, defineShape, RecordNode, StringNode } from '../model/nodes.mjs';
 import { disarmFaults } from '../support/heaps.mjs';

@@ -38,13 +38,11 @@ export function strikeUnder(collectors, { scenes, leastStrikes }) {
     this.timeout(2 * TIMEOUT_MS);
     const copy = new DistCopy();
     try {
-      for (const folder of ['heap', 'collect']) {
-        for (const file of readdirSync(copy.pathOf(`dist/${folder}`))) {
-          const path = `${folder}/${file}`;
-          if (file.endsWith('.js'))
-            copy.rewrite(`dist/${path}`, (js) => instrument(js, path, sites));
-        }
-      }
+      const inFolders = ['heap', 'collect'].flatMap((folder) =>
+        readdirSync(copy.pathOf(`dist/${folder}`)).map((file) => `${folder}/${file}`),
+      );
+      for (const path of ['heap.js', ...inFolders].filter((file) => file.endsWith('.js')))
+        copy.rewrite(`dist/${path}`, (js) => instrument(js, path, sites));
       writeFileSync(copy.pathOf('test/exceptions/sites.json'), JSON.stringify(sites));
       const plays = collectors.map(async (collector) => {
         const options = { collector, layout: layoutOf(collector) };

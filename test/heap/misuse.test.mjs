@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { availableCollectors, ForkmarkError, Heap, HeapClosedError, NULL } from 'forkmark';
-import { createRandom } from '../../dist/workloads/random.js';
+import { createRandom } from '../../dist/base/random.js';
 import {
   armFault,
   cleanUpAfterEach,

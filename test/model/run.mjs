@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Heap, snapshot } from 'forkmark';
-import { createRandom } from '../../dist/workloads/random.js';
+import { createRandom } from '../../dist/base/random.js';
 import { disarmFaults } from '../support/heaps.mjs';
 import { oneOf } from './factory.mjs';
 import { Model } from './model.mjs';

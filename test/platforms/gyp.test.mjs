@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { copyFileSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { root } from '../../scripts/native-files.mjs';
+import { root } from '../../scripts/build/native-files.mjs';
 import { onLinux } from '../support/heaps.mjs';
 import { scratchFolder } from '../support/results.mjs';
 

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { constants } from 'node:os';
-import { root } from '../../scripts/native-files.mjs';
+import { root } from '../../scripts/build/native-files.mjs';
 import { armFault, cleanUpAfterEach, has, links, onLinux, openHeap } from '../support/heaps.mjs';
 import { scratchFolder } from '../support/results.mjs';
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { loadAddon } from '../../dist/native/addon.js';
-import { root } from '../../scripts/native-files.mjs';
+import { root } from '../../scripts/build/native-files.mjs';
 
 export const onWindows = process.platform === 'win32';
 

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { constants } from 'node:os';
-import { diagnose } from '../../dist/doctor/diagnosis.js';
-import { diagnosisText } from '../../dist/doctor/text.js';
-import { createRandom } from '../../dist/workloads/random.js';
+import { createRandom } from '../../dist/base/random.js';
+import { diagnose } from '../../dist/cli/doctor/diagnosis.js';
+import { diagnosisText } from '../../dist/cli/doctor/text.js';
 import { armFault, cleanUpAfterEach, links, onLinux, openHeap, spin } from '../support/heaps.mjs';
 import { countFromNow, onWindows } from './support.mjs';
 

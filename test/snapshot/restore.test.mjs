@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { runInNewContext } from 'node:vm';
 import { Worker } from 'node:worker_threads';
 import { snapshot } from 'forkmark';
-import { createRandom } from '../../dist/workloads/random.js';
+import { createRandom } from '../../dist/base/random.js';
 import {
   armFault,
   cleanUpAfterEach,

@@ -2,7 +2,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { completeResults } from '../../dist/experiment/result-schema.js';
+import { completeResults } from '../../dist/bench/results/result-schema.js';
 
 export const MiB = 2 ** 20;
 

@@ -1,5 +1,5 @@
-import { Byte } from '../../base/json-extent.js';
-import { isSpace, type Parsing, type Scanner } from '../../base/json-scanner.js';
+import { Byte } from '../../formats/json-extent.js';
+import { isSpace, type Parsing, type Scanner } from '../../formats/json-scanner.js';
 
 /** Few enough to stay in the processor's cache until they have been sorted into columns. */
 export const BATCH_VALUES = 8192;

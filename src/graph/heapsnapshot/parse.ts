@@ -1,5 +1,5 @@
 import { describe } from '../../base/describe.js';
-import { type Parsing, Scanner } from '../../base/json-scanner.js';
+import { type Parsing, Scanner } from '../../formats/json-scanner.js';
 import { HeapFileError } from '../errors.js';
 import type { GraphTables } from '../tables.js';
 import { type Header, readHeader } from './header.js';

@@ -1,7 +1,7 @@
 import { constants } from 'node:buffer';
-import { Byte } from '../../base/json-extent.js';
-import { isSpace, type Parsing, type Scanner } from '../../base/json-scanner.js';
 import { formatSize, GiB } from '../../base/sizes.js';
+import { Byte } from '../../formats/json-extent.js';
+import { isSpace, type Parsing, type Scanner } from '../../formats/json-scanner.js';
 import { Column } from '../column.js';
 import { HeapFileError } from '../errors.js';
 

@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
 import { InvalidArgumentError } from '../../base/errors.js';
-import { type BenchOptions, readNumber, readWhole } from '../../experiment/options.js';
-import { checkWritable, replaceFile } from '../../experiment/output-file.js';
-import { say } from '../launch/launch.js';
-import { endLike } from '../launch/program.js';
+import { type BenchOptions, readNumber, readWhole } from '../../bench/runner/options.js';
+import { checkWritable, replaceFile } from '../../formats/output-file.js';
+import { say } from '../../process/launch.js';
+import { endLike } from '../../process/program.js';
 import { subjectOf } from '../workload.js';
 import { addToCozFile, checkCozFile } from './coz-file.js';
 import { renderCausalPage } from './page.js';

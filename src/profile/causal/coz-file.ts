@@ -3,7 +3,7 @@ import { appendFileSync, readFileSync, statSync } from 'node:fs';
 import { describe } from '../../base/describe.js';
 import { fileError, InvalidArgumentError } from '../../base/errors.js';
 import { escapeControls } from '../../base/terminal-text.js';
-import { checkWritable } from '../../experiment/output-file.js';
+import { checkWritable } from '../../formats/output-file.js';
 import type { Experiment } from './protocol.js';
 import { labeller } from './ranking.js';
 

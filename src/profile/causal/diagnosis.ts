@@ -1,10 +1,11 @@
 // Why a profile is empty, and what might make it wrong.
-import { usableCores } from '../../base/container.js';
+
 import { describe } from '../../base/describe.js';
 import { nearestName } from '../../base/names.js';
-import { largest, sum } from '../../measure/statistics.js';
-import { listed, plural } from '../../report/numbers.js';
-import type { Ending } from '../launch/program.js';
+import { largest, sum } from '../../bench/statistics/statistics.js';
+import { listed, plural } from '../../formats/numbers.js';
+import { usableCores } from '../../process/container.js';
+import type { Ending } from '../../process/program.js';
 import { isWanted, LEAST_VISITS, nameOf, type ThreadSummary } from './protocol.js';
 import type { Ranking } from './ranking.js';
 import type { Runner } from './runner.js';

@@ -1,6 +1,7 @@
 // From experiments to gains. A gain is the share by which the time per visit falls, as in Coz.
-import { criticalT, sum } from '../../measure/statistics.js';
-import { groupBy } from '../../report/summary.js';
+
+import { groupBy } from '../../bench/report/summary.js';
+import { criticalT, sum } from '../../bench/statistics/statistics.js';
 import type { Count, Experiment } from './protocol.js';
 
 type Sample = Count & Pick<Experiment, 'round'>;

@@ -3,12 +3,12 @@ import { readFileSync } from 'node:fs';
 import { isAbsolute, join, sep } from 'node:path';
 import { cached } from '../../base/cached.js';
 import { orElse } from '../../base/errors.js';
-import { sum } from '../../measure/statistics.js';
-import { listed } from '../../report/numbers.js';
-import { groupBy } from '../../report/summary.js';
+import { groupBy } from '../../bench/report/summary.js';
+import { sum } from '../../bench/statistics/statistics.js';
+import { listed } from '../../formats/numbers.js';
+import { say } from '../../process/launch.js';
 import type { CallTree, Routine } from '../cpu/call-tree.js';
 import { recordCpuProfile } from '../cpu/record.js';
-import { say } from '../launch/launch.js';
 import type { Runner } from './runner.js';
 import { SourceFile } from './wrap-source.js';
 

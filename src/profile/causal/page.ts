@@ -1,8 +1,8 @@
-import { type Chart, chartFigure, type Point } from '../../report/chart.js';
-import { html } from '../../report/markup.js';
-import { plural } from '../../report/numbers.js';
-import { renderPage } from '../../report/page-shell.js';
-import { tableOf } from '../../report/page-verdict.js';
+import { tableOf } from '../../bench/report/page-verdict.js';
+import { type Chart, chartFigure, type Point } from '../../formats/html/chart.js';
+import { html } from '../../formats/html/markup.js';
+import { renderPage } from '../../formats/html/page-shell.js';
+import { plural } from '../../formats/numbers.js';
 import { kindOf } from './protocol.js';
 import type { Curve, Ranking } from './ranking.js';
 import type { CausalProfile } from './record.js';

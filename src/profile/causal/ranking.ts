@@ -1,5 +1,5 @@
-import { sum } from '../../measure/statistics.js';
-import { groupBy } from '../../report/summary.js';
+import { groupBy } from '../../bench/report/summary.js';
+import { sum } from '../../bench/statistics/statistics.js';
 import { estimateGain } from './estimate.js';
 import { type Count, type Experiment, kindOf, LEAST_VISITS, nameOf } from './protocol.js';
 

@@ -3,10 +3,11 @@
 //   1. Run the program. With points, that run already holds experiments.
 //   2. If functions are wanted, sample one run to find them and count their calls in another.
 //   3. With points, repeat as asked. Without, each run is one experiment, and its length the measure.
-import { largest, median, sum } from '../../measure/statistics.js';
-import { plural } from '../../report/numbers.js';
-import { createRandom } from '../../workloads/random.js';
-import { say } from '../launch/launch.js';
+
+import { createRandom } from '../../base/random.js';
+import { largest, median, sum } from '../../bench/statistics/statistics.js';
+import { plural } from '../../formats/numbers.js';
+import { say } from '../../process/launch.js';
 import type { Subject } from '../workload.js';
 import { problemsOf } from './diagnosis.js';
 import { addFunctions } from './hot-functions.js';

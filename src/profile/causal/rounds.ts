@@ -1,4 +1,4 @@
-import { createRandom, type Random } from '../../workloads/random.js';
+import { createRandom, type Random } from '../../base/random.js';
 
 export function shuffled<Item>(items: readonly Item[], random: Random): Item[] {
   return items

@@ -3,9 +3,9 @@
 import type { StdioOptions } from 'node:child_process';
 import { closeSync, createReadStream } from 'node:fs';
 import { text } from 'node:stream/consumers';
-import { openScratchFile } from '../../base/scratch.js';
-import { launch, type Run } from '../launch/launch.js';
-import type { Ending } from '../launch/program.js';
+import { launch, type Run } from '../../process/launch.js';
+import type { Ending } from '../../process/program.js';
+import { openScratchFile } from '../../process/scratch.js';
 import type { Subject } from '../workload.js';
 import type { Findings, RunSettings, Schedule, ThreadSummary } from './protocol.js';
 

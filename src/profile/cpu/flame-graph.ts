@@ -1,12 +1,14 @@
-import { join, sep } from 'node:path';
-import { html, Markup } from '../../report/markup.js';
-import { inline, ownAsset, renderPage } from '../../report/page-shell.js';
+import { join } from 'node:path';
+import { html, Markup } from '../../formats/html/markup.js';
+import { inline, ownAsset, renderPage } from '../../formats/html/page-shell.js';
 import type { Call } from './call-tree.js';
 import type { CpuProfile } from './profile.js';
 import { summaryTables } from './summary.js';
 
 const LISTED_FUNCTIONS = 30;
-const COLLECTOR = ['heap', 'collect', 'native'].map((name) => join(__dirname, '../..', name, sep));
+const COLLECTOR = ['heap.js', 'heap/', 'collect/', 'native/'].map((path) =>
+  join(__dirname, '../..', path),
+);
 
 function kindOf({ routine: { name, path } }: Call, belowThread: boolean): string {
   if (!belowThread) return name.startsWith('forkmark-') ? 'collector' : 'process or thread';

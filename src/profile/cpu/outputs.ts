@@ -2,7 +2,7 @@ import type { Profiler } from 'node:inspector';
 import { extname } from 'node:path';
 import { cached } from '../../base/cached.js';
 import { matchName } from '../../base/names.js';
-import { checkWritable, replaceFile } from '../../experiment/output-file.js';
+import { checkWritable, replaceFile } from '../../formats/output-file.js';
 import type { Call, Routine } from './call-tree.js';
 import { toFlameGraph } from './flame-graph.js';
 import type { CpuProfile } from './profile.js';

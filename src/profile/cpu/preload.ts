@@ -4,8 +4,8 @@ import { basename } from 'node:path';
 import { threadId } from 'node:worker_threads';
 import { messageOf } from '../../base/errors.js';
 import { nativeSystem } from '../../native/system.js';
-import type { ThreadId } from '../launch/folder.js';
-import { joinLaunch, TIMED_RUN } from '../launch/thread.js';
+import type { ThreadId } from '../../process/folder.js';
+import { joinLaunch, TIMED_RUN } from '../../process/thread.js';
 import { nowUs, type SamplingSettings, startSampling } from './sampler.js';
 import { processCpuUs, type Sighting, Sightings, scanProcess, seenNow } from './sightings.js';
 

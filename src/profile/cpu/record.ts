@@ -1,11 +1,11 @@
 import type { StdioOptions } from 'node:child_process';
 import { describe } from '../../base/describe.js';
 import { UnsupportedError } from '../../base/errors.js';
-import { processUsage } from '../../measure/proc.js';
-import { sum } from '../../measure/statistics.js';
-import { groupBy } from '../../report/summary.js';
-import type { ThreadId } from '../launch/folder.js';
-import { launch, type Run } from '../launch/launch.js';
+import { groupBy } from '../../bench/report/summary.js';
+import { sum } from '../../bench/statistics/statistics.js';
+import type { ThreadId } from '../../process/folder.js';
+import { launch, type Run } from '../../process/launch.js';
+import { processUsage } from '../../process/proc.js';
 import type { Subject } from '../workload.js';
 import type { Report, ThreadReport } from './preload.js';
 import { buildProfile, type Relocate, threadName, type Unsampled } from './profile.js';

@@ -4,8 +4,8 @@ import type { ChildProcess } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { orElse } from '../../base/errors.js';
-import { observers } from '../../measure/observer.js';
-import { processUsage, readProc } from '../../measure/proc.js';
+import { processUsage, readProc } from '../../process/proc.js';
+import { observers } from '../../trace/observer.js';
 import { nowUs } from './sampler.js';
 
 /** A thread or a process, and its CPU time so far. */

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { SourceMap, type SourceMapping } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { messageOf, orElse } from '../../base/errors.js';
-import { readText } from '../../base/text.js';
+import { readText } from '../../formats/text.js';
 import type { Frame } from './call-tree.js';
 
 type Entry = Partial<SourceMapping & { name: string }>;

@@ -3,8 +3,8 @@
 import * as timers from 'node:timers';
 import { messageOf } from '../../base/errors.js';
 import { openHeaps } from '../../collect/open-heaps.js';
-import { observers } from '../../measure/observer.js';
 import type { HeapHandle } from '../../native/heap.js';
+import { observers } from '../../trace/observer.js';
 import { SnapshotError, type SnapshotErrorCode } from '../errors.js';
 import { cachingModules, dropCaches } from './caches.js';
 import { channelTools, type Outcome, tell } from './channel.js';

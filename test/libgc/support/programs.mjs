@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { root } from '../../../scripts/native-files.mjs';
+import { root } from '../../../scripts/build/native-files.mjs';
 import { onLinux } from '../../support/heaps.mjs';
 
 export const casesFolder = join(root, 'test/libgc/cases');

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
+import { createRandom } from '../../../dist/base/random.js';
 import { estimateGain } from '../../../dist/profile/causal/estimate.js';
-import { createRandom } from '../../../dist/workloads/random.js';
 
 const samples = (...times) => times.map((timeNs, round) => ({ round, timeNs, visits: 1 }));
 

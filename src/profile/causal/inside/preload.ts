@@ -2,10 +2,10 @@
 import { subscribe } from 'node:diagnostics_channel';
 import { performance } from 'node:perf_hooks';
 import * as threads from 'node:worker_threads';
-import { monotonicOffsetMs } from '../../../measure/monotonic.js';
-import { observers } from '../../../measure/observer.js';
 import { nativeSystem } from '../../../native/system.js';
-import { joinLaunch, TIMED_RUN } from '../../launch/thread.js';
+import { joinLaunch, TIMED_RUN } from '../../../process/thread.js';
+import { monotonicOffsetMs } from '../../../trace/monotonic.js';
+import { observers } from '../../../trace/observer.js';
 import { type Findings, HOOKS_GLOBAL, type RunSettings } from '../protocol.js';
 import { type Board, createBoard, nativeCausal } from './books.js';
 import { watchMeetings } from './meetings.js';

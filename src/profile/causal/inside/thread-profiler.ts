@@ -1,8 +1,8 @@
 // Connects one thread's marks, wrapped functions and heaps to the experiments.
 import { isMainThread } from 'node:worker_threads';
 import { describe } from '../../../base/describe.js';
-import type { Cycle } from '../../../measure/cycle.js';
-import type { CollectorObserver, ObservedHeap, Step } from '../../../measure/observer.js';
+import type { Cycle } from '../../../trace/cycle.js';
+import type { CollectorObserver, ObservedHeap, Step } from '../../../trace/observer.js';
 import { type Findings, isWanted, type RunSettings } from '../protocol.js';
 import { type Board, type Books, CAPACITY, type NameList, NONE, plainAtomics } from './books.js';
 import { createConductor } from './conductor.js';

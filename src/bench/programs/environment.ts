@@ -1,0 +1,50 @@
+// How a collector reaches a program: through the dynamic linker's variables.
+import { basename, dirname, resolve } from 'node:path';
+import { UnsupportedError } from '../../base/errors.js';
+import { matchName } from '../../base/names.js';
+import { boehmTimer, libgcFolder, peakMeter, whyNoLibgc } from '../../native/libgc.js';
+import { BOEHM } from '../results/roles.js';
+
+export const PROGRAM_COLLECTORS = [BOEHM, 'stw', 'fork'] as const;
+export type ProgramCollector = (typeof PROGRAM_COLLECTORS)[number];
+
+export const readCollector = (given: unknown): ProgramCollector =>
+  matchName('collector for a program', given, PROGRAM_COLLECTORS);
+
+export function checkSupport(): void {
+  const reason = whyNoLibgc();
+  if (reason !== null) throw new UnsupportedError(`Cannot run a program on libgc.so.1: ${reason}.`);
+}
+
+export function environmentFor(
+  collector: ProgramCollector,
+  logPath: string,
+  measured: boolean,
+): NodeJS.ProcessEnv {
+  const { LD_LIBRARY_PATH, LD_PRELOAD, ...others } = process.env;
+  const preloads = [
+    ...(collector === BOEHM ? [boehmTimer()] : []),
+    ...(measured ? [peakMeter()] : []),
+  ];
+  // A space ends a path in LD_PRELOAD, so such a file is found by its name.
+  const spaced = preloads.filter((path) => path.includes(' '));
+  const ours = libgcFolder();
+  const folders = [
+    ...(collector === BOEHM ? [] : [ours]),
+    ...new Set(spaced.map((path) => dirname(path))),
+    ...(LD_LIBRARY_PATH ? LD_LIBRARY_PATH.split(':') : []).filter(
+      (folder) => resolve(folder) !== ours,
+    ),
+  ];
+  const libraries = [
+    ...(LD_PRELOAD ? [LD_PRELOAD] : []),
+    ...preloads.map((path) => (spaced.includes(path) ? basename(path) : path)),
+  ];
+  return {
+    ...others,
+    LD_LIBRARY_PATH: folders.join(':') || undefined,
+    LD_PRELOAD: libraries.join(':') || undefined,
+    FORKMARK_COLLECTOR: collector === BOEHM ? undefined : collector,
+    FORKMARK_LOG: logPath,
+  };
+}

@@ -1,0 +1,97 @@
+// An execution, in the terms of the result format.
+
+import type { Trial, TrialIdentity } from '../results/result.js';
+import { commandLine } from '../runner/command.js';
+import { largest, sum } from '../statistics/statistics.js';
+import type { ProgramCollector } from './environment.js';
+import type { Execution } from './execute.js';
+
+export function identify(
+  command: readonly string[],
+  collector: ProgramCollector,
+  round: number,
+): TrialIdentity {
+  return {
+    workload: commandLine(command),
+    parameters: {},
+    liveBytes: 0,
+    heapFactor: null,
+    rate: null,
+    rateShare: null,
+    markThreads: 1,
+    verify: false,
+    collector,
+    label: collector,
+    layout: null,
+    policy: null,
+    variant: null,
+    round,
+    seed: null,
+  };
+}
+
+/** Where the figures are partial. */
+export function warningsAbout({ log, collector }: Execution): string[] {
+  return [
+    log.damagedLines > 0 && `The log of ${collector} has damaged lines, so cycles may be missing.`,
+    new Set(log.cycles.map(({ pid }) => pid)).size > 1 &&
+      'Several processes collected. Peak memory is that of the largest, with its clone.',
+    log.cycles.some(({ incremental }) => incremental) &&
+      'Boehm ran in its incremental mode, whose steps between collections are not timed.',
+    log.cycles.some(({ trigger }) => trigger === 'stress') &&
+      `FORKMARK_STRESS made ${collector} collect far more often than it would.`,
+  ].flatMap((warning) => warning || []);
+}
+
+/** `checksum` is empty where the output was not seen. */
+export function trialOf(execution: Execution, round: number, checksum: string): Trial {
+  const { command, collector, status, signal, log, elapsedMs } = execution;
+  const cycles = log.cycles.toSorted((a, b) => a.endedAtMs - b.endedAtMs);
+  const explicit = cycles.filter(({ trigger }) => trigger === 'explicit');
+  const automatic = [...cycles.filter(({ trigger }) => trigger !== 'explicit'), ...log.otherPauses];
+  return {
+    ...identify(command, collector, round),
+    program: {
+      command,
+      status,
+      signal,
+      longestExplicitPauseMs:
+        explicit.length === 0 ? null : largest(explicit.map((each) => each.longestPauseMs)),
+      totalExplicitPauseMs: sum(explicit.map((each) => each.totalPauseMs)),
+    },
+    checksum,
+    startedAtMs: execution.startedAtMs,
+    elapsedMs,
+    longestPauseMs: largest(automatic.map((each) => each.longestPauseMs)),
+    totalPauseMs: sum(automatic.map((each) => each.totalPauseMs)),
+    peakMemoryBytes: largest([
+      execution.peakResidentBytes,
+      ...cycles.map((cycle) => cycle.peakMemoryBytes),
+    ]),
+    cpuMs: execution.cpuMs,
+    faults: execution.faults,
+    cycles,
+    memory: execution.memory,
+    // The format requires these two, so the whole run stands for one operation.
+    opsPerSecond: 1000 / elapsedMs,
+    latency: {
+      p50Ms: elapsedMs,
+      p99Ms: elapsedMs,
+      p999Ms: elapsedMs,
+      maxMs: elapsedMs,
+      percentiles: [],
+    },
+    limitBytes: null,
+    warmUpOperations: null,
+    operations: null,
+    undisturbedOpsPerSecond: null,
+    lostMsPerCycle: null,
+    underLoad: null,
+    collectorNote: null,
+    lateOperations: null,
+    worstWindows: [],
+    v8Collections: null,
+    noiseFloorMs: null,
+    timeline: null,
+  };
+}

@@ -1,0 +1,201 @@
+// The sentences around a cell's tables.
+
+import {
+  formatMs,
+  formatNumber,
+  formatPercent,
+  formatRate,
+  listed,
+  plural,
+} from '../../formats/numbers.js';
+import type { Trial } from '../results/result.js';
+import { isV8, neverCollects } from '../results/roles.js';
+import { largest, sum } from '../statistics/statistics.js';
+import { CUSTOM_POLICY } from '../trial/tuning.js';
+import { type ContestantSummary, medianOf } from './contestant-summary.js';
+import type { CellSummary } from './summary.js';
+
+function range(values: readonly number[], noun: string): string {
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  return (least === most ? '' : `${formatNumber(least)} to `) + plural(most, noun);
+}
+
+export const describeTrials = (contestants: readonly ContestantSummary[]): string =>
+  range(
+    contestants.map((c) => c.trials.length),
+    'trial',
+  );
+
+/** `3 trials of 330,000 operations` */
+export function describeEffort({ contestants }: CellSummary): string {
+  const seeds = new Set(contestants.flatMap((c) => c.trials.flatMap(({ seed }) => seed ?? [])));
+  const trials = describeTrials(contestants) + (seeds.size > 1 ? ` (${seeds.size} seeds)` : '');
+  const counts = contestants
+    .filter((each) => !neverCollects(each) || contestants.length === 1)
+    .flatMap((c) => c.trials.flatMap(({ operations }) => operations ?? []));
+  return counts.length === 0 ? trials : `${trials} of ${range(counts, 'operation')}`;
+}
+
+/** Runs that were merged each had their own rate. */
+function describeRates(rates: readonly number[]): string {
+  return [...new Set([Math.min(...rates), Math.max(...rates)].map(formatRate))].join(' to ');
+}
+
+function loadNote(
+  { cell, baseline, contestants }: CellSummary,
+  trials: readonly Trial[],
+): string[] {
+  const scheduled = trials.flatMap(({ rate }) => rate ?? []);
+  if (cell.rateShare && scheduled.length > 0) return [`The rate: ${describeRates(scheduled)}.`];
+  const rates = trials.flatMap(({ underLoad }) => underLoad?.rate ?? []);
+  if (rates.length === 0) return [];
+  const full = contestants.find(({ label }) => label === baseline)?.opsPerSecond.median;
+  const share = full
+    ? ` (${formatPercent(largest(rates) / full)} of ${baseline}'s throughput)`
+    : '';
+  return [
+    `Under load: a steady ${describeRates(rates)}${share}, timed from when each operation was due.`,
+  ];
+}
+
+function lossNote({ contestants }: CellSummary): string[] {
+  // A file without layouts is older than this figure.
+  const unknown = contestants.filter(
+    ({ trials: [{ rate, layout, cycles }], lostMsPerCycle }) =>
+      lostMsPerCycle === null && rate === null && layout && cycles.length > 0,
+  );
+  if (unknown.length === 0) return [];
+  const labels = listed(unknown.map(({ label }) => label));
+  return [
+    `Time lost is unknown for ${labels}, whose cycles left too little quiet to compare with.`,
+  ];
+}
+
+function noiseNote({ noiseFloorMs }: CellSummary, trials: readonly Trial[]): string[] {
+  if (noiseFloorMs === null) return [];
+  const worstMs = largest(trials.map((trial) => trial.noiseFloorMs ?? 0));
+  return [
+    `Noise floor: ${formatMs(noiseFloorMs)} (the longest stall of an empty loop; ` +
+      `${formatMs(worstMs)} in the worst trial).`,
+  ];
+}
+
+function harnessNote(trials: readonly Trial[]): string[] {
+  const all = trials.flatMap((t) => (isV8(t) ? [] : (t.v8Collections ?? [])));
+  if (all.length === 0) return [];
+  const count = sum(all.map((each) => each.count));
+  const longest = `, the longest ${formatMs(largest(all.map(({ longestMs }) => longestMs)))}`;
+  return [`V8's collections in the harness: ${count === 0 ? 'none' : count + longest}.`];
+}
+
+function variantNote({ label, trials: [trial] }: ContestantSummary): string[] {
+  const { collector, layout, policy, variant } = trial;
+  if (!variant) return [];
+  const parts = [
+    layout && `the ${layout} layout`,
+    policy && (policy === CUSTOM_POLICY ? 'its own policy' : `the policy ${policy}`),
+    variant.markThreads && plural(variant.markThreads, 'mark thread'),
+  ];
+  return [`${label} is ${collector} with ${listed(parts.flatMap((part) => part || []))}.`];
+}
+
+function troubleUnderLoad({ label, trials }: ContestantSummary): string[] {
+  const runs = trials.flatMap(({ underLoad }) => underLoad ?? []);
+  const idle = runs.filter(({ cycles }) => cycles === 0).length;
+  const fallbacks = sum(runs.map((run) => run.fallbacks ?? 0));
+  return [
+    idle > 0 &&
+      `${label} completed no cycle under load in ${plural(idle, 'trial')}, which flatters it.`,
+    fallbacks > 0 &&
+      `${label} fell back to stop-the-world in ${plural(fallbacks, 'cycle')} under load.`,
+  ].flatMap((note) => note || []);
+}
+
+function collectorNotes({ label, trials }: ContestantSummary): string[] {
+  const notes = new Set(trials.flatMap(({ collectorNote }) => collectorNote ?? []));
+  return Array.from(notes, (note) => `Note on ${label}: ${note}`);
+}
+
+function cycleNotes({ label, collector, trials }: ContestantSummary): string[] {
+  if (neverCollects({ collector })) {
+    const operations = medianOf(trials, (trial) => trial.operations);
+    const fitted = operations === null ? '' : ` the ${plural(operations, 'operation')} that fit`;
+    return [`${label} ran${fitted || ' as long as fits'}, and takes no part in the verdict.`];
+  }
+  const cycles = trials.flatMap((trial) => trial.cycles);
+  const reasons = cycles.flatMap(({ fallback }) => fallback?.message ?? []);
+  if (reasons.length === 0) return [];
+  const share = `${reasons.length} of ${plural(cycles.length, 'cycle')}`;
+  return [`${label} fell back to stop-the-world in ${share}: ${reasons[0]}`];
+}
+
+function programNotes({ label, trials }: ContestantSummary): string[] {
+  const idle = trials.filter(
+    ({ program, cycles }) => program && cycles.every(({ trigger }) => trigger === 'explicit'),
+  );
+  if (idle.length === 0) return [];
+  return [`${label} completed no automatic cycle in ${plural(idle.length, 'trial')}.`];
+}
+
+function explicitNote({ contestants }: CellSummary): string[] {
+  return contestants.some(({ longestExplicitPauseMs }) => longestExplicitPauseMs)
+    ? ['The longest pause leaves out explicit ones: collections that the program asked for itself.']
+    : [];
+}
+
+function listenerNote(trials: readonly Trial[]): string[] {
+  const heard = trials.filter(({ listeners }) => listeners);
+  const totalMs = medianOf(heard, ({ listeners }) => listeners?.totalMs ?? null);
+  if (totalMs === null) return [];
+  const longestMs = largest(heard.map(({ listeners }) => listeners?.longestMs ?? 0));
+  return [
+    `The workload's cycle listeners took ${formatMs(totalMs)} a trial, and up to ` +
+      `${formatMs(longestMs)} at once. That counts in latency and throughput, but not as pause.`,
+  ];
+}
+
+/** A tenth more memory, as heap, would spare the baseline enough cycles to matter. */
+const HUNGRY_RATIO = 1.1;
+
+function memoryNote({ cell, contestants, ratios }: CellSummary): string[] {
+  const hungry = contestants.filter(
+    (c) =>
+      !isV8(c) &&
+      ratios.some(
+        (r) => r.label === c.label && r.metric === 'peakMemoryBytes' && r.ratio >= HUNGRY_RATIO,
+      ),
+  );
+  if (hungry.length === 0 || cell.search || contestants[0].trials[0].program) return [];
+  const labels = listed(hungry.map(({ label }) => label));
+  return [`${labels} took more memory. --equal-memory gives the others as much, as heap.`];
+}
+
+const meanNote = ({ ratios }: CellSummary): string[] =>
+  ratios.some(({ interval }) => interval)
+    ? ['The ratios are of geometric means, and so differ from those of the medians.']
+    : [];
+
+const trialsIn = ({ contestants }: CellSummary) => contestants.flatMap(({ trials }) => trials);
+
+/** What changes the meaning of a figure, and so is never left out. */
+export function caveatsOn(summary: CellSummary): string[] {
+  return [
+    ...explicitNote(summary),
+    ...listenerNote(trialsIn(summary)),
+    ...summary.contestants.flatMap((contestant) =>
+      [variantNote, collectorNotes, cycleNotes, troubleUnderLoad, programNotes].flatMap((note) =>
+        note(contestant),
+      ),
+    ),
+  ];
+}
+
+export const backgroundNotes = (summary: CellSummary): string[] => [
+  ...meanNote(summary),
+  ...memoryNote(summary),
+  ...loadNote(summary, trialsIn(summary)),
+  ...lossNote(summary),
+  ...noiseNote(summary, trialsIn(summary)),
+];
+
+export const detailNotes = (summary: CellSummary): string[] => harnessNote(trialsIn(summary));

@@ -1,0 +1,123 @@
+import { formatSize } from '../../base/sizes.js';
+import { formatMs, formatRate } from '../../formats/numbers.js';
+import type { Trial } from '../results/result.js';
+import { type Comparison, compare, type Margins } from '../statistics/ratio.js';
+
+export type MetricName =
+  | 'minHeapBytes'
+  | 'longestPauseMs'
+  | 'longestExplicitPauseMs'
+  | 'elapsedMs'
+  | 'worstUnderLoadMs'
+  | 'p999Ms'
+  | 'worstOperationMs'
+  | 'opsPerSecond'
+  | 'peakMemoryBytes';
+
+/** A figure that contestants are judged on. */
+export interface Metric extends Margins {
+  readonly title: string;
+  /** Null where the trial did not measure it. */
+  readonly read: (trial: Trial) => number | null;
+  readonly format: (value: number) => string;
+  readonly higherIsBetter?: true;
+  /** One stall of the machine can set it, so a difference below the noise floor means nothing. */
+  readonly setByOneStall?: true;
+}
+
+// Tails vary far more from trial to trial than totals do, and need a wider gap to be decisive.
+const TAIL = { format: formatMs, leastRatio: 1.2, decisiveRatio: 3 };
+
+export const METRICS: Readonly<Record<MetricName, Metric>> = {
+  minHeapBytes: {
+    title: 'smallest heap',
+    read: (trial) => (trial.search === 'min-heap' ? trial.limitBytes : null),
+    format: formatSize,
+    leastRatio: 1.05,
+    decisiveRatio: 1.1,
+  },
+  longestPauseMs: {
+    ...TAIL,
+    title: 'longest pause',
+    read: (trial) => trial.longestPauseMs,
+    setByOneStall: true,
+  },
+  longestExplicitPauseMs: {
+    ...TAIL,
+    title: 'longest explicit pause',
+    read: (trial) => trial.program?.longestExplicitPauseMs ?? null,
+    setByOneStall: true,
+  },
+  elapsedMs: {
+    title: 'time',
+    read: (trial) => (trial.program ? trial.elapsedMs : null),
+    format: formatMs,
+    leastRatio: 1.05,
+    decisiveRatio: 1.5,
+  },
+  worstUnderLoadMs: {
+    ...TAIL,
+    title: 'worst under load',
+    read: (trial) => trial.underLoad?.latency.maxMs ?? null,
+    setByOneStall: true,
+  },
+  p999Ms: { ...TAIL, title: 'p99.9', read: (trial) => trial.latency.p999Ms },
+  worstOperationMs: {
+    ...TAIL,
+    title: 'worst operation',
+    read: (trial) => trial.latency.maxMs,
+    setByOneStall: true,
+  },
+  opsPerSecond: {
+    title: 'throughput',
+    read: (trial) => trial.opsPerSecond,
+    format: formatRate,
+    higherIsBetter: true,
+    leastRatio: 1.05,
+    decisiveRatio: 1.5,
+  },
+  peakMemoryBytes: {
+    title: 'peak memory',
+    read: (trial) => trial.peakMemoryBytes,
+    format: formatSize,
+    leastRatio: 1.03,
+    decisiveRatio: 1.2,
+  },
+};
+
+export const METRIC_NAMES = Object.keys(METRICS) as MetricName[];
+
+const OF_OPERATIONS: readonly MetricName[] = ['p999Ms', 'worstOperationMs', 'opsPerSecond'];
+
+/** Those that a trial is judged on. A program has no operations but its whole run. */
+export const metricNamesFor = ({ program }: Trial): MetricName[] =>
+  METRIC_NAMES.filter((name) => !(program && OF_OPERATIONS.includes(name)));
+
+/** For `winners` and regressions, which programs act on and which take many comparisons. */
+export const STRICT_CONFIDENCE = 0.99;
+
+export interface Judgement extends Omit<Comparison, 'side'> {
+  readonly standing: 'better' | 'worse' | 'tie' | 'inconclusive';
+  /** Inconclusive because the machine's own stalls are as long as the worse of the two. */
+  readonly underNoiseFloor: boolean;
+}
+
+/** How one set of trials stands against another. */
+export function judge(
+  metric: Metric,
+  own: readonly number[],
+  other: readonly number[],
+  noiseFloorMs: number | null,
+  confidence?: number,
+): Judgement {
+  const { side, ...figures } = compare(own, other, metric, confidence);
+  const leastOfWorse = Math.min(...(figures.ratio > 1 ? own : other));
+  if (metric.setByOneStall && leastOfWorse <= (noiseFloorMs ?? 0)) {
+    return { ...figures, gap: null, standing: 'inconclusive', underNoiseFloor: true };
+  }
+  const [above, below] = metric.higherIsBetter
+    ? (['better', 'worse'] as const)
+    : (['worse', 'better'] as const);
+  const standing = { above, below, tie: 'tie', inconclusive: 'inconclusive' } as const;
+  return { ...figures, standing: standing[side], underNoiseFloor: false };
+}

@@ -1,0 +1,90 @@
+// Where the winner changes along a sweep.
+import { listed } from '../../formats/numbers.js';
+import { leadersOn, type Ratio, rivalsIn, type Topic, topicsOf } from './standings.js';
+import { type CellSummary, groupBy } from './summary.js';
+import { describeReference, type Sweep } from './sweeps.js';
+import { ratioOf } from './verdict.js';
+
+interface Step {
+  readonly at: string;
+  readonly word: string;
+}
+
+/** `fork at 0 and 1; stw at 8`, or `fork throughout`. */
+function narrate(steps: readonly Step[]): string {
+  const stretches: Step[][] = [];
+  for (const step of steps) {
+    if (stretches.at(-1)?.[0].word === step.word) stretches.at(-1)?.push(step);
+    else stretches.push([step]);
+  }
+  if (stretches.length === 1) return `${steps[0].word} throughout`;
+  return stretches.map((all) => `${all[0].word} at ${listed(all.map(({ at }) => at))}`).join('; ');
+}
+
+function outcomeOn({ metric }: Topic, summary: CellSummary) {
+  const { labels, settled } = leadersOn(metric, summary);
+  const rivals = rivalsIn(summary).map(({ label }) => label);
+  // In the table's order, so that equal outcomes read alike.
+  const leaders = rivals.filter((label) => labels.includes(label));
+  if (leaders.length === 0) return { leaders: rivals, word: 'not measured' };
+  if (leaders.length === 1) return { leaders, word: `${leaders[0]} wins` };
+  if (leaders.length === rivals.length)
+    return { leaders, word: settled ? 'a tie' : 'inconclusive' };
+  return {
+    leaders,
+    word: settled ? `${listed(leaders)} tie` : `inconclusive (${listed(leaders, 'or')})`,
+  };
+}
+
+/** A change is shown only where all who led at one step are beaten at a later one. */
+function changesIn(steps: readonly { at: string; leaders: readonly string[] }[]): string[] {
+  let since = 0;
+  return steps.flatMap(({ at, leaders }, index) => {
+    const before = steps
+      .slice(since, index)
+      .findLast((step) => !step.leaders.some((label) => leaders.includes(label)));
+    if (before === undefined) return [];
+    since = index;
+    return `between ${before.at} and ${at}`;
+  });
+}
+
+/** A collector can stop beating the baseline while a third one wins throughout. */
+function crossovers(sweep: Sweep, { metric }: Topic): string[] {
+  const { dimension, steps } = sweep;
+  const all = steps.flatMap(({ summary }) => summary.ratios);
+  return groupBy<Ratio>(all, ({ label }) => label).flatMap(([{ label }]) => {
+    const standings = steps.flatMap(({ value, summary }) => {
+      const word = ratioOf(summary, label, metric)?.standing;
+      return word ? { word, at: dimension.format(value) } : [];
+    });
+    const known = new Set(standings.flatMap(({ word }) => (word === 'inconclusive' ? [] : word)));
+    if (known.size < 2) return [];
+    return `${label} against ${describeReference(steps.map((s) => s.summary))}: ${narrate(standings)}.`;
+  });
+}
+
+export interface SweepFinding {
+  /** `throughput: fork wins at 0; stw wins at 8. The winner changes between 0 and 8.` */
+  readonly winner: string;
+  readonly crossovers: readonly string[];
+}
+
+/** One for each topic. Empty where there is no contest. */
+export function sweepFindings(sweep: Sweep): SweepFinding[] {
+  const contested = sweep.steps.filter(({ summary }) => rivalsIn(summary).length > 1);
+  if (contested.length === 0) return [];
+  const crowded = contested.some(({ summary }) => rivalsIn(summary).length > 2);
+  return topicsOf(contested[0].summary).map((topic) => {
+    const steps = sweep.steps.map(({ value, summary }) => ({
+      at: sweep.dimension.format(value),
+      ...outcomeOn(topic, summary),
+    }));
+    const changes = changesIn(steps);
+    const change = changes.length > 0 ? ` The winner changes ${changes.join(', and ')}.` : '';
+    return {
+      winner: `${topic.name}: ${narrate(steps)}.${change}`,
+      crossovers: crowded ? crossovers(sweep, topic) : [],
+    };
+  });
+}

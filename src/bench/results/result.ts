@@ -1,0 +1,159 @@
+// The result format. See also docs/result-format.md. Within one format, fields are only added,
+// and those that an older file may lack can be null or empty.
+import type { CollectorName } from '../../collect/collectors.js';
+import type { Cycle } from '../../collect/stats.js';
+import type { HeapLayout } from '../../heap/memory.js';
+import type { Latency } from '../statistics/latency.js';
+import type { MemorySample } from '../statistics/memory-series.js';
+import type { Timeline } from '../statistics/timeline.js';
+import type { WorstWindow } from '../statistics/utilisation.js';
+import type { BOEHM, V8 } from './roles.js';
+
+export const FORMAT = 1;
+
+/** A collector; `v8`, the same workload on plain objects; or `boehm`, for a program. */
+export type ContestantName = CollectorName | typeof V8 | typeof BOEHM;
+
+export type LimitSearch = 'min-heap' | 'equal-memory';
+
+/** One point of the grid. Only trials of the same cell are compared. */
+export interface Cell {
+  readonly workload: string;
+  readonly parameters: Readonly<Record<string, number>>;
+  readonly liveBytes: number;
+  readonly heapFactor: number | null;
+  /** Where the limit was asked for as a size. The heap factor then follows from it. */
+  readonly fixedLimitBytes?: number | null;
+  /** Where each contestant has a limit of its own, what that was chosen for. */
+  readonly search?: LimitSearch | null;
+  /** Operations per second on a fixed schedule; null for as fast as possible. */
+  readonly rate: number | null;
+  /** Where the rate was asked for as a share of the baseline's throughput: 0.33 for `33%`. */
+  readonly rateShare: number | null;
+  readonly markThreads: number;
+  readonly verify: boolean;
+}
+
+export interface ContestantIdentity {
+  readonly collector: ContestantName;
+  /** What tells it from the others of its cell: `stw`, `copy:split`, `stw#2` or a variant's name. */
+  readonly label: string;
+  /** Both are null for `v8`. A variant's own policy is `custom`. */
+  readonly layout: HeapLayout | null;
+  readonly policy: string | null;
+  /** A user's variant. Its `markThreads`, unless null, takes the place of the cell's. */
+  readonly variant: { readonly name: string; readonly markThreads: number | null } | null;
+}
+
+export interface TrialIdentity extends Cell, ContestantIdentity {
+  /** Counts from 1 for each contestant of a cell. */
+  readonly round: number | null;
+  readonly seed: number | null;
+}
+
+/** What a trial's process measures. All but `checksum` and `underLoad` cover the timed run alone. */
+export interface Measurement {
+  readonly limitBytes: number | null;
+  readonly warmUpOperations: number | null;
+  readonly operations: number | null;
+  /** When the timed run began, on the clock of the cycles' instants. */
+  readonly startedAtMs: number | null;
+  readonly elapsedMs: number | null;
+  readonly opsPerSecond: number;
+  /** The rate in the quiet stretches between cycles. */
+  readonly undisturbedOpsPerSecond: number | null;
+  /** Null on a schedule, without a cycle, and where cycles leave no quiet stretch. */
+  readonly lostMsPerCycle: number | null;
+  readonly underLoad: UnderLoad | null;
+  /** What the heap had to say of its collector on this machine. */
+  readonly collectorNote: string | null;
+  readonly checksum: number | string;
+  readonly cycles: readonly Cycle[];
+  readonly longestPauseMs: number;
+  readonly totalPauseMs: number | null;
+  readonly latency: Latency;
+  /** Under a rate: operations that ended after the next one was due. */
+  readonly lateOperations: number | null;
+  readonly worstWindows: readonly WorstWindow[];
+  /** With the clone, shared pages counted once. */
+  readonly peakMemoryBytes: number;
+  /** Of every thread and clone. */
+  readonly cpuMs: number | null;
+  readonly faults: number | null;
+  /** V8's own collections: the harness's disturbance, or for `v8` the subject itself. */
+  readonly v8Collections: Stalls | null;
+  /** The workload's `cycle` listeners, which no pause includes. Null if none ran. */
+  readonly listeners?: Stalls | null;
+  /** The share of the machine that other programs took during the whole trial. */
+  readonly busyShare?: number | null;
+  /** The longest stall of an empty loop, just after the run. */
+  readonly noiseFloorMs: number | null;
+  readonly memory: readonly MemorySample[];
+  /** Around the last cycle. */
+  readonly timeline: Timeline | null;
+}
+
+/** The run on a fixed schedule that follows the timed run. */
+export interface UnderLoad {
+  readonly rate: number;
+  readonly operations: number;
+  /** How many completed, and how many of those fell back. Null for `v8`. */
+  readonly cycles: number | null;
+  readonly fallbacks: number | null;
+  /** From when each operation was due. */
+  readonly latency: Latency;
+  readonly lateOperations: number;
+}
+
+export interface Stalls {
+  readonly count: number;
+  readonly totalMs: number;
+  readonly longestMs: number;
+}
+
+/** What only the trial of a real program has. Its `longestPauseMs` is of automatic pauses alone. */
+export interface ProgramRun {
+  readonly command: readonly string[];
+  /** How it ended: one of the two is null. */
+  readonly status: number | null;
+  readonly signal: string | null;
+  /** Of the collections that it asked for itself; null if there was none. */
+  readonly longestExplicitPauseMs: number | null;
+  readonly totalExplicitPauseMs: number;
+}
+
+export interface Trial extends TrialIdentity, Measurement {
+  readonly program?: ProgramRun;
+}
+
+export interface TrialFailure extends TrialIdentity {
+  /** `ERR_TRIAL_THREW`, `ERR_TRIAL_CRASHED`, `ERR_TRIAL_HUNG`, `ERR_CHECKSUM` or the heap's own. */
+  readonly code: string;
+  readonly message: string;
+}
+
+/** Facts about the computer, by name: `cpu`, `cores`, `memoryBytes`, `os`, `node` and more. */
+export type Machine = Readonly<Record<string, string | number | boolean | null>>;
+
+export interface Shard {
+  /** From 1 to `count`. */
+  readonly index: number;
+  readonly count: number;
+}
+
+export interface Results {
+  readonly format: typeof FORMAT;
+  readonly machine: Machine;
+  /** The command line that repeats the run; one a line after a merge. */
+  readonly command: string | null;
+  readonly startedAt: string | null;
+  /** Under `--shard`, the parts of the grid that these results hold. */
+  readonly shards: readonly Shard[];
+  /** False while the run goes on, and if it was interrupted. */
+  readonly complete: boolean;
+  /** For the axes of charts, by the parameter's name. */
+  readonly parameterUnits: Readonly<Record<string, string>>;
+  readonly warnings: readonly string[];
+  readonly trials: readonly Trial[];
+  readonly failures: readonly TrialFailure[];
+}

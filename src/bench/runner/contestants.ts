@@ -1,0 +1,187 @@
+import { statSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
+import { describe } from '../../base/describe.js';
+import { InvalidArgumentError } from '../../base/errors.js';
+import { matchName } from '../../base/names.js';
+import {
+  availableCollectors,
+  BASELINE,
+  COLLECTOR_NAMES,
+  COLLECTORS,
+  type CollectorName,
+  resolveCollector,
+} from '../../collect/collectors.js';
+import { HEAP_LAYOUTS, type HeapLayout } from '../../heap/memory.js';
+import type { ContestantIdentity, ContestantName } from '../results/result.js';
+import { type BOEHM, isBaseline, isV8, runsCycles, V8 } from '../results/roles.js';
+import type { VariantFacts } from '../trial/protocol.js';
+import {
+  DEFAULT_LAYOUT,
+  DEFAULT_POLICY,
+  readTuning,
+  suffixFor,
+  type Tuning,
+} from '../trial/tuning.js';
+import { isFile } from '../trial/user-module.js';
+import type { Settings } from './options.js';
+
+type WorkloadContestantName = Exclude<ContestantName, typeof BOEHM>;
+
+export interface Contestant extends ContestantIdentity {
+  readonly collector: WorkloadContestantName;
+  /** The absolute path of a variant's module. */
+  readonly module: string | null;
+  /** The item of `--collectors` that means this contestant alone. */
+  readonly spelling: string;
+}
+
+/** An item of `--collectors`, before `--layout` and `--policy` multiply it. */
+interface Nominee extends Tuning {
+  readonly collector: WorkloadContestantName;
+  /** The layouts to run in when `--layout` names none. */
+  readonly usualLayouts?: readonly HeapLayout[];
+  readonly variant?: VariantFacts & { readonly module: string };
+}
+
+type Describe = (module: string) => Promise<VariantFacts>;
+
+const BUILT_IN_NAMES = [...COLLECTOR_NAMES, 'snapshot', V8] as const;
+
+/** Parts an item of `--collectors` into a name or a path, and the tuning after it. */
+export function splitNominee(text: string): { head: string; suffix: string } {
+  // A path may hold a colon of its own.
+  const [, head, suffix = ''] =
+    /^(.*\.[cm]?[jt]s)(:.*)?$/is.exec(text) ?? /^([^:]*)(.*)$/s.exec(text) ?? [];
+  return { head, suffix };
+}
+
+async function nominateVariant(path: string, tuning: Tuning, learn: Describe): Promise<Nominee> {
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) {
+    throw new InvalidArgumentError(`There is no variant file ${describe(path)}.`);
+  }
+  const module = resolve(path);
+  const facts = await learn(module);
+  const stem = facts.name.split(/[:#]/)[0].trim().toLowerCase();
+  if (BUILT_IN_NAMES.some((name) => name === stem)) {
+    throw new InvalidArgumentError(
+      `The variant ${path} is named ${describe(facts.name)}, which would be taken for the ` +
+        `built-in ${stem}. Give it a name of its own.`,
+    );
+  }
+  for (const key of ['layout', 'policy'] as const) {
+    if (tuning[key] === undefined || facts[key] === undefined) continue;
+    throw new InvalidArgumentError(`The variant ${path} sets its own ${key}: give it no other.`);
+  }
+  return { collector: facts.collector, ...tuning, variant: { ...facts, module } };
+}
+
+async function nominate(given: unknown, learn: Describe): Promise<Nominee> {
+  if (typeof given === 'object' && given !== null) {
+    throw new InvalidArgumentError(
+      'Each trial loads its variant in a fresh process: give the path of the module that exports it.',
+    );
+  }
+  const { head, suffix } = splitNominee(String(given));
+  if (isFile(head)) return nominateVariant(head, readTuning(suffix), learn);
+  const name = matchName('collector', head, BUILT_IN_NAMES);
+  if (name !== V8) return { collector: resolveCollector(name), ...readTuning(suffix) };
+  if (suffix === '') return { collector: name };
+  throw new InvalidArgumentError(`${V8} runs on plain objects, and takes no layout or policy.`);
+}
+
+function usualLayoutsOf(collector: CollectorName): readonly HeapLayout[] {
+  // Nobody is to be held against the slower of the two.
+  if (collector === BASELINE) return HEAP_LAYOUTS;
+  // A mirror is at its best where it need not copy the numbers.
+  return [COLLECTORS[collector].image === 'mirror' ? 'split' : DEFAULT_LAYOUT];
+}
+
+function defaultNominees(): Nominee[] {
+  const benched = availableCollectors().filter(
+    (name) => COLLECTORS[name].benchedByDefault || COLLECTORS[name].image === 'mirror',
+  );
+  const names = new Set([BASELINE, resolveCollector('snapshot'), ...benched]);
+  return [
+    ...Array.from(names, (collector) => ({ collector, usualLayouts: usualLayoutsOf(collector) })),
+    { collector: V8 },
+  ];
+}
+
+function enter({ collector, variant }: Nominee, tuning: Required<Tuning>): Contestant {
+  // What a variant sets for itself is part of what its name means.
+  const suffix = suffixFor({
+    layout: variant?.layout ? undefined : tuning.layout,
+    policy: variant?.policy ? undefined : tuning.policy,
+  });
+  return {
+    collector,
+    label: (variant?.name ?? collector) + suffix,
+    ...(isV8({ collector }) ? { layout: null, policy: null } : tuning),
+    variant: variant ? { name: variant.name, markThreads: variant.markThreads } : null,
+    module: variant?.module ?? null,
+    spelling: (variant ? relative('.', variant.module) : collector) + suffix,
+  };
+}
+
+const PLAIN = { layout: DEFAULT_LAYOUT, policy: DEFAULT_POLICY };
+
+function multiply(nominee: Nominee, settings: Settings): Contestant[] {
+  if (isV8(nominee)) return [enter(nominee, PLAIN)];
+  const ownLayout = nominee.layout ?? nominee.variant?.layout;
+  const ownPolicy = nominee.policy ?? nominee.variant?.policy;
+  const layouts = ownLayout ? [ownLayout] : (settings.layouts ?? nominee.usualLayouts);
+  return (layouts ?? [DEFAULT_LAYOUT]).flatMap((layout) =>
+    (ownPolicy ? [ownPolicy] : settings.policies).map((policy) =>
+      enter(nominee, { layout, policy }),
+    ),
+  );
+}
+
+/** One that is named twice runs against itself, which shows what noise alone can do. */
+function numberRepeats(all: readonly Contestant[]): Contestant[] {
+  return all.map((contestant, index) => {
+    const earlier = all.slice(0, index).filter((other) => other.spelling === contestant.spelling);
+    if (earlier.length === 0) return contestant;
+    return { ...contestant, label: `${contestant.label}#${earlier.length + 1}` };
+  });
+}
+
+function checkLabels(all: readonly Contestant[]): void {
+  for (const contestant of all) {
+    const first = all.find(({ label }) => label === contestant.label);
+    if (first === contestant) continue;
+    throw new InvalidArgumentError(
+      `The variants ${first?.spelling} and ${contestant.spelling} are both named ` +
+        `${describe(contestant.label)}. Give each a name of its own.`,
+    );
+  }
+}
+
+function withLimitsToSearch(all: readonly Nominee[], { collectors, search }: Settings): Nominee[] {
+  const misfit = all.find((nominee) => !runsCycles(nominee));
+  if (misfit === undefined || collectors === null) return all.filter(runsCycles);
+  const reason = isV8(misfit) ? 'has no limit' : 'never collects';
+  throw new InvalidArgumentError(`${misfit.collector} ${reason}: leave it out of --${search}.`);
+}
+
+export async function chooseContestants(
+  settings: Settings,
+  learn: Describe,
+): Promise<Contestant[]> {
+  const nominees = settings.collectors ? [] : defaultNominees();
+  for (const given of settings.collectors ?? []) nominees.push(await nominate(given, learn));
+  const entered = settings.search ? withLimitsToSearch(nominees, settings) : nominees;
+  const all = numberRepeats(entered.flatMap((nominee) => multiply(nominee, settings)));
+  checkLabels(all);
+  return all;
+}
+
+/** The baselines among the contestants; failing that, one in each layout that they use. */
+export function baselinesFor(all: readonly Contestant[]): Contestant[] {
+  const entered = all.some(isBaseline)
+    ? all.filter(isBaseline)
+    : all.map(({ layout }) =>
+        enter({ collector: BASELINE }, { ...PLAIN, layout: layout ?? DEFAULT_LAYOUT }),
+      );
+  return [...new Map(entered.map((each) => [each.spelling, each])).values()];
+}

@@ -1,0 +1,174 @@
+import { statSync } from 'node:fs';
+import { describe } from '../../base/describe.js';
+import { ForkmarkError, InvalidArgumentError } from '../../base/errors.js';
+import { matchName } from '../../base/names.js';
+import { formatSize, MiB } from '../../base/sizes.js';
+import { cellOf } from '../results/cell.js';
+import type { Cell } from '../results/result.js';
+import { isV8, V8 } from '../results/roles.js';
+import { describeWorkload } from '../trial/load-workload.js';
+import type { Jobs, WorkloadFacts } from '../trial/protocol.js';
+import { isFile, isModule, loaderFlagsFor } from '../trial/user-module.js';
+import type { WorkloadParameter } from '../workloads/workload.js';
+import { type Contestant, chooseContestants } from './contestants.js';
+import { runJob } from './job.js';
+import type { Settings } from './options.js';
+
+/** A cell, and what it takes to run it. */
+export interface GridPoint {
+  readonly cell: Cell;
+  readonly source: string;
+  readonly limitBytes: number;
+  readonly fewestOperations: number;
+  readonly contestants: readonly Contestant[];
+  readonly timeoutMs: number;
+}
+
+/** Large enough to tell the collectors apart, small enough for a default run of minutes. */
+const DEFAULT_LIVE_BYTES = 64 * MiB;
+
+/** Setup and checksum report no progress, and take longer the more there is to read and build. */
+function timeoutMsFor(settings: Settings, source: string, liveBytes = 0): number {
+  const fileBytes = isFile(source) ? statSync(source).size : 0;
+  return settings.timeoutMs ?? 15_000 + (200 * (liveBytes + fileBytes)) / MiB;
+}
+
+/** Has another process load a user's file, and say what is in it. */
+async function learnAbout<Kind extends 'workload' | 'variant'>(
+  kind: Kind,
+  source: string,
+  settings: Settings,
+  signal?: AbortSignal,
+): Promise<Jobs[Kind]['answer']> {
+  const timeoutMs = timeoutMsFor(settings, source);
+  const nodeFlags = loaderFlagsFor([source]);
+  const outcome = await runJob(kind, { source }, { nodeFlags, timeoutMs, signal });
+  if ('answer' in outcome) return outcome.answer;
+  const { code, message: cause } = outcome.failure;
+  // Node keeps the place of a module's syntax error to itself.
+  const hint = cause.startsWith('SyntaxError:') ? ' (`node --check` shows where)' : '';
+  const message = `The ${kind} ${source} cannot be loaded. ${cause}${hint}`;
+  throw code === 'ERR_INVALID_ARGUMENT'
+    ? new InvalidArgumentError(message)
+    : new ForkmarkError(code, message);
+}
+
+/** The values that the user gave, under the names that the workloads spell. */
+function matchParameters(settings: Settings, all: readonly WorkloadFacts[]): Map<string, number[]> {
+  const known = [...new Set(all.flatMap((facts) => Object.keys(facts.parameters)))];
+  return new Map(
+    settings.parameters.map(([name, values]) => {
+      if (known.length > 0) return [matchName('parameter', name, known), values];
+      const names = all.map((facts) => facts.name).join(' or ');
+      throw new InvalidArgumentError(`There is no parameter ${describe(name)}: ${names} has none.`);
+    }),
+  );
+}
+
+function checkValue(name: string, value: number, parameter: WorkloadParameter): void {
+  const { min, max, integer } = parameter;
+  if (value >= (min ?? value) && value <= (max ?? value) && !(integer && value % 1)) return;
+  const range = (min == null ? '' : ` from ${min}`) + (max == null ? '' : ` up to ${max}`);
+  throw new InvalidArgumentError(
+    `The parameter ${name} must be a ${integer ? 'whole ' : ''}number${range}, not ${value}.`,
+  );
+}
+
+function combinations(facts: WorkloadFacts, given: Map<string, number[]>): Cell['parameters'][] {
+  let all: Cell['parameters'][] = [{}];
+  for (const [name, parameter] of Object.entries(facts.parameters)) {
+    const values = given.get(name) ?? [parameter.default];
+    for (const value of values) checkValue(name, value, parameter);
+    all = all.flatMap((others) => values.map((value) => ({ ...others, [name]: value })));
+  }
+  return all;
+}
+
+type Sizing = Pick<Cell, 'liveBytes' | 'heapFactor' | 'fixedLimitBytes'>;
+
+function sizingsOf(facts: WorkloadFacts, source: string, settings: Settings): Sizing[] {
+  const { liveSizes, heapFactors, limits } = settings;
+  // A user's module that is given no size may keep alive whatever it likes.
+  const sizeIsKnown = !isModule(source) || (liveSizes ?? facts.defaultLiveBytes) !== null;
+  return (liveSizes ?? [facts.defaultLiveBytes ?? DEFAULT_LIVE_BYTES]).flatMap((liveBytes) => {
+    const withLimit = (fixedLimitBytes: number): Sizing => {
+      const heapFactor = fixedLimitBytes / liveBytes;
+      if (heapFactor > 1 || !sizeIsKnown) return { liveBytes, heapFactor, fixedLimitBytes };
+      throw new InvalidArgumentError(
+        `A limit of ${formatSize(fixedLimitBytes)} cannot hold the ${formatSize(liveBytes)} that ` +
+          `${facts.name} keeps alive. Raise --limit, or lower --live.`,
+      );
+    };
+    return limits?.map(withLimit) ?? heapFactors.map((heapFactor) => ({ liveBytes, heapFactor }));
+  });
+}
+
+function* cellsOf(
+  facts: WorkloadFacts,
+  source: string,
+  given: Map<string, number[]>,
+  settings: Settings,
+) {
+  const { search, verify } = settings;
+  // The smallest heap does not depend on where its search began.
+  const unsized = search === 'min-heap' && { heapFactor: null, fixedLimitBytes: null };
+  for (const parameters of combinations(facts, given)) {
+    for (const sizing of sizingsOf(facts, source, settings)) {
+      const { liveBytes, heapFactor, fixedLimitBytes } = sizing;
+      const limitBytes = fixedLimitBytes ?? Math.ceil(liveBytes * (heapFactor ?? 1));
+      const shared = { workload: facts.name, parameters, ...sizing, ...unsized, search, verify };
+      for (const pace of settings.paces) {
+        for (const markThreads of settings.markThreads) {
+          yield { cell: cellOf({ ...shared, ...pace, markThreads }), limitBytes };
+        }
+      }
+    }
+  }
+}
+
+/** `v8` sits out a workload that has no version for it, unless it was named for nothing else. */
+function warnAboutV8(all: readonly WorkloadFacts[]): string[] {
+  const lacking = all.filter((facts) => !facts.runsOnV8).map((facts) => facts.name);
+  if (lacking.length === 0) return [];
+  const message = `${V8} cannot run ${lacking.join(' or ')}, which has no setupV8 on plain objects.`;
+  if (lacking.length === all.length) throw new InvalidArgumentError(message);
+  return [message];
+}
+
+function unitsOf(all: readonly WorkloadFacts[]): Record<string, string> {
+  const parameters = all.flatMap((facts) => Object.entries(facts.parameters));
+  return Object.fromEntries(
+    parameters.flatMap(([name, { unit }]) => (unit ? [[name, `${unit}`]] : [])),
+  );
+}
+
+/** Every combination of the settings' lists. */
+export async function layOutGrid(settings: Settings, signal?: AbortSignal) {
+  const everyone = await chooseContestants(settings, (module) =>
+    learnAbout('variant', module, settings, signal),
+  );
+  const all: WorkloadFacts[] = [];
+  for (const source of settings.sources) {
+    const facts = await (isFile(source)
+      ? learnAbout('workload', source, settings, signal)
+      : describeWorkload(source));
+    // Trials of two workloads must never be taken for repeats of one.
+    all.push(all.some(({ name }) => name === facts.name) ? { ...facts, name: source } : facts);
+  }
+  const given = matchParameters(settings, all);
+  const points = settings.sources.flatMap((source, index) =>
+    Array.from(
+      cellsOf(all[index], source, given, settings),
+      ({ cell, limitBytes }): GridPoint => ({
+        cell,
+        source,
+        limitBytes,
+        fewestOperations: settings.liveSizes ? 0 : all[index].defaultOperations,
+        contestants: everyone.filter((each) => !isV8(each) || all[index].runsOnV8),
+        timeoutMs: timeoutMsFor(settings, source, cell.liveBytes),
+      }),
+    ),
+  );
+  const namedV8 = settings.collectors && everyone.some(isV8);
+  return { points, parameterUnits: unitsOf(all), warnings: namedV8 ? warnAboutV8(all) : [] };
+}

@@ -1,0 +1,31 @@
+import type { Store } from '../../heap/store.js';
+import type { Heap } from '../../heap.js';
+
+/** The reserve is hardly ever touched. */
+const USED_SHARE_OF_LIMIT = 31 / 32;
+
+function claimedBySpace(store: Store): number[] {
+  return store.spaces.map((space) =>
+    store.pools.reduce((sum, pool) => sum + (pool.space === space ? pool.claimedBytes : 0), 0),
+  );
+}
+
+/**
+ * Call before a warm-up. The function it returns faults in the rest of the heap, shared between the
+ * spaces as the warm-up's allocation was. A page's first touch happens once, under any
+ * collector, and on a virtual machine it can outweigh everything that a short trial is to measure.
+ */
+export function planPrefault(heap: Heap): () => void {
+  const { store } = heap;
+  const before = claimedBySpace(store);
+  return () => {
+    const claimed = claimedBySpace(store).map((bytes, i) => Math.max(0, bytes - before[i]));
+    const totalBytes = claimed.reduce((sum, bytes) => sum + bytes);
+    if (totalBytes === 0) return;
+    const freeBlocks = store.limitBlocks * USED_SHARE_OF_LIMIT - store.usedBlocks;
+    for (const [i, space] of store.spaces.entries())
+      space.prepareMore((freeBlocks * claimed[i]) / totalBytes);
+    const { native, handle } = store.memory;
+    native.awaitPager(handle);
+  };
+}

@@ -1,0 +1,76 @@
+// What the runner and a trial's process say to each other. The request is the process's argument;
+// the replies are JSON lines on a pipe of their own, which leaves standard output to the workload.
+import type { CollectorName } from '../../collect/collectors.js';
+import type { Cell, Measurement } from '../results/result.js';
+import type { Contestant } from '../runner/contestants.js';
+import type { WorkloadParameter } from '../workloads/workload.js';
+import type { Plan } from './plan.js';
+import type { Tuning } from './tuning.js';
+
+export const REPLY_FD = 3;
+
+/** What the runner must know of a workload. It never loads one itself. */
+export interface WorkloadFacts {
+  readonly name: string;
+  readonly defaultLiveBytes: number | null;
+  readonly defaultOperations: number;
+  readonly parameters: Readonly<Record<string, WorkloadParameter>>;
+  readonly runsOnV8: boolean;
+}
+
+/** Nor does it load a variant. */
+export interface VariantFacts extends Tuning {
+  readonly name: string;
+  readonly collector: CollectorName;
+  readonly markThreads: number | null;
+}
+
+export interface TrialRequest {
+  /** A workload's name, or the absolute path of its file. */
+  readonly source: string;
+  readonly cell: Cell;
+  readonly contestant: Contestant;
+  readonly limitBytes: number;
+  readonly seed: number;
+  readonly cycles: number;
+  /** To be done even if the cycles take fewer. */
+  readonly fewestOperations: number;
+  /** A number of operations that the user chose, in place of `cycles`. */
+  readonly operations: number | null;
+  /** Null in the first trial of a cell, which makes the plan. */
+  readonly plan: Plan | null;
+  /** The rate at which to go on after the timed run, if at all. */
+  readonly loadRate: number | null;
+  readonly heartbeatMs: number;
+  /** The open trace to join, and this process's name in it. */
+  readonly trace: { readonly path: string; readonly processName: string } | null;
+}
+
+export interface Jobs {
+  variant: { request: { readonly source: string }; answer: VariantFacts };
+  workload: { request: { readonly source: string }; answer: WorkloadFacts };
+  plan: { request: TrialRequest; answer: Plan };
+  pilot: {
+    request: TrialRequest;
+    answer: { opsPerSecond: number; peakMemoryBytes: number; plan: Plan };
+  };
+  trial: { request: TrialRequest; answer: { measurement: Measurement; plan: Plan } };
+}
+
+export type Job = { [Kind in keyof Jobs]: { kind: Kind } & Jobs[Kind]['request'] }[keyof Jobs];
+
+export type Stage = 'loading' | 'setup' | 'warm-up' | 'run' | 'run under load' | 'checksum';
+
+export interface Heartbeat {
+  readonly stage: Stage;
+  /** How much of the trial's operations is done, from 0 to 1. */
+  readonly fraction: number;
+}
+
+export interface Cause {
+  readonly code: string;
+  readonly message: string;
+}
+
+export type Outcome<Answer> = { readonly answer: Answer } | { readonly failure: Cause };
+export type Reply<Answer> = Heartbeat | Outcome<Answer>;

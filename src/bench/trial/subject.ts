@@ -1,0 +1,90 @@
+import { describe } from '../../base/describe.js';
+import { ForkmarkError, InvalidArgumentError } from '../../base/errors.js';
+import { createRandom } from '../../base/random.js';
+import { V8 } from '../results/roles.js';
+import type { Checksum, WorkloadInput, WorkloadRun } from '../workloads/workload.js';
+import { loadWorkload } from './load-workload.js';
+import type { TrialRequest } from './protocol.js';
+import { TrialHeap } from './trial-heap.js';
+import { DEFAULT_LAYOUT, DEFAULT_POLICY, policyFor } from './tuning.js';
+import { loadVariant } from './variant.js';
+
+/** A workload that is set up and ready to run. */
+export interface Subject {
+  /** Null for `v8`. */
+  readonly heap: TrialHeap | null;
+  /** One operation and the safepoint after it. */
+  readonly step: () => void;
+  /** Throws if the workload knows what its checksum should be, and it is not. */
+  checksum(operations: number): Promise<number | string>;
+}
+
+type SubjectRequest = Pick<TrialRequest, 'source' | 'cell' | 'contestant' | 'limitBytes' | 'seed'>;
+
+function inputFor({ cell, seed }: SubjectRequest): WorkloadInput {
+  return { liveBytes: cell.liveBytes, parameters: cell.parameters, random: createRandom(seed) };
+}
+
+async function openHeap({
+  contestant,
+  limitBytes,
+  cell,
+}: SubjectRequest): Promise<TrialHeap | null> {
+  const { collector, layout, policy, module } = contestant;
+  if (collector === V8) return null;
+  const variant = module === null ? null : await loadVariant(module);
+  return new TrialHeap({
+    collector,
+    layout: layout ?? DEFAULT_LAYOUT,
+    policy: variant?.policy ?? policyFor(policy ?? DEFAULT_POLICY),
+    markThreads: variant?.markThreads ?? cell.markThreads,
+    limit: limitBytes,
+    checked: cell.verify,
+    auto: false,
+    verify: cell.verify,
+  });
+}
+
+function checkRun(run: WorkloadRun | undefined): asserts run is WorkloadRun {
+  if (typeof run?.operation !== 'function' || typeof run.checksum !== 'function') {
+    throw new InvalidArgumentError(
+      `A workload's setup must return the functions { operation, checksum }, not ${describe(run)}.`,
+    );
+  }
+  if (run.operation.constructor.name === 'AsyncFunction') {
+    throw new InvalidArgumentError("A workload's operation must be synchronous, to be timed.");
+  }
+}
+
+function asJson(checksum: Checksum): number | string {
+  if (typeof checksum === 'bigint') return String(checksum);
+  if (typeof checksum === 'string' || Number.isFinite(checksum)) return checksum;
+  throw new InvalidArgumentError(
+    `A workload's checksum must be a finite number, a bigint or text, not ${describe(checksum)}.`,
+  );
+}
+
+export async function setUpSubject(request: SubjectRequest): Promise<Subject> {
+  const workload = await loadWorkload(request.source);
+  const heap = await openHeap(request);
+  const input = inputFor(request);
+  const run = await (heap ? workload.setup({ ...input, heap }) : workload.setupV8?.(input));
+  checkRun(run);
+  const stepOnHeap = (open: TrialHeap) => () => {
+    run.operation();
+    open.safepoint();
+  };
+  return {
+    heap,
+    step: heap ? stepOnHeap(heap) : () => run.operation(),
+    async checksum(operations) {
+      const found = asJson(await run.checksum());
+      const model = workload.expectedChecksum?.({ ...inputFor(request), operations });
+      if (model === undefined || asJson(model) === found) return found;
+      throw new ForkmarkError(
+        'ERR_CHECKSUM',
+        `The checksum after ${operations} operations is ${found}, but should be ${model}.`,
+      );
+    },
+  };
+}

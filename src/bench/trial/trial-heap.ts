@@ -1,0 +1,21 @@
+import type { Cycle } from '../../collect/stats.js';
+import { Heap } from '../../heap.js';
+
+/** `listenerMs` is null where the workload has no listener. */
+type Watcher = (cycle: Cycle, listenerMs: number | null) => void;
+
+/** Times the workload's `cycle` listeners, which hold up its thread but are no part of a pause. */
+export class TrialHeap extends Heap {
+  /** The harness's own, which the workload can neither see nor remove. */
+  readonly watchers: Watcher[] = [];
+
+  override emit<Name>(...event: Parameters<typeof Heap.prototype.emit<Name>>): boolean {
+    const startedAtMs = performance.now();
+    const heard = super.emit(...event);
+    const [name, cycle] = event as unknown[];
+    if (name !== 'cycle') return heard;
+    const listenerMs = heard ? performance.now() - startedAtMs : null;
+    for (const watcher of this.watchers) watcher(cycle as Cycle, listenerMs);
+    return heard;
+  }
+}

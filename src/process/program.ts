@@ -1,0 +1,61 @@
+// The start and the end of a user's program.
+import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { constants } from 'node:os';
+import { delimiter, resolve } from 'node:path';
+import { describe } from '../base/describe.js';
+import { InvalidArgumentError, messageOf } from '../base/errors.js';
+
+/** How a program ended: one of the two is null. */
+export interface Ending {
+  readonly status: number | null;
+  readonly signal: NodeJS.Signals | null;
+}
+
+function namesBatchFile(program: string): boolean {
+  if (process.platform !== 'win32') return false;
+  const names = /\.(cmd|bat)$/i.test(program) ? [program] : [`${program}.cmd`, `${program}.bat`];
+  const folders = ['.', ...(process.env.PATH ?? '').split(delimiter)];
+  return folders.some((folder) => names.some((name) => existsSync(resolve(folder, name))));
+}
+
+/** `spawn` cannot start one, such as `npm`, nor quote arguments for it. */
+async function spawnBatchFile(program: string, args: string[], options: SpawnOptions) {
+  const { x } = await import('tinyexec');
+  const nodeOptions = { windowsHide: false, ...options };
+  return x(program, args, { nodePath: false, nodeOptions }).process as ChildProcess;
+}
+
+export async function runToEnd(
+  [program, ...args]: readonly string[],
+  options: SpawnOptions,
+  onStart: (child: ChildProcess, pid: number) => void,
+): Promise<Ending> {
+  if (!program) throw new InvalidArgumentError('Name a command to run, as in `-- node app.js`.');
+  try {
+    const child = namesBatchFile(program)
+      ? await spawnBatchFile(program, args, options)
+      : spawn(program, args, options);
+    if (child.pid !== undefined) onStart(child, child.pid);
+    const [status, signal] = await once(child, 'exit');
+    return { status, signal };
+  } catch (cause) {
+    const { code = '' } = cause as NodeJS.ErrnoException;
+    const reason = { ENOENT: 'there is no such program', EACCES: 'it is not executable' }[code];
+    const hint = /\.[cm]?[jt]s$/.test(program) ? ' Put `node` before a script.' : '';
+    const message = `Cannot run ${describe(program)}: ${reason ?? messageOf(cause)}.${hint}`;
+    throw new InvalidArgumentError(message, { cause });
+  }
+}
+
+/** Makes this process end as the program did, once its own output is written. */
+export function endLike({ status, signal }: Ending): void {
+  process.exitCode = signal === null ? (status ?? 1) : 128 + constants.signals[signal];
+  if (signal === null || process.platform === 'win32') return;
+  process.once('exit', () => {
+    // Removing a last listener restores the default action, which Node changes for some signals.
+    if (signal !== 'SIGKILL') process.on(signal, () => {}).removeAllListeners(signal);
+    process.kill(process.pid, signal);
+  });
+}

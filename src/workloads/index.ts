@@ -1,9 +1,0 @@
-export type { Random } from './random.js';
-export {
-  type Checksum,
-  defineWorkload,
-  type Workload,
-  type WorkloadInput,
-  type WorkloadParameter,
-  type WorkloadRun,
-} from './workload.js';
