@@ -103,7 +103,7 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
       collector,
       callbacks: this.#callbacks,
       verify: settings.verify,
-      extent: () => [
+      usedSizes: () => [
         this.roots.count,
         this.stack.height,
         this.#pairs.count,

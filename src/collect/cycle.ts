@@ -19,7 +19,7 @@ import type { HeapOutline } from '../heap/image.js';
 import { ALL_SWEPT, type MarkHooks, type Store } from '../heap/store.js';
 import { Sweeper } from '../heap/sweeper.js';
 import { Trimmer } from '../heap/trimmer.js';
-import { type Extent, Release } from '../native/heap.js';
+import { Release, type UsedSizes } from '../native/heap.js';
 import type { Fallback } from '../trace/cycle.js';
 import type { Collector } from './collectors.js';
 import type { CycleWork, Ledger } from './ledger.js';
@@ -42,7 +42,7 @@ export interface Collected {
   readonly callbacks: DueCallbacks;
   readonly collector: Collector;
   readonly verify: boolean;
-  extent(): Extent;
+  usedSizes(): UsedSizes;
   outline(): HeapOutline;
 }
 
@@ -127,7 +127,7 @@ export class CycleMachine implements MarkHooks {
 
   private prepare(waitMs: number): void {
     const { native, handle } = this.store.memory;
-    if (native.prepareCapture(handle, this.heap.extent())) this.phase = Phase.Capture;
+    if (native.prepareCapture(handle, this.heap.usedSizes())) this.phase = Phase.Capture;
     else if (waitMs > 0) this.nap(waitMs);
   }
 
@@ -143,10 +143,10 @@ export class CycleMachine implements MarkHooks {
     const { native, handle } = store.memory;
     run.meter.begin('capture');
     native.stopPreparing(handle);
-    const extent = this.fixInstant();
+    const usedSizes = this.fixInstant();
     run.tried = true;
     try {
-      native.captureHeap(handle, extent, run.meter.number);
+      native.captureHeap(handle, usedSizes, run.meter.number);
       store.sweepCursor = 0;
       this.phase = Phase.Mark;
     } catch (thrown) {
@@ -168,19 +168,19 @@ export class CycleMachine implements MarkHooks {
       store.clearMarks();
       run.log = new MarkLog(store, run.meter.number);
     }
-    const extent = this.fixInstant();
+    const usedSizes = this.fixInstant();
     run.tried = true;
     run.meter.begin('mark');
-    native.markInPlace(handle, extent, run.meter.number);
+    native.markInPlace(handle, usedSizes, run.meter.number);
     run.meter.end();
     this.acceptMarks();
   }
 
-  private fixInstant(): Extent {
+  private fixInstant(): UsedSizes {
     const { store, heap } = this;
     store.retireRuns();
     this.run.verifier = heap.verify ? new Verifier(store, heap.outline()) : null;
-    return heap.extent();
+    return heap.usedSizes();
   }
 
   shade(ref: number): void {

@@ -2,7 +2,7 @@
 import { describe } from '../base/describe.js';
 import { FormatError, messageOf } from '../base/errors.js';
 import { escapeControls } from '../base/terminal-text.js';
-import { Byte, Extent } from './json-extent.js';
+import { Byte, ValueTracker } from './json-limits.js';
 
 /** A step of parsing. It yields when it needs input, and is resumed with a chunk or, at the end, null. */
 export type Parsing<Result> = Generator<void, Result, Buffer | null>;
@@ -117,17 +117,17 @@ export class Scanner {
   }
 
   /** Moves past one value of any size, and shows its bytes to `onPart`. */
-  *skip(onPart?: (part: Buffer, extent?: Extent) => void): Parsing<void> {
+  *skip(onPart?: (part: Buffer, tracker?: ValueTracker) => void): Parsing<void> {
     const first = yield* this.peek();
     if (first !== Byte.Quote && first !== Byte.OpenBracket && first !== Byte.OpenBrace) {
       const word = yield* this.word(JSON_WORD, 'a JSON value');
       return onPart?.(Buffer.from(word));
     }
-    for (const extent = new Extent(); !extent.closed; ) {
+    for (const tracker = new ValueTracker(); !tracker.closed; ) {
       if (this.position === this.bytes.length) yield* this.need(1);
       const start = this.position;
-      this.position = extent.scan(this.bytes, start);
-      onPart?.(this.bytes.subarray(start, this.position), extent);
+      this.position = tracker.scan(this.bytes, start);
+      onPart?.(this.bytes.subarray(start, this.position), tracker);
     }
   }
 
@@ -137,10 +137,10 @@ export class Scanner {
     const parts: Buffer[] = [];
     let text = '';
     try {
-      yield* this.skip((part, extent) => {
-        const excess = extent?.excess();
+      yield* this.skip((part, tracker) => {
+        const excess = tracker?.excess();
         if (excess) throw new FormatError(`${what} at byte ${offset} ${excess}.`);
-        if (extent?.closed === false) parts.push(Buffer.from(part));
+        if (tracker?.closed === false) parts.push(Buffer.from(part));
         else text = (parts.length === 0 ? part : Buffer.concat([...parts, part])).toString();
       });
     } catch (thrown) {

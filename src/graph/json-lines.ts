@@ -1,7 +1,7 @@
 // The JSON Lines graph format, which docs/heap-graphs.md describes.
 import { StringDecoder } from 'node:string_decoder';
 import { describe } from '../base/describe.js';
-import { excessOf, MOST_BYTES, tooLong } from '../formats/json-extent.js';
+import { excessOf, MOST_BYTES, tooLong } from '../formats/json-limits.js';
 import type { Chunks } from '../formats/text.js';
 import { Column } from './column.js';
 import { HeapFileError } from './errors.js';

@@ -26,7 +26,7 @@ export class Space {
   residentChunks = 0;
 
   /** No chunk from here on holds a block in use. */
-  private extentChunks = 0;
+  private spannedChunks = 0;
   private openedPlanes: Planes | undefined;
   private readonly taken: Int32Array;
   private lowestFree: number;
@@ -61,7 +61,7 @@ export class Space {
   }
 
   get endBlock(): number {
-    return this.firstBlock + (this.extentChunks << this.chunkShift);
+    return this.firstBlock + (this.spannedChunks << this.chunkShift);
   }
 
   get residentBlocks(): number {
@@ -109,7 +109,7 @@ export class Space {
     this.taken[index >>> 5] |= 1 << index;
     this.blocksInChunk[chunk]++;
     this.freeBlocks--;
-    if (chunk >= this.extentChunks) this.extentChunks = chunk + 1;
+    if (chunk >= this.spannedChunks) this.spannedChunks = chunk + 1;
     const wasDirty = this.dirty[index] !== 0;
     this.dirty[index] = 1;
     return wasDirty;
@@ -141,7 +141,7 @@ export class Space {
    */
   trimChunk(chunk: number, patience: number): boolean {
     if (this.blocksInChunk[chunk] > 0) return false;
-    if (chunk === this.extentChunks - 1) this.extentChunks = chunk;
+    if (chunk === this.spannedChunks - 1) this.spannedChunks = chunk;
     const stayedEmpty = this.trims - this.usedAtTrim[chunk] >= patience;
     if (!this.resident[chunk] || !stayedEmpty || chunk < KEPT_CHUNKS) return false;
     this.memory.native.discardChunk(this.memory.handle, this.nativeIndexOf(chunk));
@@ -153,7 +153,7 @@ export class Space {
 
   /** Has the pager fault in about this many blocks above those in use. */
   prepareMore(blocks: number): void {
-    this.prepareChunks(this.extentChunks, blocks >> this.chunkShift);
+    this.prepareChunks(this.spannedChunks, blocks >> this.chunkShift);
   }
 
   endTrim(): void {

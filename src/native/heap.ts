@@ -19,7 +19,7 @@ export interface HeapBuffers {
 }
 
 /** How much of each part is in use. */
-export type Extent = readonly [
+export type UsedSizes = readonly [
   roots: number,
   stack: number,
   pairWords: number,
@@ -67,11 +67,11 @@ export interface NativeHeap {
   closeHeap(heap: HeapHandle, buffers: ArrayBuffer[], keepData: boolean): void;
 
   /** Marks the live heap on this thread. */
-  markInPlace(heap: HeapHandle, extent: Extent, cycle: number): void;
+  markInPlace(heap: HeapHandle, usedSizes: UsedSizes, cycle: number): void;
   /** True once a capture would be quick. This and `stopPreparing` may leave the pager held. */
-  prepareCapture(heap: HeapHandle, extent: Extent): boolean;
+  prepareCapture(heap: HeapHandle, usedSizes: UsedSizes): boolean;
   stopPreparing(heap: HeapHandle): void;
-  captureHeap(heap: HeapHandle, extent: Extent, cycle: number): void;
+  captureHeap(heap: HeapHandle, usedSizes: UsedSizes, cycle: number): void;
   markerFailure(heap: HeapHandle): { code: string; message: string } | null;
   awaitMarker(heap: HeapHandle, cycle: number, timeoutMs: number): void;
   ringMarker(heap: HeapHandle): void;

@@ -1,7 +1,7 @@
 import { describe } from '../../base/describe.js';
 import { ForkmarkError, messageOf } from '../../base/errors.js';
 import { escapeControls } from '../../base/terminal-text.js';
-import { excessOf } from '../../formats/json-extent.js';
+import { excessOf } from '../../formats/json-limits.js';
 import { replaceFile } from '../../formats/output-file.js';
 import { readText } from '../../formats/text.js';
 import { FORMAT, type Results } from './result.js';

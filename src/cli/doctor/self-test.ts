@@ -25,7 +25,7 @@ const ROUNDS = 3;
 
 const isRunning = (pid: number): boolean => orElse(false, () => process.kill(pid, 0));
 
-class Subject {
+class GrowingList {
   isolated = true;
   readonly leakedClones: number[] = [];
   private readonly Link;
@@ -69,13 +69,13 @@ class Subject {
 
 async function selfTestOne(collector: CollectorName): Promise<SelfTest> {
   const heap = new Heap({ collector, limit: 2 * LARGE_BYTES, auto: false, stress: false });
-  const subject = new Subject(heap);
-  const { leakedClones } = subject;
+  const list = new GrowingList(heap);
+  const { leakedClones } = list;
   try {
-    const captureMs = await subject.measure(SMALL_BYTES);
-    const addedMs = Math.max(0, (await subject.measure(LARGE_BYTES)) - captureMs);
+    const captureMs = await list.measure(SMALL_BYTES);
+    const addedMs = Math.max(0, (await list.measure(LARGE_BYTES)) - captureMs);
     const captureMsPerGiB = (addedMs * GiB) / (LARGE_BYTES - SMALL_BYTES);
-    const { isolated } = subject;
+    const { isolated } = list;
     const leak =
       leakedClones.length > 0 ? `clones were left behind: ${leakedClones.join(', ')}` : null;
     const problem = isolated ? leak : 'the marker saw a write that came after the capture';

@@ -1,4 +1,4 @@
-import { Byte } from '../../formats/json-extent.js';
+import { Byte } from '../../formats/json-limits.js';
 import { isSpace, type Parsing, type Scanner } from '../../formats/json-scanner.js';
 
 /** Few enough to stay in the processor's cache until they have been sorted into columns. */

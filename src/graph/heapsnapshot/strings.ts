@@ -1,6 +1,6 @@
 import { constants } from 'node:buffer';
 import { formatSize, GiB } from '../../base/sizes.js';
-import { Byte } from '../../formats/json-extent.js';
+import { Byte } from '../../formats/json-limits.js';
 import { isSpace, type Parsing, type Scanner } from '../../formats/json-scanner.js';
 import { Column } from '../column.js';
 import { HeapFileError } from '../errors.js';

@@ -9,7 +9,7 @@ import { openScratchFile } from '../../process/scratch.js';
 import type { TraceRecord } from './record.js';
 import { Spans } from './spans.js';
 import type { TraceEvent } from './trace-event.js';
-import { TraceFile } from './trace-file.js';
+import { TraceParser } from './trace-parser.js';
 
 /** With the place in the file of its first record, from 1. */
 export type NumberedEvent = readonly [number: number, event: TraceEvent];
@@ -88,11 +88,11 @@ export async function* readTrace(
   const label = `trace ${path === '-' ? 'on standard input' : describe(path)}`;
   const [survey, spans] = [new Survey(), new Spans()];
   let fd: number | undefined;
-  let file: TraceFile | undefined;
+  let file: TraceParser | undefined;
   // Both passes share the descriptor, which a stream would close when it is left early.
   const fs = { read, close: (_: number, done: () => void) => done() };
   const reread = () =>
-    new TraceFile(createReadStream('', { fd, fs, start: 0, highWaterMark: CHUNK_BYTES }));
+    new TraceParser(createReadStream('', { fd, fs, start: 0, highWaterMark: CHUNK_BYTES }));
   try {
     fd = await openToReread(path);
     file = reread();

@@ -4,7 +4,7 @@ import { setTimeout } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { textChunks } from '../../../dist/formats/text.js';
-import { TraceFile } from '../../../dist/trace/script/trace-file.js';
+import { TraceParser } from '../../../dist/trace/script/trace-parser.js';
 import { readTrace } from '../../../dist/trace/script/trace-reader.js';
 import { useSandbox } from '../../profile/sandbox.mjs';
 
@@ -28,7 +28,7 @@ describe('the trace reader', () => {
       for (let at = 0; at < bytes.length; at += chunkBytes)
         yield bytes.subarray(at, at + chunkBytes);
     }
-    const file = new TraceFile(chunks());
+    const file = new TraceParser(chunks());
     const records = [];
     for await (const batch of file.records()) records.push(...batch);
     return { records, truncation: file.truncation };

@@ -1,14 +1,14 @@
 // A trace is an array of records, or an object with that array under "traceEvents".
 import { describe } from '../../base/describe.js';
 import { FormatError } from '../../base/errors.js';
-import { Byte } from '../../formats/json-extent.js';
+import { Byte } from '../../formats/json-limits.js';
 import { type Parsing, Scanner } from '../../formats/json-scanner.js';
 import { type Chunks, textChunks } from '../../formats/text.js';
 import { parseRecord, type TraceRecord } from './record.js';
 
 const FORMS = 'a JSON array of events, or an object with a "traceEvents" array';
 
-export class TraceFile {
+export class TraceParser {
   /** Why the records end early, if they do. */
   truncation: string | undefined;
   private readonly scanner = new Scanner('a trace');

@@ -27,7 +27,7 @@ const MOST_VALUES = 8_000_000;
 const HEAVY = 4;
 
 /** Follows a string, an array or an object through chunks. It checks no syntax. */
-export class Extent {
+export class ValueTracker {
   closed = false;
   private bytes = 0;
   private depth = 0;
@@ -88,7 +88,7 @@ export const tooLong = (scale = 1): string =>
 /** The limit that a whole JSON text passes, if any. */
 export function excessOf(text: string, scale = 1): string | undefined {
   if (text.length <= MOST_DEPTH) return undefined;
-  const extent = new Extent();
-  extent.scan(Buffer.from(text), 0);
-  return extent.excess(scale);
+  const tracker = new ValueTracker();
+  tracker.scan(Buffer.from(text), 0);
+  return tracker.excess(scale);
 }
