@@ -1,3 +1,4 @@
+// Harness: every-os
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';

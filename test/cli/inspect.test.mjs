@@ -1,3 +1,4 @@
+// Harness: one-build
 import assert from 'node:assert/strict';
 import { runNode } from '../graph/child.mjs';
 import { documentOf, SHOP, SHOP_SUMMARY, scratchFiles } from '../graph/fixtures.mjs';

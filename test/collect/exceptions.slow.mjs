@@ -1,3 +1,4 @@
+// Harness: one-build
 import assert from 'node:assert/strict';
 import { strikeUnder } from '../exceptions/suite.mjs';
 import { collecting } from '../support/heaps.mjs';

@@ -1,4 +1,5 @@
 // exceptions.slow.mjs plays every scene under every collector.
+// Harness: one-build
 import { strikeUnder } from '../exceptions/suite.mjs';
 
 describe('an exception at each step of one cycle', () => {

@@ -1,3 +1,4 @@
+// Harness: mostly-asleep
 import assert from 'node:assert/strict';
 import { constants } from 'node:os';
 import { NULL } from 'forkmark';

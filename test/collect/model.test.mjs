@@ -1,3 +1,4 @@
+// Harness: long
 import { GIVE_UP_MS, runModel } from '../model/run.mjs';
 import { CELLS, HALF_OF_CELLS } from '../model/scenarios.mjs';
 

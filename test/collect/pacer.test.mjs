@@ -1,3 +1,4 @@
+// Harness: one-build
 import assert from 'node:assert/strict';
 import { policies } from 'forkmark';
 import { createRandom } from '../../dist/base/random.js';

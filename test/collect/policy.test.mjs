@@ -1,3 +1,4 @@
+// Harness: one-build
 import assert from 'node:assert/strict';
 import { Heap, policies } from 'forkmark';
 import { cleanUpAfterEach, collecting, links, openHeap, spin, sumUpTo } from '../support/heaps.mjs';

@@ -1,4 +1,5 @@
 // Listeners, policies and observers that misbehave.
+// Harness: one-build
 import assert from 'node:assert/strict';
 import { observers } from '../../dist/trace/observer.js';
 import {

@@ -3,53 +3,12 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { root } from '../../scripts/build/native-files.mjs';
+import { withCounts } from './counts.mjs';
 
-/** Paths in test/ that start so test JavaScript alone, or programs that load no addon. */
-export const SAME_ON_EVERY_BUILD = [
-  'base/',
-  'bench/',
-  'cli/bench.',
-  'cli/inspect.',
-  'collect/exceptions.',
-  'collect/pacer.',
-  'collect/policy.',
-  'collect/user-code.',
-  'experiment/container.',
-  'experiment/result-file.',
-  'experiment/runner.',
-  'experiment/typescript.',
-  'experiment/variant.',
-  'folders.',
-  'graph/',
-  'heap/map',
-  'heap/room.',
-  'libgc/',
-  'measure/lost-time.',
-  'measure/ratio.',
-  'measure/recorder.',
-  'measure/statistics.',
-  'profile/causal/coz-file.',
-  'profile/causal/estimate.',
-  'profile/causal/virtual-speed-up.',
-  'profile/causal/wrap-source.',
-  'profile/cpu/charge.',
-  'profile/script/',
-  'programs/',
-  'report/',
-  'testing/runners.',
-  'testing/tracker.',
-  'workloads/',
-];
-
-/** Each heap that opens makes V8 collect its own, and V8's helper threads double the cost of that. */
-export const THRIFTY_V8 = ['--single-threaded-gc', '--min-semi-space-size=16'];
-
-const OUTCOMES = ['passing', 'pending', 'failing'];
+const OUTCOMES = ['passes', 'pending', 'failures'];
 const said = new Set(['']);
 
-async function runFile(commandFor, file, env) {
-  const startedMs = performance.now();
-  const args = [...commandFor(file), '--reporter=dot', '--no-color', file];
+async function runNode(args, env) {
   const child = spawn(process.execPath, args, {
     cwd: root,
     env,
@@ -60,11 +19,19 @@ async function runFile(commandFor, file, env) {
     text(child.stderr),
     once(child, 'exit'),
   ]);
-  const counts = OUTCOMES.map((word) => Number(stdout.match(`\n  (\\d+) ${word}`)?.[1] ?? 0));
-  // Mocha's summary is the only sign that no test has ended the process early.
-  const passed = status === 0 && /\n {2}\d+ passing/.test(stdout);
+  return { stdout, stderr, status, signal };
+}
+
+async function runFile(commandFor, file, env) {
+  const startedMs = performance.now();
+  const { stdout, stderr, status, signal, counts } = await withCounts((flags) =>
+    runNode([...commandFor(file), ...flags, '--no-color', file], env),
+  );
+  // The counts are the only sign that no test has ended the process early.
+  const passed = status === 0 && counts?.failures === 0;
   const seconds = ((performance.now() - startedMs) / 1000).toFixed(1).padStart(6);
-  console.log(`${passed ? 'ok  ' : 'FAIL'} ${seconds} s  ${file}: ${summaryOf(counts)}`);
+  const summary = counts ? summaryOf(counts) : 'ended before its last test';
+  console.log(`${passed ? 'ok  ' : 'FAIL'} ${seconds} s  ${file}: ${summary}`);
   // Tests say there what they skip, and every file would say much the same.
   for (const line of stderr.split('\n')) {
     if (passed && !said.has(line)) console.error(line);
@@ -78,10 +45,10 @@ async function runFile(commandFor, file, env) {
   };
 }
 
-const summaryOf = (counts) =>
-  OUTCOMES.flatMap((word, i) => (counts[i] > 0 || i === 0 ? `${counts[i]} ${word}` : [])).join(
-    ', ',
-  );
+const summaryOf = ({ passes, pending, failures }) =>
+  [`${passes} passing`, pending && `${pending} pending`, failures && `${failures} failing`]
+    .filter(Boolean)
+    .join(', ');
 
 /**
  * Runs the stages in turn, and a stage's groups, each `{ files, jobs }`, side by side.
@@ -98,7 +65,8 @@ export async function runFiles(commandFor, stages, env) {
   for (const groups of stages) await Promise.all(groups.flatMap(lanesOf));
   const failed = results.filter(({ passed }) => !passed);
   for (const { file, story } of failed) console.log(`\n== ${file}\n${story}`);
-  const totals = OUTCOMES.map((_, i) => results.reduce((sum, { counts }) => sum + counts[i], 0));
+  const total = (outcome) => results.reduce((sum, { counts }) => sum + (counts?.[outcome] ?? 0), 0);
+  const totals = Object.fromEntries(OUTCOMES.map((outcome) => [outcome, total(outcome)]));
   console.log(`\n${summaryOf(totals)}; ${failed.length} of ${results.length} files failed`);
-  return failed.length === 0 && totals[0] > 0;
+  return failed.length === 0 && totals.passes > 0;
 }

@@ -2,59 +2,47 @@
 //
 //   --portable       on the build without Linux-only calls instead
 //   --slow           the exhaustive tests, *.slow.mjs, in place of *.test.mjs
+//   --every-os       only the files that also run on macOS and Windows
 //   --serial         one file at a time
 //   --program FILE   as the first argument, runs that in mocha's place
 //
 // Other arguments go to mocha. With a file among them, only that runs.
-import { readdirSync } from 'node:fs';
+// traits.mjs lists what a test file can ask for.
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { root } from '../../scripts/build/native-files.mjs';
 import { run } from '../../scripts/build/run.mjs';
-import { runFiles, SAME_ON_EVERY_BUILD, THRIFTY_V8 } from './files.mjs';
+import { runFiles } from './files.mjs';
+import { hasTrait, THRIFTY_V8, testFiles } from './traits.mjs';
 
-/** A sampler that polls needs a core beside the program's. */
-const NEEDS_THE_MACHINE = ['profile/cpu/sampling.'];
-/** These sleep until a watchdog fires, so they get a lane beside the others. */
-const MOSTLY_ASLEEP = ['collect/fallback.', 'libgc/clones.', 'snapshot/clone.'];
-/** These start first, so that no core idles while one of them ends the run. */
-const LONGEST = ['collect/model.', 'libgc/cases.', 'workloads/named.', 'report/page.'];
-/** The other tests keep V8's defaults, since they clone it or watch it. */
-const BLIND_TO_V8 = ['collect/', 'graph/', 'heap/', 'workloads/'];
 /** Tests start threads and processes of their own, and some take a GiB. */
 const MOST_JOBS = 4;
 
-const FLAGS = ['--portable', '--slow', '--serial'];
-const [portable, slow, serial] = FLAGS.map((flag) => process.argv.includes(flag));
+const FLAGS = ['--portable', '--slow', '--every-os', '--serial'];
+const [portable, slow, everyOs, serial] = FLAGS.map((flag) => process.argv.includes(flag));
 const args = process.argv.slice(2).filter((arg) => !FLAGS.includes(arg));
 const addon = join(root, `build/Release/forkmark_${portable ? 'portable' : 'test'}.node`);
 // Tests start Node hundreds of times and use no TLS, and reading certificates quadruples a start.
 const env = { ...process.env, FORKMARK_ADDON: addon, NODE_EXTRA_CA_CERTS: undefined };
 if (portable) env.FORKMARK_MODEL_HALF ??= '1';
 
-const among = (prefixes, file) => prefixes.some((prefix) => file.startsWith(`test/${prefix}`));
-
 const mochaFor = (...files) => [
-  ...(files.every((file) => among(BLIND_TO_V8, file)) ? THRIFTY_V8 : []),
+  ...(files.every((file) => hasTrait(file, 'thrifty-v8')) ? THRIFTY_V8 : []),
   join(root, 'node_modules/mocha/bin/mocha.js'),
   ...args,
 ];
 
 function wholeSuite() {
-  const files = readdirSync(join(root, 'test'), { recursive: true })
-    .map((file) => `test/${file.replaceAll('\\', '/')}`)
-    .filter((file) => file.endsWith(slow ? '.slow.mjs' : '.test.mjs'))
-    .filter((file) => !(portable && among(SAME_ON_EVERY_BUILD, file)))
-    .sort();
+  const files = testFiles(slow ? '.slow.mjs' : '.test.mjs')
+    .filter((file) => !(portable && hasTrait(file, 'one-build')))
+    .filter((file) => !everyOs || hasTrait(file, 'every-os'));
   if (serial) return [[{ files, jobs: 1 }]];
-  const oneLane = (prefixes) => ({ files: files.filter((file) => among(prefixes, file)), jobs: 1 });
+  const oneLane = (trait) => ({ files: files.filter((file) => hasTrait(file, trait)), jobs: 1 });
+  const [asleep, alone] = [oneLane('mostly-asleep'), oneLane('alone')];
   const busy = files
-    .filter((file) => !among([...NEEDS_THE_MACHINE, ...MOSTLY_ASLEEP], file))
-    .sort((a, b) => among(LONGEST, b) - among(LONGEST, a));
-  return [
-    [{ files: busy, jobs: Math.min(availableParallelism(), MOST_JOBS) }, oneLane(MOSTLY_ASLEEP)],
-    [oneLane(NEEDS_THE_MACHINE)],
-  ];
+    .filter((file) => !asleep.files.includes(file) && !alone.files.includes(file))
+    .sort((a, b) => hasTrait(b, 'long') - hasTrait(a, 'long'));
+  return [[{ files: busy, jobs: Math.min(availableParallelism(), MOST_JOBS) }, asleep], [alone]];
 }
 
 const named = args.filter((arg) => arg.startsWith('test'));

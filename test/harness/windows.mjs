@@ -3,7 +3,7 @@
 //   node test/harness/windows.mjs                           everything below
 //   node test/harness/windows.mjs [--pss] MOCHA_ARGUMENTS   only those; --pss loads the stand-in
 import { buildForWindows } from '../../scripts/package/build-windows.mjs';
-import { SAME_ON_EVERY_BUILD, THRIFTY_V8 } from './files.mjs';
+import { hasTrait, THRIFTY_V8, testFiles } from './traits.mjs';
 import { runNode, startWine, windowsPath } from './wine.mjs';
 
 // Wine makes some calls many times slower.
@@ -11,13 +11,13 @@ const MOCHA = ['node_modules/mocha/bin/mocha.js', '--timeout=300000'];
 const built = buildForWindows();
 startWine();
 
-const plain = { FORKMARK_ADDON: windowsPath(built.testAddon) };
+const plain = { FORKMARK_ADDON: windowsPath(built.testAddon), FORKMARK_TEST_WRITE_WATCH: 'yes' };
 const withStandIn = {
   ...plain,
   FORKMARK_TEST_PSS: windowsPath(built.standIn),
   FORKMARK_TEST_CACHE_BLOCKS: '2',
 };
-const testsIn = (...folders) => folders.map((folder) => `test/${folder}/**/*.test.mjs`);
+const filesWith = (trait) => testFiles().filter((file) => hasTrait(file, trait));
 
 const STAGES = [
   {
@@ -25,11 +25,9 @@ const STAGES = [
     args: [
       ...THRIFTY_V8,
       ...MOCHA,
-      ...testsIn('heap', 'collect', 'snapshot', 'platforms'),
-      'test/cli/doctor.test.mjs',
-      // These are about forks.
-      '--ignore=test/snapshot/clone.test.mjs',
-      ...SAME_ON_EVERY_BUILD.map((prefix) => `--ignore=test/${prefix}*`),
+      ...filesWith('every-os').filter(
+        (file) => !hasTrait(file, 'one-build') && !hasTrait(file, 'needs-clones'),
+      ),
     ],
     variables: { ...plain, FORKMARK_MODEL_HALF: '1' },
   },
@@ -38,9 +36,7 @@ const STAGES = [
     title: 'With the stand-in for the Pss functions',
     args: [
       ...MOCHA,
-      'test/platforms/pss.test.mjs',
-      'test/platforms/windows.test.mjs',
-      'test/snapshot/heaps.test.mjs',
+      ...filesWith('pss-stand-in'),
       ...['--grep', '/^(?!.*(under (stw|copy|barrier)|profiles a program))/'],
     ],
     variables: withStandIn,

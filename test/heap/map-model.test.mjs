@@ -1,4 +1,5 @@
 // Does the same random things to a HeapMap and to a Map, with iterators left open on both.
+// Harness: one-build
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { Heap, HeapExhaustedError, HeapMap } from 'forkmark';

@@ -1,3 +1,4 @@
+// Harness: one-build
 import assert from 'node:assert/strict';
 import { inspect } from 'node:util';
 import { Heap, HeapMap, NULL } from 'forkmark';

@@ -1,3 +1,4 @@
+// Harness: one-build
 import assert from 'node:assert/strict';
 import { classGranules } from '../../dist/heap/size-classes.js';
 import { cleanUpAfterEach, links, openHeap } from '../support/heaps.mjs';

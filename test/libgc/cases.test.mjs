@@ -1,5 +1,6 @@
 // Every test of cases/*.c, in every mode. Boehm's passing shows that a test asks for nothing more
 // than programs can rely on.
+// Harness: long
 import assert from 'node:assert/strict';
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';

@@ -1,3 +1,4 @@
+// Harness: mostly-asleep
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { constants } from 'node:os';

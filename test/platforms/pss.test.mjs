@@ -1,3 +1,4 @@
+// Harness: pss-stand-in
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { snapshot } from 'forkmark';
@@ -218,8 +219,8 @@ describe('pss', () => {
     teardownTests();
   } else if (onLinux) {
     // pss.slow.mjs has the model's full heap, on which a tiny cache takes long.
-    it('passes these tests and the model test against a forked clone, with a tiny cache', () => {
-      assert.ok(passesWithForkedPss('pss(?!: full)') >= 20);
+    it('passes these tests and the model test against a forked clone, with a tiny cache', async () => {
+      assert.ok((await passesWithForkedPss('pss(?!: full)')) >= 20);
     }).timeout(0);
   }
 });

@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { loadAddon } from '../../dist/native/addon.js';
 import { root } from '../../scripts/build/native-files.mjs';
+import { withCounts } from '../harness/counts.mjs';
 
 export const onWindows = process.platform === 'win32';
 
@@ -34,14 +35,13 @@ export async function until(condition) {
  * Runs the tests of `pss` whose titles match, on Linux, and returns their number. They get a process
  * of their own, since every other test would see one collector more.
  */
-export function passesWithForkedPss(pattern) {
+export async function passesWithForkedPss(pattern) {
   const files = ['test/platforms/pss.test.mjs', 'test/collect/model.test.mjs'];
   const env = { ...process.env, FORKMARK_TEST_PSS: '1', FORKMARK_TEST_CACHE_BLOCKS: '2' };
-  const { status, stdout, stderr } = spawnSync(
-    process.execPath,
-    ['node_modules/mocha/bin/mocha.js', '--grep', pattern, ...files],
-    { cwd: root, encoding: 'utf8', env },
+  const mocha = ['node_modules/mocha/bin/mocha.js', '--grep', pattern, ...files];
+  const { status, stdout, stderr, counts } = await withCounts((flags) =>
+    spawnSync(process.execPath, [...mocha, ...flags], { cwd: root, encoding: 'utf8', env }),
   );
   assert.equal(status, 0, stdout + stderr);
-  return Number(/(\d+) passing/.exec(stdout)[1]);
+  return counts.passes;
 }

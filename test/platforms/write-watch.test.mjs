@@ -4,7 +4,15 @@ import { constants } from 'node:os';
 import { createRandom } from '../../dist/base/random.js';
 import { diagnose } from '../../dist/cli/doctor/diagnosis.js';
 import { diagnosisText } from '../../dist/cli/doctor/text.js';
-import { armFault, cleanUpAfterEach, links, onLinux, openHeap, spin } from '../support/heaps.mjs';
+import {
+  armFault,
+  cleanUpAfterEach,
+  links,
+  onLinux,
+  openHeap,
+  spin,
+  whyNoWriteWatch,
+} from '../support/heaps.mjs';
 import { countFromNow, onWindows } from './support.mjs';
 
 const MiB = 2 ** 20;
@@ -67,12 +75,7 @@ describe('copy without a write watch', () => {
   cleanUpAfterEach();
 
   before(function () {
-    const heap = openHeap({ collector: 'copy' });
-    const { collectorNote } = heap.stats();
-    if (collectorNote === null) return;
-    assert.ok(!process.env.CI, collectorNote);
-    console.error(`Skipping the tests of the write watch: ${collectorNote}`);
-    this.skip();
+    if (whyNoWriteWatch()) this.skip();
   });
 
   for (const layout of ['inline', 'split']) {

@@ -1,3 +1,4 @@
+// Harness: mostly-asleep needs-clones
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';

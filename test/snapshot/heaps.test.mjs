@@ -1,3 +1,4 @@
+// Harness: pss-stand-in
 import assert from 'node:assert/strict';
 import { availableCollectors, NULL, snapshot } from 'forkmark';
 import { cleanUpAfterEach, links, openHeap, spin } from '../support/heaps.mjs';

@@ -1,3 +1,4 @@
+// Harness: one-build
 import assert from 'node:assert/strict';
 import { runNode } from '../graph/child.mjs';
 import { scratchFiles } from '../graph/fixtures.mjs';

@@ -1,3 +1,4 @@
+// Harness: one-build
 import assert from 'node:assert/strict';
 import { EventEmitter } from 'node:events';
 import { runInNewContext } from 'node:vm';

@@ -1,3 +1,4 @@
+// Harness: long
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';

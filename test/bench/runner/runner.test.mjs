@@ -1,3 +1,4 @@
+// Harness: one-build
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';

@@ -1,3 +1,4 @@
+// Harness: long
 import assert from 'node:assert/strict';
 import { createRandom } from '../../../dist/base/random.js';
 import { gcbenchSizes } from '../../../dist/bench/workloads/gcbench.js';

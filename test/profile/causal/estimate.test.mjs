@@ -1,3 +1,4 @@
+// Harness: one-build
 import assert from 'node:assert/strict';
 import { createRandom } from '../../../dist/base/random.js';
 import { estimateGain } from '../../../dist/profile/causal/estimate.js';

@@ -1,3 +1,4 @@
+// Harness: one-build
 import assert from 'node:assert/strict';
 import { MS, Simulation } from './simulation.mjs';
 

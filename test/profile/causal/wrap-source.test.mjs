@@ -1,3 +1,4 @@
+// Harness: one-build
 import assert from 'node:assert/strict';
 import { runInNewContext } from 'node:vm';
 import { SourceFile } from '../../../dist/profile/causal/wrap-source.js';

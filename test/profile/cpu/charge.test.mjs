@@ -1,3 +1,4 @@
+// Harness: one-build
 import assert from 'node:assert/strict';
 import { chargeCpuTime } from '../../../dist/profile/cpu/charge.js';
 

@@ -1,3 +1,4 @@
+// Harness: alone
 import assert from 'node:assert/strict';
 import { hasSignalMethod } from '../../../dist/profile/cpu/sampler.js';
 import { root, useSandbox } from '../sandbox.mjs';
