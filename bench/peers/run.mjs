@@ -11,8 +11,8 @@ import { isV8, neverCollects } from '../../dist/bench/results/roles.js';
 import { checkFit } from '../../dist/bench/runner/fit.js';
 import { layOutGrid } from '../../dist/bench/runner/grid.js';
 import { readOptions } from '../../dist/bench/runner/options.js';
-import { Runner } from '../../dist/bench/runner/runner.js';
 import { schedule } from '../../dist/bench/runner/schedule.js';
+import { workloadRunner } from '../../dist/bench/runner/workload-trials.js';
 import { lineUp } from './lineup.mjs';
 import { toMarkdown } from './markdown.mjs';
 import { build, PEERS } from './peers.mjs';
@@ -58,7 +58,7 @@ async function planForkmark() {
   }
   checkFit(points, usableMemoryBytes());
   return {
-    runner: new Runner(schedule(points, settings), settings, {}),
+    runner: workloadRunner(schedule(points, settings), settings),
     perRound: contestants.length,
   };
 }

@@ -1,37 +1,20 @@
 import { constants } from 'node:os';
 import { describe } from '../base/describe.js';
 import { InvalidArgumentError } from '../base/errors.js';
-import { benchProgram } from '../bench/programs/bench.js';
 import type { Results } from '../bench/results/result.js';
 import { runBench } from '../bench/runner/bench.js';
-import { splitNominee } from '../bench/runner/contestants.js';
+import { splitSpec } from '../bench/runner/contestants.js';
 import type { BenchOptions } from '../bench/runner/options.js';
+import { benchProgram } from '../bench/runner/program-trials.js';
 import { isFile } from '../bench/trial/user-module.js';
 import { showProgress } from './bench-progress.js';
 import { type OutputFlags, preparePublishing, STANDARD_OUTPUT } from './report-action.js';
 
-type TextFlag =
-  | 'workload'
-  | 'collectors'
-  | 'layout'
-  | 'policy'
-  | 'live'
-  | 'heapFactor'
-  | 'limit'
-  | 'rate'
-  | 'cycles'
-  | 'operations'
-  | 'trials'
-  | 'seed'
-  | 'markThreads'
-  | 'shard'
-  | 'timeout';
+/** These flags are spelt otherwise in `BenchOptions`. */
+type RenamedFlag = 'workload' | 'layout' | 'policy' | 'heapFactor' | 'limit' | 'rate' | 'timeout';
 
-interface BenchFlags extends OutputFlags, Readonly<Partial<Record<TextFlag, string>>> {
+interface BenchFlags extends OutputFlags, Partial<Record<RenamedFlag | 'collectors', string>> {
   readonly param?: readonly string[];
-  readonly minHeap?: boolean;
-  readonly equalMemory?: boolean;
-  readonly verify?: boolean;
 }
 
 export function parametersFrom(assignments: readonly string[] = []): Record<string, string> {
@@ -86,7 +69,7 @@ export async function bench(command: readonly string[], flags: BenchFlags): Prom
   if (command.length > 0) checkProgramCall(command, flags);
   else if (process.argv.at(-1) === '--') throw new InvalidArgumentError('Name a program after --.');
   const itemsOf = (list?: string) => list?.split(',').map((item) => item.trim()) ?? [];
-  const modules = itemsOf(flags.collectors).map((item) => splitNominee(item).head);
+  const modules = itemsOf(flags.collectors).map((item) => splitSpec(item).head);
   const inputs = [...command, ...itemsOf(flags.workload), ...modules.filter(isFile)];
   const publish = preparePublishing(flags, inputs);
   const interruption = new AbortController();

@@ -20,7 +20,7 @@ function wordsFor({ trial, trialsDone, trialsInAll, piloting }: BenchProgress): 
 
 const BAR_WIDTH = 20;
 
-/** It has no timer, which would wake this process during a trial. */
+/** The bar has no timer, which would wake this process during a trial. */
 function barDisplay(): ProgressDisplay {
   const { stderr } = process;
   const draw = (line: string) => {
@@ -40,7 +40,7 @@ function barDisplay(): ProgressDisplay {
   };
 }
 
-/** For a log: one line as each trial starts. */
+/** Where standard error is no terminal, one line is printed as each trial starts. */
 function lineDisplay(): ProgressDisplay {
   let last = '';
   return {

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
+import { repeated } from './profile-subject.js';
 import { addOutputOptions } from './report.js';
 
 /** An option that is given twice adds to its list. */
 const append = (value: string, earlier?: string) => (earlier ? `${earlier},${value}` : value);
-const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 
 const EXAMPLES = `
 Lists are comma-separated, and every combination runs.
@@ -57,7 +57,7 @@ export function addBench(program: Command): void {
       "a fixed schedule, a share of stw's throughput such as 33%, or max (default: max, then a third)",
       append,
     )
-    .option('--param <name=values>', "set or sweep one of the workload's parameters", collect)
+    .option('--param <name=values>', "set or sweep one of the workload's parameters", repeated)
     .option(
       '--cycles <n>',
       'cycles that every collector completes in a trial (default: 3; 1 under --min-heap)',

@@ -3,8 +3,8 @@ import { channel } from 'node:diagnostics_channel';
 import { ForkmarkError } from '../base/errors.js';
 import { isV8 } from '../bench/results/roles.js';
 import { baselinesFor } from '../bench/runner/contestants.js';
+import { setUpWorkload } from '../bench/trial/prepared-workload.js';
 import type { Heartbeat, TrialRequest } from '../bench/trial/protocol.js';
-import { setUpSubject } from '../bench/trial/subject.js';
 import { planTrial, runPilot } from '../bench/trial/trial.js';
 import { nativeSystem } from '../native/system.js';
 import { TIMED_RUN } from '../process/thread.js';
@@ -17,7 +17,7 @@ export interface WorkloadJob extends TrialRequest {
 }
 
 async function runForDuration(job: WorkloadJob, durationMs: number): Promise<void> {
-  const { heap, step } = await setUpSubject(job);
+  const { heap, step } = await setUpWorkload(job);
   // No cycle of the set-up, and none of its garbage, reaches into the run.
   heap?.collectSync();
   globalThis.gc?.();

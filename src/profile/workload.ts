@@ -4,7 +4,7 @@ import { usableMemoryBytes } from '../bench/results/machine.js';
 import { checkFit } from '../bench/runner/fit.js';
 import { layOutGrid } from '../bench/runner/grid.js';
 import { type BenchOptions, readOptions } from '../bench/runner/options.js';
-import { nodeFlagsFor } from '../bench/runner/runner.js';
+import { nodeFlagsFor } from '../bench/runner/workload-trials.js';
 import { say } from '../process/launch.js';
 import type { WorkloadJob } from './workload-main.js';
 

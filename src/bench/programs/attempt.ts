@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import { closeSync, createReadStream, fstatSync, openSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { orElse } from '../../base/errors.js';
 import { guardAgainstOrphan } from '../../process/guard.js';
 import { withScratchFolder } from '../../process/scratch.js';
 import type { Cause, Outcome } from '../trial/protocol.js';
@@ -17,10 +18,10 @@ interface Limits {
 
 const KEPT_ERROR_BYTES = 400;
 
-/** Only a file can be read again by every trial. */
+/** A trial gets standard input only if that is a file, which every trial can read afresh. */
 const inputPath = () => (fstatSync(0).isFile() ? '/proc/self/fd/0' : '/dev/null');
 
-/** As a shell passes for `<(COMMAND)`. */
+/** Recognises the path that a shell passes for `<(COMMAND)`. */
 const namesPipe = (word: string) =>
   /^\/dev\/fd\/\d+$/.test(word) && statSync(word, { throwIfNoEntry: false })?.isFIFO();
 
@@ -50,14 +51,6 @@ async function crashOf(execution: Execution, errorsPath: string): Promise<Cause>
   return { code: 'ERR_TRIAL_CRASHED', message: message.filter(Boolean).join(' ') };
 }
 
-function killGroup(leader: number | undefined): void {
-  try {
-    if (leader !== undefined) process.kill(-leader, 'SIGKILL');
-  } catch {
-    // All of its processes have ended.
-  }
-}
-
 export function attempt(
   command: readonly string[],
   collector: ProgramCollector,
@@ -69,7 +62,9 @@ export function attempt(
     const stdio = [openSync(inputPath(), 'r'), openSync(output, 'a'), openSync(errors, 'a')];
     let leader: number | undefined;
     let late = false;
-    const kill = () => killGroup(leader);
+    // The signal fails if all of the group has ended.
+    const kill = () =>
+      orElse(false, () => leader !== undefined && process.kill(-leader, 'SIGKILL'));
     const giveUp = () => {
       late = true;
       kill();
@@ -81,7 +76,7 @@ export function attempt(
       folder,
       measured: true,
       stdio,
-      // A group of its own, so that nothing that it starts runs on into the next trial.
+      // The program leads a process group, so that none of its children outlives the trial.
       detached: true,
       onStart(child, pid) {
         leader = pid;

@@ -12,9 +12,9 @@ import { ProgramLog } from './log.js';
 
 export interface ExecuteOptions extends Pick<SpawnOptions, 'stdio' | 'detached'> {
   readonly collector: ProgramCollector;
-  /** A temporary folder. */
+  /** The log goes into this temporary folder. */
   readonly folder: string;
-  /** If not, only the ending and the log's `collectors` mean anything. */
+  /** An execution that is not measured gives only its ending and the log's `collectors`. */
   readonly measured: boolean;
   readonly onStart: (child: ChildProcess, pid: number) => void;
 }
@@ -23,17 +23,17 @@ export interface Execution extends Ending {
   readonly command: readonly string[];
   readonly collector: ProgramCollector;
   readonly log: ProgramLog;
-  /** On the log's clock. */
+  /** The start is on the log's clock. */
   readonly startedAtMs: number;
   readonly elapsedMs: number;
   readonly cpuMs: number;
   readonly faults: number;
-  /** Of the largest process that loaded the library, without its clone. */
+  /** Memory is that of the largest process that loaded the library, without its clone. */
   readonly memory: readonly MemorySample[];
   readonly peakResidentBytes: number;
 }
 
-/** Each look wakes this process, which may take a core from the program for a moment. */
+/** Each sample wakes this process, which may take a core from the program for a moment. */
 const SAMPLE_MS = 50;
 const SKIM_MS = 1000;
 
@@ -43,7 +43,7 @@ export function checkCommand([program]: readonly string[]): void {
   if (!program) throw new InvalidArgumentError('Name a program to run, as in `-- guile job.scm`.');
 }
 
-/** The log has the exact peak of a process that exits normally. This one covers the others. */
+/** Samples memory, since the log has a peak only for a process that exits normally. */
 function watchMemory(log: ProgramLog) {
   let peakBytes = 0;
   let bytes = 0;

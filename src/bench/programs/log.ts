@@ -4,7 +4,7 @@ import { appendFileSync, closeSync, ftruncateSync, openSync, readFileSync } from
 import { InvalidArgumentError, messageOf } from '../../base/errors.js';
 import type { Cycle } from '../../collect/stats.js';
 
-/** As with an old file's cycles, some fields are absent: docs/result-format.md says which. */
+/** A program's cycle lacks some of a heap's fields: docs/result-format.md says which. */
 export interface ProgramCycle extends Cycle {
   readonly pid: number;
   readonly heapBytes: number;

@@ -1,12 +1,12 @@
 // `forkmark run`: the program as if it had been started directly, on another collector.
 
+import { commandLine } from '../../formats/command-line.js';
 import type { Ending } from '../../process/program.js';
 import { SignalRelay } from '../../process/relay.js';
 import { withScratchFolder } from '../../process/scratch.js';
 import { describeTrial } from '../results/cell.js';
+import { headingFor } from '../results/heading.js';
 import { writeResults } from '../results/result-file.js';
-import { commandLine } from '../runner/command.js';
-import { headingFor } from '../runner/conduct.js';
 import { inheritedDescriptors } from './descriptors.js';
 import { checkSupport, readCollector } from './environment.js';
 import { checkCommand, checkLoaded, describeEnding, execute } from './execute.js';

@@ -1,7 +1,7 @@
-// An execution, in the terms of the result format.
+// Turns a program's execution into a trial of the result format.
 
+import { commandLine } from '../../formats/command-line.js';
 import type { Trial, TrialIdentity } from '../results/result.js';
-import { commandLine } from '../runner/command.js';
 import { largest, sum } from '../statistics/statistics.js';
 import type { ProgramCollector } from './environment.js';
 import type { Execution } from './execute.js';
@@ -30,7 +30,7 @@ export function identify(
   };
 }
 
-/** Where the figures are partial. */
+/** Warns where an execution's figures are partial. */
 export function warningsAbout({ log, collector }: Execution): string[] {
   return [
     log.damagedLines > 0 && `The log of ${collector} has damaged lines, so cycles may be missing.`,
@@ -45,7 +45,7 @@ export function warningsAbout({ log, collector }: Execution): string[] {
 
 /** `checksum` is empty where the output was not seen. */
 export function trialOf(execution: Execution, round: number, checksum: string): Trial {
-  const { command, collector, status, signal, log, elapsedMs } = execution;
+  const { command, collector, status, signal, log, elapsedMs: ms } = execution;
   const cycles = log.cycles.toSorted((a, b) => a.endedAtMs - b.endedAtMs);
   const explicit = cycles.filter(({ trigger }) => trigger === 'explicit');
   const automatic = [...cycles.filter(({ trigger }) => trigger !== 'explicit'), ...log.otherPauses];
@@ -61,7 +61,7 @@ export function trialOf(execution: Execution, round: number, checksum: string): 
     },
     checksum,
     startedAtMs: execution.startedAtMs,
-    elapsedMs,
+    elapsedMs: ms,
     longestPauseMs: largest(automatic.map((each) => each.longestPauseMs)),
     totalPauseMs: sum(automatic.map((each) => each.totalPauseMs)),
     peakMemoryBytes: largest([
@@ -73,14 +73,8 @@ export function trialOf(execution: Execution, round: number, checksum: string): 
     cycles,
     memory: execution.memory,
     // The format requires these two, so the whole run stands for one operation.
-    opsPerSecond: 1000 / elapsedMs,
-    latency: {
-      p50Ms: elapsedMs,
-      p99Ms: elapsedMs,
-      p999Ms: elapsedMs,
-      maxMs: elapsedMs,
-      percentiles: [],
-    },
+    opsPerSecond: 1000 / ms,
+    latency: { p50Ms: ms, p99Ms: ms, p999Ms: ms, maxMs: ms, percentiles: [] },
     limitBytes: null,
     warmUpOperations: null,
     operations: null,

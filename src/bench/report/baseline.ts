@@ -7,17 +7,17 @@ import { judge, METRICS, type MetricName, metricNamesFor, STRICT_CONFIDENCE } fr
 import { type CellSummary, summariseResults } from './summary.js';
 
 export interface Change {
-  /** The cell, in words. */
+  /** Describes the cell in words. */
   readonly cell: string;
   readonly label: string;
   readonly metric: MetricName;
-  /** Medians. */
+  /** `before` and `after` are medians. */
   readonly before: number;
   readonly after: number;
 }
 
 export interface BaselineComparison {
-  /** How many contestants, over all cells, are in both. */
+  /** Counts the contestants, over all cells, that are in both sets of results. */
   readonly compared: number;
   readonly regressions: readonly Change[];
   readonly improvements: readonly Change[];
@@ -27,7 +27,7 @@ export interface BaselineComparison {
 /** A machine drifts between two runs by more than it does between interleaved trials. */
 const LEAST_RATIO = 1.1;
 
-/** A file too old to hold its heap factor matches any. */
+/** A file need not give a heap factor, and a cell without one matches any. */
 function sameCell({ cell }: CellSummary, { cell: other }: CellSummary): boolean {
   const heapFactor = cell.heapFactor ?? other.heapFactor;
   return (

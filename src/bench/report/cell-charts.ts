@@ -1,3 +1,4 @@
+import { groupBy } from '../../base/group-by.js';
 import { formatSize } from '../../base/sizes.js';
 import type { Chart, Point, Series } from '../../formats/html/chart.js';
 import { formatCount, formatMs, formatRate } from '../../formats/numbers.js';
@@ -8,11 +9,11 @@ import { median } from '../statistics/statistics.js';
 import type { Timeline } from '../statistics/timeline.js';
 import { utilisation } from '../statistics/utilisation.js';
 import { type ContestantSummary, ifNotable, medianOf } from './contestant-summary.js';
-import { inkOf } from './ink.js';
-import { type CellSummary, groupBy } from './summary.js';
+import { lineStyleOf } from './line-style.js';
+import type { CellSummary } from './summary.js';
 
 export function lineFor(summary: CellSummary, label: string, points: readonly Point[]): Series {
-  return { label, ...inkOf(summary, label), points };
+  return { label, ...lineStyleOf(summary, label), points };
 }
 
 /** The median of some trials, and their range. */
@@ -33,18 +34,8 @@ interface Run {
   readonly operations: number | null;
 }
 
-/** The three fixed percentiles are all that the oldest files hold. */
-function percentilesOf({ latency }: Run) {
-  if (latency.percentiles.length > 0) return latency.percentiles;
-  return [
-    { percentile: 50, ms: latency.p50Ms },
-    { percentile: 99, ms: latency.p99Ms },
-    { percentile: 99.9, ms: latency.p999Ms },
-  ];
-}
-
 function latencyCurve(runs: readonly Run[]): Point[] {
-  const all = runs.flatMap(percentilesOf);
+  const all = runs.flatMap(({ latency }) => latency.percentiles);
   const points = groupBy(all, ({ percentile }) => String(percentile)).map((alike) =>
     spreadAt(
       -Math.log10(1 - alike[0].percentile / 100),
@@ -163,11 +154,10 @@ function workCurve({ atMs, operations }: Timeline, undisturbedOpsPerSecond: numb
 
 function cycleChart(summary: CellSummary, contestant: ContestantSummary): Chart | [] {
   const undisturbed = summary.undisturbedOpsPerSecond;
-  const { colour } = inkOf(summary, contestant.label);
+  const { colour } = lineStyleOf(summary, contestant.label);
   const { timeline, cycles, startedAtMs } = typicalTrial(contestant);
   const cycle = cycles.at(-1);
   if (!cycle || !timeline || startedAtMs === null || undisturbed === null) return [];
-  // An older file has no prepare step.
   const prepareMs = cycle.prepareMs ?? 0;
   const capturedAtMs = cycle.startedAtMs + prepareMs;
   const sinceCapture = (points: Point[]) =>

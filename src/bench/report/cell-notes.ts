@@ -9,9 +9,8 @@ import {
   plural,
 } from '../../formats/numbers.js';
 import type { Trial } from '../results/result.js';
-import { isV8, neverCollects } from '../results/roles.js';
+import { CUSTOM_POLICY, isV8, neverCollects } from '../results/roles.js';
 import { largest, sum } from '../statistics/statistics.js';
-import { CUSTOM_POLICY } from '../trial/tuning.js';
 import { type ContestantSummary, medianOf } from './contestant-summary.js';
 import type { CellSummary } from './summary.js';
 
@@ -26,7 +25,7 @@ export const describeTrials = (contestants: readonly ContestantSummary[]): strin
     'trial',
   );
 
-/** `3 trials of 330,000 operations` */
+/** Says how much ran, as in `3 trials of 330,000 operations`. */
 export function describeEffort({ contestants }: CellSummary): string {
   const seeds = new Set(contestants.flatMap((c) => c.trials.flatMap(({ seed }) => seed ?? [])));
   const trials = describeTrials(contestants) + (seeds.size > 1 ? ` (${seeds.size} seeds)` : '');
@@ -59,7 +58,7 @@ function loadNote(
 }
 
 function lossNote({ contestants }: CellSummary): string[] {
-  // A file without layouts is older than this figure.
+  // Only a trial on a heap, which has a layout, measures the time lost.
   const unknown = contestants.filter(
     ({ trials: [{ rate, layout, cycles }], lostMsPerCycle }) =>
       lostMsPerCycle === null && rate === null && layout && cycles.length > 0,
@@ -80,8 +79,8 @@ function noiseNote({ noiseFloorMs }: CellSummary, trials: readonly Trial[]): str
   ];
 }
 
-function harnessNote(trials: readonly Trial[]): string[] {
-  const all = trials.flatMap((t) => (isV8(t) ? [] : (t.v8Collections ?? [])));
+export function detailNotes(summary: CellSummary): string[] {
+  const all = trialsIn(summary).flatMap((t) => (isV8(t) ? [] : (t.v8Collections ?? [])));
   if (all.length === 0) return [];
   const count = sum(all.map((each) => each.count));
   const longest = `, the longest ${formatMs(largest(all.map(({ longestMs }) => longestMs)))}`;
@@ -177,7 +176,7 @@ const meanNote = ({ ratios }: CellSummary): string[] =>
 
 const trialsIn = ({ contestants }: CellSummary) => contestants.flatMap(({ trials }) => trials);
 
-/** What changes the meaning of a figure, and so is never left out. */
+/** A caveat changes the meaning of a figure, so a report never leaves one out. */
 export function caveatsOn(summary: CellSummary): string[] {
   return [
     ...explicitNote(summary),
@@ -197,5 +196,3 @@ export const backgroundNotes = (summary: CellSummary): string[] => [
   ...lossNote(summary),
   ...noiseNote(summary, trialsIn(summary)),
 ];
-
-export const detailNotes = (summary: CellSummary): string[] => harnessNote(trialsIn(summary));

@@ -1,5 +1,7 @@
 // A cell's tables, as plain text. The terminal and the page lay them out.
+
 import { formatSize } from '../../base/sizes.js';
+import type { TextTable } from '../../formats/html/table.js';
 import {
   formatCount,
   formatMs,
@@ -13,14 +15,6 @@ import type { Estimate } from '../statistics/statistics.js';
 import { type ContestantSummary, ifNotable, medianOf } from './contestant-summary.js';
 import { METRICS, type Metric, metricNamesFor } from './metrics.js';
 import type { CellSummary } from './summary.js';
-
-export interface TextTable {
-  readonly caption: string;
-  /** The headings, then a row for each contestant. */
-  readonly rows: readonly (readonly string[])[];
-  /** Which columns go to the right; by default all but the first. */
-  readonly isFigure?: (column: number) => boolean;
-}
 
 type Column = readonly [heading: string, text: (contestant: ContestantSummary) => string];
 
@@ -67,7 +61,7 @@ export function headlineTable(summary: CellSummary): TextTable {
   return table(caption, summary, columns);
 }
 
-/** `11–41 ms`, or `900 µs–2 ms` where the units differ. */
+/** An interval reads `11–41 ms`, or `900 µs–2 ms` where the units differ. */
 function formatInterval({ format }: Metric, { interval }: Estimate): string {
   if (interval === null) return NOTHING;
   const [low, high] = interval.map(format);

@@ -14,7 +14,7 @@ export interface ContestantSummary extends Readonly<Estimates> {
   readonly label: string;
   readonly collector: ContestantName;
   readonly trials: readonly Trial[];
-  /** Per cycle. */
+  /** This figure and the next five are for one cycle. */
   readonly lostMsPerCycle: number | null;
   readonly prepareMs: number | null;
   readonly captureMs: number | null;
@@ -22,7 +22,7 @@ export interface ContestantSummary extends Readonly<Estimates> {
   readonly faults: number | null;
   readonly copiedBytes: number | null;
   readonly cpuMs: number | null;
-  /** Time and CPU per operation over the cell's cheapest without its collector: 0.2 is 20% more. Null on a schedule. */
+  /** An operation's extra cost over the cell's undisturbed cost: 0.2 is 20%. Null on a schedule. */
   readonly overhead: number | null;
   readonly cpuOverhead: number | null;
   readonly minimumUtilisation: readonly { readonly windowMs: number; readonly share: number }[];
@@ -50,14 +50,14 @@ function perOperation({ operations }: Trial, totalMs: number | null, lessMs = 0)
     : null;
 }
 
-/** What every contestant of a cell is held against. */
-export interface Yardstick {
+/** Estimates what a cell's workload would cost with no collector. Overheads are measured from it. */
+export interface UndisturbedCost {
   readonly undisturbedOpsPerSecond: number | null;
   readonly bareMsPerOperation: number | null;
   readonly bareCpuMsPerOperation: number | null;
 }
 
-export function yardstickFor(groups: readonly (readonly Trial[])[]): Yardstick {
+export function undisturbedCostOf(groups: readonly (readonly Trial[])[]): UndisturbedCost {
   // Plain objects are another program, and say nothing of what this one could do undisturbed.
   const onHeap = groups.filter(([trial]) => !isV8(trial));
   const best = (pick: (...values: number[]) => number, read: Reading<Trial>) => {
@@ -92,7 +92,7 @@ function minimumUtilisation(trials: readonly Trial[], opsPerSecond: number | nul
 
 export function summariseContestant(
   trials: readonly Trial[],
-  yardstick: Yardstick,
+  undisturbed: UndisturbedCost,
 ): ContestantSummary {
   const cycles = trials.flatMap((trial) => trial.cycles);
   const perCycle = (read: Reading<Cycle>) => medianOf(cycles, read);
@@ -114,8 +114,8 @@ export function summariseContestant(
     faults: perCycle((cycle) => cycle.faults),
     copiedBytes: perCycle((cycle) => cycle.copiedBytes),
     cpuMs: medianOf(trials, (trial) => trial.cpuMs),
-    overhead: excess(msPerOperation, yardstick.bareMsPerOperation),
-    cpuOverhead: excess(cpuMsPerOperation, yardstick.bareCpuMsPerOperation),
-    minimumUtilisation: minimumUtilisation(trials, yardstick.undisturbedOpsPerSecond),
+    overhead: excess(msPerOperation, undisturbed.bareMsPerOperation),
+    cpuOverhead: excess(cpuMsPerOperation, undisturbed.bareCpuMsPerOperation),
+    minimumUtilisation: minimumUtilisation(trials, undisturbed.undisturbedOpsPerSecond),
   };
 }

@@ -51,7 +51,7 @@ function field(value: Value): string {
   return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
-/** One row for each trial, as RFC 4180 has it. */
+/** Writes one row for each trial, as RFC 4180 has it. */
 export function formatCsv({ trials }: Results): string {
   const columns = columnsFor(trials);
   const rows = trials.map((trial) => columns.map(([, read]) => read(trial)));

@@ -1,7 +1,9 @@
 // Every cell of a grid in one table.
+
+import type { TextTable } from '../../formats/html/table.js';
 import { listTraits, traitsOf } from '../results/cell.js';
 import { describeTrials } from './cell-notes.js';
-import { limitText, type TextTable } from './cell-tables.js';
+import { limitText } from './cell-tables.js';
 import type { ContestantSummary } from './contestant-summary.js';
 import { METRICS } from './metrics.js';
 import { topicsOf } from './standings.js';
@@ -9,7 +11,7 @@ import type { CellSummary } from './summary.js';
 import { describeReference } from './sweeps.js';
 import { ratioOf, ratioText } from './verdict.js';
 
-/** What all cells share, and for each what sets it apart. */
+/** Names the traits that all cells share, and for each cell those that set it apart. */
 export function nameCells(summaries: readonly CellSummary[]) {
   const traits = summaries.map(({ cell }) => traitsOf(cell));
   const shared = traits[0].filter((trait) => traits.every((each) => each.includes(trait)));
@@ -52,7 +54,7 @@ export function gridTable(summaries: readonly CellSummary[]): TextTable {
   return {
     caption: `Medians of ${describeTrials(summaries.flatMap((s) => s.contestants))}${key}`,
     rows: [['', 'collector', ...headings, ...(withLimits ? ['limit'] : [])], ...rows],
-    // Two names, then a ratio after each figure.
+    // A row has two names, and then each figure is followed by its ratio.
     isFigure: (column) => column > 1 && column % 2 === 0,
   };
 }

@@ -3,32 +3,23 @@ import { formatMs, formatRate } from '../../formats/numbers.js';
 import type { Trial } from '../results/result.js';
 import { type Comparison, compare, type Margins } from '../statistics/ratio.js';
 
-export type MetricName =
-  | 'minHeapBytes'
-  | 'longestPauseMs'
-  | 'longestExplicitPauseMs'
-  | 'elapsedMs'
-  | 'worstUnderLoadMs'
-  | 'p999Ms'
-  | 'worstOperationMs'
-  | 'opsPerSecond'
-  | 'peakMemoryBytes';
-
 /** A figure that contestants are judged on. */
 export interface Metric extends Margins {
   readonly title: string;
-  /** Null where the trial did not measure it. */
+  /** Gives null where the trial did not measure this figure. */
   readonly read: (trial: Trial) => number | null;
   readonly format: (value: number) => string;
   readonly higherIsBetter?: true;
-  /** One stall of the machine can set it, so a difference below the noise floor means nothing. */
+  /** One stall of the machine can set this figure, so it means nothing below the noise floor. */
   readonly setByOneStall?: true;
 }
 
 // Tails vary far more from trial to trial than totals do, and need a wider gap to be decisive.
 const TAIL = { format: formatMs, leastRatio: 1.2, decisiveRatio: 3 };
 
-export const METRICS: Readonly<Record<MetricName, Metric>> = {
+const byName = <Name extends string>(all: Readonly<Record<Name, Metric>>) => all;
+
+export const METRICS = byName({
   minHeapBytes: {
     title: 'smallest heap',
     read: (trial) => (trial.search === 'min-heap' ? trial.limitBytes : null),
@@ -83,22 +74,23 @@ export const METRICS: Readonly<Record<MetricName, Metric>> = {
     leastRatio: 1.03,
     decisiveRatio: 1.2,
   },
-};
+});
 
+export type MetricName = keyof typeof METRICS;
 export const METRIC_NAMES = Object.keys(METRICS) as MetricName[];
 
 const OF_OPERATIONS: readonly MetricName[] = ['p999Ms', 'worstOperationMs', 'opsPerSecond'];
 
-/** Those that a trial is judged on. A program has no operations but its whole run. */
+/** Lists the metrics that a trial is judged on. A program has no operations but its whole run. */
 export const metricNamesFor = ({ program }: Trial): MetricName[] =>
   METRIC_NAMES.filter((name) => !(program && OF_OPERATIONS.includes(name)));
 
-/** For `winners` and regressions, which programs act on and which take many comparisons. */
+/** `winners` and regressions need this confidence, since they rest on many comparisons. */
 export const STRICT_CONFIDENCE = 0.99;
 
 export interface Judgement extends Omit<Comparison, 'side'> {
   readonly standing: 'better' | 'worse' | 'tie' | 'inconclusive';
-  /** Inconclusive because the machine's own stalls are as long as the worse of the two. */
+  /** True if the machine's own stalls are as long as the worse of the two figures. */
   readonly underNoiseFloor: boolean;
 }
 

@@ -1,10 +1,11 @@
 // The top of the page: the headline table and the verdict.
 
 import { type Content, html, type Markup } from '../../formats/html/markup.js';
+import { tableOf } from '../../formats/html/table.js';
 import { describeEffort } from './cell-notes.js';
-import { headlineTable, type TextTable } from './cell-tables.js';
+import { headlineTable } from './cell-tables.js';
 import { gridTable, nameCells } from './grid-table.js';
-import { inkOf } from './ink.js';
+import { lineStyleOf } from './line-style.js';
 import { type Ratio, topicsOf } from './standings.js';
 import type { CellSummary } from './summary.js';
 import { sweepFindings } from './sweep-verdict.js';
@@ -20,22 +21,8 @@ import {
 } from './verdict.js';
 
 export function swatch(summary: CellSummary, label: string): Markup {
-  const { colour, dashed } = inkOf(summary, label);
+  const { colour, dashed } = lineStyleOf(summary, label);
   return html`<i class="swatch${dashed && ' hollow'}" data-colour="${colour}"></i>`;
-}
-
-type Table = Omit<TextTable, 'rows'> & { readonly rows: readonly (readonly Content[])[] };
-
-export function tableOf(table: Table, decorate: (name: string) => Content): Markup {
-  const { caption, rows, isFigure = () => true } = table;
-  const [headings, ...body] = rows;
-  const side = (column: number) => !isFigure(column) && html` class="words"`;
-  return html`<h3>${caption}</h3><div class="scroll" tabindex="0"><table>
-<thead><tr>${headings.map((heading, i) => html`<th scope="col"${side(i)}>${heading}</th>`)}</tr></thead>
-<tbody>${body.map(
-    ([name, ...cells]) =>
-      html`<tr><th scope="row">${decorate(String(name))}${name}</th>${cells.map((text, i) => html`<td${side(i + 1)}>${text}</td>`)}</tr>`,
-  )}</tbody></table></div>`;
 }
 
 const paragraphs = (sentences: readonly string[]) => sentences.map((text) => html`<p>${text}</p>`);
@@ -81,5 +68,5 @@ function sweepVerdict(sweep: Sweep, shared: string): Content {
 export function gridVerdict(summaries: readonly CellSummary[], sweeps: readonly Sweep[]): Markup {
   const { shared } = nameCells(summaries);
   return html`<p class="quiet">${shared}</p>${sweeps.map((sweep) => sweepVerdict(sweep, shared))}
-${paragraphs(adviceOn(summaries))}${tableOf(gridTable(summaries), () => null)}`;
+${paragraphs(adviceOn(summaries))}${tableOf(gridTable(summaries))}`;
 }

@@ -1,26 +1,21 @@
 import { type Chart, chartFigure } from '../../formats/html/chart.js';
 import { type Content, html, type Markup } from '../../formats/html/markup.js';
 import { renderPage } from '../../formats/html/page-shell.js';
+import { tableOf } from '../../formats/html/table.js';
 import { listed } from '../../formats/numbers.js';
 import type { Results } from '../results/result.js';
-import {
-  cycleCharts,
-  cyclePauseChart,
-  latencyCharts,
-  memoryChart,
-  utilisationChart,
-} from './cell-charts.js';
+import * as charts from './cell-charts.js';
 import { backgroundNotes, caveatsOn, detailNotes } from './cell-notes.js';
 import { costTable, detailTables } from './cell-tables.js';
-import { cellVerdict, gridVerdict, swatch, tableOf } from './page-verdict.js';
+import { cellVerdict, gridVerdict, swatch } from './page-verdict.js';
 import { describeMachineBriefly, runProblems } from './run-notes.js';
 import { type CellSummary, isOfProgram, summariseResults } from './summary.js';
 import { sweepCharts } from './sweep-charts.js';
 import { findSweeps, type Sweep } from './sweeps.js';
 
 /** A chart of single points says less than the table does. */
-function figures(charts: readonly Chart[]): Content {
-  const drawn = charts.flatMap((chart) => chartFigure(chart, 2) ?? []);
+function figures(all: readonly Chart[]): Content {
+  const drawn = all.flatMap((chart) => chartFigure(chart, 2) ?? []);
   return drawn.length > 0 && html`<div class="figures">${drawn}</div>`;
 }
 
@@ -61,7 +56,7 @@ function sectionsOf(summaries: readonly CellSummary[], sweeps: readonly Sweep[])
     );
   const workloads = summaries.filter((summary) => !isOfProgram(summary));
   const timelines = (summary: CellSummary) => {
-    const drawn = figures(cycleCharts(summary));
+    const drawn = figures(charts.cycleCharts(summary));
     return drawn && [CYCLE_NOTE, drawn];
   };
   return [
@@ -77,17 +72,17 @@ function sectionsOf(summaries: readonly CellSummary[], sweeps: readonly Sweep[])
     perCell(
       'latency',
       'Latency and utilisation',
-      (s) => figures([...latencyCharts(s), utilisationChart(s)]),
+      (s) => figures([...charts.latencyCharts(s), charts.utilisationChart(s)]),
       workloads,
     ),
     perCell('cycle', 'Timeline of a cycle', timelines, workloads),
     perCell(
       'pauses',
       'Pauses',
-      (s) => figures([cyclePauseChart(s)]),
+      (s) => figures([charts.cyclePauseChart(s)]),
       summaries.filter(isOfProgram),
     ),
-    perCell('memory', 'Memory', (s) => figures([memoryChart(s)])),
+    perCell('memory', 'Memory', (s) => figures([charts.memoryChart(s)])),
     perCell('numbers', 'The numbers', numbersOf),
   ];
 }

@@ -1,8 +1,9 @@
+import { groupBy } from '../../base/group-by.js';
 import { formatSize } from '../../base/sizes.js';
 import { listed, plural } from '../../formats/numbers.js';
 import { cellKey, describeCell } from '../results/cell.js';
 import type { Machine, Results } from '../results/result.js';
-import { type CellSummary, groupBy } from './summary.js';
+import type { CellSummary } from './summary.js';
 import { trialWarnings } from './warnings.js';
 
 export function describeMachineBriefly(machine: Machine): string {

@@ -6,11 +6,11 @@ import type { ContestantSummary } from './contestant-summary.js';
 import { type Judgement, judge, METRICS, type MetricName } from './metrics.js';
 
 /** A cell's contestants, and what they are held against. */
-export interface Field {
+export interface Contest {
   readonly contestants: readonly ContestantSummary[];
   /** The longest stall of an empty loop: the median over the cell's trials. */
   readonly noiseFloorMs: number | null;
-  /** The label of `boehm` or else the fastest `stw`; null if none ran. */
+  /** The baseline is `boehm` or else the fastest `stw`, by label. It is null if neither ran. */
   readonly baseline: string | null;
 }
 
@@ -18,7 +18,7 @@ export interface Field {
 export interface Topic {
   readonly metric: MetricName;
   readonly name: string;
-  /** For a table's column. */
+  /** The title heads a table's column. */
   readonly title: string;
 }
 
@@ -36,44 +36,44 @@ function topicsFor({ program, search, rate }: Trial, loaded: boolean): Topic[] {
   if (program) {
     return [PAUSE, topic('longestExplicitPauseMs', 'explicit pause'), topic('elapsedMs'), MEMORY];
   }
-  // Each is timed at the edge of its own limit, which says little of any other.
+  // Each contestant ran at the edge of its own limit, so their times cannot be compared.
   if (search === 'min-heap') return [topic('minHeapBytes'), MEMORY];
   // On a schedule the timed run is the run under load, and throughput is the schedule's.
   if (rate !== null) return [PAUSE, { ...UNDER_LOAD, metric: 'worstOperationMs' }, MEMORY];
   return [PAUSE, loaded ? UNDER_LOAD : topic('worstOperationMs'), topic('opsPerSecond'), MEMORY];
 }
 
-export const rivalsIn = ({ contestants }: Field) => contestants.filter((c) => !neverCollects(c));
+export const rivalsIn = ({ contestants }: Contest) => contestants.filter((c) => !neverCollects(c));
 
-export function topicsOf(field: Field): Topic[] {
-  const { contestants } = field;
-  const loaded = rivalsIn(field).every(({ worstUnderLoadMs }) => worstUnderLoadMs);
+export function topicsOf(contest: Contest): Topic[] {
+  const { contestants } = contest;
+  const loaded = rivalsIn(contest).every(({ worstUnderLoadMs }) => worstUnderLoadMs);
   return topicsFor(contestants[0].trials[0], loaded).filter(({ metric }) =>
     contestants.some((contestant) => contestant[metric]),
   );
 }
 
 /** Without a baseline, the first rival stands in. */
-export const referenceIn = (field: Field): ContestantSummary | undefined =>
-  field.contestants.find(({ label }) => label === field.baseline) ?? rivalsIn(field)[0];
+export const referenceIn = (contest: Contest): ContestantSummary | undefined =>
+  contest.contestants.find(({ label }) => label === contest.baseline) ?? rivalsIn(contest)[0];
 
 /** One contestant's figure over the reference's. */
 export interface Ratio extends Judgement {
   readonly label: string;
   readonly metric: MetricName;
-  /** If inconclusive: about how many trials would settle it. Null if no likely number would. */
+  /** About this many trials would settle an inconclusive ratio. Null if no likely number would. */
   readonly trialsToSettle: number | null;
 }
 
-export function ratiosIn(field: Field): Ratio[] {
-  const reference = referenceIn(field);
-  const others = rivalsIn(field).filter((rival) => rival !== reference);
+export function ratiosIn(contest: Contest): Ratio[] {
+  const reference = referenceIn(contest);
+  const others = rivalsIn(contest).filter((rival) => rival !== reference);
   return others.flatMap((rival) =>
-    topicsOf(field).flatMap(({ metric }) => {
+    topicsOf(contest).flatMap(({ metric }) => {
       const [own, other] = [rival[metric]?.samples, reference?.[metric]?.samples];
       // A run without a cycle has no pause, and nothing is a multiple of that.
       if (!own || !other || Math.min(...own, ...other) <= 0) return [];
-      const judgement = judge(METRICS[metric], own, other, field.noiseFloorMs);
+      const judgement = judge(METRICS[metric], own, other, contest.noiseFloorMs);
       const curable = judgement.standing === 'inconclusive' && !judgement.underNoiseFloor;
       const trials = curable ? trialsToSettle(own, other, METRICS[metric]) : null;
       return { label: rival.label, metric, ...judgement, trialsToSettle: trials };
@@ -81,17 +81,19 @@ export function ratiosIn(field: Field): Ratio[] {
   );
 }
 
-/** Those whom nobody is shown to beat, the best first. None if a rival was not measured. */
-export function leadersOn(name: MetricName, field: Field, confidence?: number) {
+/** Lists the contestants that nobody is shown to beat, the best first; none if one lacks the figure. */
+export function leadersOn(name: MetricName, contest: Contest, confidence?: number) {
   const metric = METRICS[name];
   const sign = metric.higherIsBetter ? -1 : 1;
-  const rivals = rivalsIn(field);
+  const rivals = rivalsIn(contest);
   const ranked = rivals
     .flatMap(({ label, [name]: figure }) => (figure ? { label, ...figure } : []))
     .sort((a, b) => sign * (a.median - b.median));
   type Entry = (typeof ranked)[number];
   const standing = (a: Entry, b: Entry) =>
-    a === b ? 'tie' : judge(metric, a.samples, b.samples, field.noiseFloorMs, confidence).standing;
+    a === b
+      ? 'tie'
+      : judge(metric, a.samples, b.samples, contest.noiseFloorMs, confidence).standing;
   const measured = ranked.length === rivals.length ? ranked : [];
   const leaders = measured.filter((a) => measured.every((b) => standing(a, b) !== 'worse'));
   return {

@@ -1,3 +1,4 @@
+import { groupBy } from '../../base/group-by.js';
 import { cellKey, cellOf, describeCell } from '../results/cell.js';
 import type { Cell, Results, Trial } from '../results/result.js';
 import { BOEHM, isBaseline } from '../results/roles.js';
@@ -5,13 +6,13 @@ import {
   type ContestantSummary,
   medianOf,
   summariseContestant,
-  yardstickFor,
+  undisturbedCostOf,
 } from './contestant-summary.js';
 import { METRIC_NAMES, type MetricName, metricNamesFor, STRICT_CONFIDENCE } from './metrics.js';
-import { type Field, leadersOn, type Ratio, ratiosIn } from './standings.js';
+import { type Contest, leadersOn, type Ratio, ratiosIn } from './standings.js';
 import { verdictText } from './verdict.js';
 
-export interface CellSummary extends Field {
+export interface CellSummary extends Contest {
   readonly cell: Cell;
   readonly title: string;
   readonly undisturbedOpsPerSecond: number | null;
@@ -19,21 +20,12 @@ export interface CellSummary extends Field {
   readonly ratios: readonly Ratio[];
   /** The labels that no other is shown to beat, the best first. None means that it was not measured. */
   readonly winners: Readonly<Record<MetricName, readonly string[]>>;
-  /** Several lines. */
+  /** The verdict is several lines of text. */
   readonly verdict: string;
 }
 
 export const isOfProgram = ({ contestants }: CellSummary): boolean =>
   Boolean(contestants[0].trials[0].program);
-
-export function groupBy<Item>(items: readonly Item[], keyOf: (item: Item) => string): Item[][] {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (groups.get(key)?.push(item) === undefined) groups.set(key, [item]);
-  }
-  return [...groups.values()];
-}
 
 function baselineAmong(all: readonly ContestantSummary[]): string | null {
   const boehm = all.find(({ collector }) => collector === BOEHM);
@@ -47,25 +39,25 @@ function baselineAmong(all: readonly ContestantSummary[]): string | null {
 
 function summariseCell(trials: readonly Trial[]): CellSummary {
   const groups = groupBy(trials, ({ label }) => label);
-  const yardstick = yardstickFor(groups);
-  const contestants = groups.map((group) => summariseContestant(group, yardstick));
+  const undisturbed = undisturbedCostOf(groups);
+  const contestants = groups.map((group) => summariseContestant(group, undisturbed));
   const noiseFloorMs = medianOf(trials, (trial) => trial.noiseFloorMs);
-  const field = { contestants, noiseFloorMs, baseline: baselineAmong(contestants) };
+  const contest = { contestants, noiseFloorMs, baseline: baselineAmong(contestants) };
   const judged = metricNamesFor(trials[0]);
   const winners = METRIC_NAMES.map((name) => [
     name,
-    judged.includes(name) ? leadersOn(name, field, STRICT_CONFIDENCE).labels : [],
+    judged.includes(name) ? leadersOn(name, contest, STRICT_CONFIDENCE).labels : [],
   ]);
-  const ratios = ratiosIn(field);
+  const ratios = ratiosIn(contest);
   const cell = cellOf(trials[0]);
   return {
     cell,
     title: describeCell(cell),
-    ...field,
-    undisturbedOpsPerSecond: yardstick.undisturbedOpsPerSecond,
+    ...contest,
+    undisturbedOpsPerSecond: undisturbed.undisturbedOpsPerSecond,
     ratios,
     winners: Object.fromEntries(winners),
-    verdict: verdictText({ ...field, ratios }),
+    verdict: verdictText({ ...contest, ratios }),
   };
 }
 

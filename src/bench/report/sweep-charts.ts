@@ -1,9 +1,10 @@
+import { groupBy } from '../../base/group-by.js';
 import type { Axis, Chart, Point, Series } from '../../formats/html/chart.js';
 import { lineFor, spreadAt } from './cell-charts.js';
 import type { ContestantSummary } from './contestant-summary.js';
 import { METRICS } from './metrics.js';
 import { referenceIn, rivalsIn, type Topic, topicsOf } from './standings.js';
-import { type CellSummary, groupBy } from './summary.js';
+import type { CellSummary } from './summary.js';
 import { describeReference, type Sweep } from './sweeps.js';
 
 function axisOf({ dimension, steps }: Sweep): Axis {
@@ -31,7 +32,7 @@ function linesOf(
 
 const SPREAD = 'Bands span the trials.';
 
-/** Times as they are, since how they grow is the point. */
+/** Plots times and not ratios, since the chart is to show how they grow. */
 function timeChart(sweep: Sweep, { metric, name, title }: Topic): Chart {
   return {
     title: `By ${sweep.dimension.name}: ${name}`,

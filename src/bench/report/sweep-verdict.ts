@@ -1,7 +1,9 @@
 // Where the winner changes along a sweep.
+
+import { groupBy } from '../../base/group-by.js';
 import { listed } from '../../formats/numbers.js';
 import { leadersOn, type Ratio, rivalsIn, type Topic, topicsOf } from './standings.js';
-import { type CellSummary, groupBy } from './summary.js';
+import type { CellSummary } from './summary.js';
 import { describeReference, type Sweep } from './sweeps.js';
 import { ratioOf } from './verdict.js';
 
@@ -10,7 +12,7 @@ interface Step {
   readonly word: string;
 }
 
-/** `fork at 0 and 1; stw at 8`, or `fork throughout`. */
+/** Joins equal steps, as in `fork at 0 and 1; stw at 8` or `fork throughout`. */
 function narrate(steps: readonly Step[]): string {
   const stretches: Step[][] = [];
   for (const step of steps) {
@@ -24,7 +26,7 @@ function narrate(steps: readonly Step[]): string {
 function outcomeOn({ metric }: Topic, summary: CellSummary) {
   const { labels, settled } = leadersOn(metric, summary);
   const rivals = rivalsIn(summary).map(({ label }) => label);
-  // In the table's order, so that equal outcomes read alike.
+  // Leaders keep the table's order, so that equal outcomes read alike.
   const leaders = rivals.filter((label) => labels.includes(label));
   if (leaders.length === 0) return { leaders: rivals, word: 'not measured' };
   if (leaders.length === 1) return { leaders, word: `${leaders[0]} wins` };
@@ -70,7 +72,7 @@ export interface SweepFinding {
   readonly crossovers: readonly string[];
 }
 
-/** One for each topic. Empty where there is no contest. */
+/** Gives a finding for each topic, or none where no cell has two rivals. */
 export function sweepFindings(sweep: Sweep): SweepFinding[] {
   const contested = sweep.steps.filter(({ summary }) => rivalsIn(summary).length > 1);
   if (contested.length === 0) return [];

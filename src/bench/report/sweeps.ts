@@ -1,15 +1,16 @@
+import { groupBy } from '../../base/group-by.js';
 import { formatSize } from '../../base/sizes.js';
 import type { Axis } from '../../formats/html/chart.js';
 import { formatRate, listed } from '../../formats/numbers.js';
 import { cellKey, describeCell, formatShare } from '../results/cell.js';
 import type { Cell, Results } from '../results/result.js';
 import { referenceIn } from './standings.js';
-import { type CellSummary, groupBy } from './summary.js';
+import type { CellSummary } from './summary.js';
 
 /** One of the grid's lists. */
 export interface Dimension {
   readonly name: string;
-  /** For an axis whose ticks are bare numbers. */
+  /** Names the unit on an axis whose ticks are bare numbers. */
   readonly unitName?: string;
   readonly unit?: Axis['unit'];
   readonly setsLimit?: true;
@@ -118,7 +119,7 @@ export function findSweeps(
     .filter(({ steps }) => steps.length > 1);
 }
 
-/** What the ratios of these cells are taken to. Each has its own baseline. */
+/** Names what the ratios of these cells are taken to. Each cell has its own baseline. */
 export function describeReference(summaries: readonly CellSummary[]): string {
   const labels = new Set(summaries.flatMap((summary) => referenceIn(summary)?.label ?? []));
   return labels.size > 1 ? `the baseline, ${listed([...labels], 'or')}` : [...labels].join();

@@ -1,10 +1,12 @@
+import { groupBy } from '../../base/group-by.js';
 import { alignColumns, escapeControls } from '../../base/terminal-text.js';
+import type { TextTable } from '../../formats/html/table.js';
 import type { Results } from '../results/result.js';
 import { backgroundNotes, caveatsOn, describeEffort, detailNotes } from './cell-notes.js';
-import { costTable, detailTables, headlineTable, type TextTable } from './cell-tables.js';
+import { costTable, detailTables, headlineTable } from './cell-tables.js';
 import { gridTable, nameCells } from './grid-table.js';
 import { describeMachineBriefly, runProblems } from './run-notes.js';
-import { type CellSummary, groupBy, summariseResults } from './summary.js';
+import { type CellSummary, summariseResults } from './summary.js';
 import { sweepFindings } from './sweep-verdict.js';
 import { findSweeps, type Sweep } from './sweeps.js';
 import { adviceOn, clausesOf, legendOf, NO_RIVAL, winsOf } from './verdict.js';
@@ -37,7 +39,7 @@ function gridLines(table: TextTable): Paragraph {
   return [caption, ...lines.flatMap((line, i) => (names[i] ? [indent(names[i]), line] : line))];
 }
 
-/** Breaks only between clauses. */
+/** Wraps a line of the verdict, breaking only between clauses. */
 function wrap(lead: string, clauses: readonly string[], columns: number): string[] {
   const lines = [lead];
   for (const [index, clause] of clauses.entries()) {

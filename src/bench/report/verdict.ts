@@ -2,16 +2,23 @@
 
 import { formatRatio, listed, plural } from '../../formats/numbers.js';
 import { METRICS } from './metrics.js';
-import { type Field, leadersOn, type Ratio, referenceIn, rivalsIn, topicsOf } from './standings.js';
+import {
+  type Contest,
+  leadersOn,
+  type Ratio,
+  referenceIn,
+  rivalsIn,
+  topicsOf,
+} from './standings.js';
 
-type Standings = Field & { readonly ratios: readonly Ratio[] };
+type Standings = Contest & { readonly ratios: readonly Ratio[] };
 
 export const NO_RIVAL = 'there is no second collector to compare with.';
 
 export const ratioText = ({ metric, ratio }: Ratio, value = ratio): string =>
   formatRatio(value, METRICS[metric].setByOneStall);
 
-/** `1/120–1/70`. Empty from one trial each. */
+/** Writes a ratio's interval, such as `1/120–1/70`. Single trials have none. */
 export function evidenceText(figure: Ratio): string {
   const { interval, gap } = figure;
   if (interval === null) return '';
@@ -30,7 +37,7 @@ function figureText(figure: Ratio): string {
 export const ratioOf = ({ ratios }: Standings, label: string, metric: string) =>
   ratios.find((each) => each.label === label && each.metric === metric);
 
-/** How to read the ratios. */
+/** The legend says how to read the ratios. */
 export function legendOf(standings: Standings): string {
   const { ratios } = standings;
   const basis = ratios.some(({ interval }) => interval)
@@ -53,10 +60,13 @@ export function clausesOf(standings: Standings): { label: string; clauses: strin
   }));
 }
 
-/** Who beats all others on something. Of two, the ratios have said it already. */
-export function winsOf(field: Field): string[] {
-  const topics = topicsOf(field).map(({ name, metric }) => ({ name, ...leadersOn(metric, field) }));
-  const rivals = rivalsIn(field);
+/** Names who beats all others on some topic. With only two rivals, the ratios say that already. */
+export function winsOf(contest: Contest): string[] {
+  const topics = topicsOf(contest).map(({ name, metric }) => ({
+    name,
+    ...leadersOn(metric, contest),
+  }));
+  const rivals = rivalsIn(contest);
   const wins = rivals.flatMap(({ label }) => {
     const won = topics.filter(({ labels }) => labels.length === 1 && labels[0] === label);
     return won.length > 0 ? `${label} on ${listed(won.map(({ name }) => name))}` : [];
@@ -64,13 +74,13 @@ export function winsOf(field: Field): string[] {
   return rivals.length > 2 && wins.length > 0 ? [`Best of all: ${wins.join('; ')}.`] : [];
 }
 
-/** What would settle the inconclusive figures of these cells. */
+/** Says what would settle the inconclusive figures of these cells. */
 export function adviceOn(cells: readonly Standings[]): string[] {
   const open = cells.flatMap(({ ratios }) => ratios).filter((r) => r.standing === 'inconclusive');
   const counts = open.flatMap(({ trialsToSettle }) => trialsToSettle ?? []);
   const drowned = open.filter(({ underNoiseFloor }) => underNoiseFloor).length;
   const ofProgram = cells.every(({ contestants }) => contestants[0].trials[0].program);
-  // The one figure that needs the most must not hide a cheap answer to the others.
+  // The figure that needs the most trials must not hide that fewer would settle the others.
   const usual = counts.toSorted((a, b) => a - b)[(counts.length - 1) >> 1];
   const most = Math.max(...counts);
   const cheap = counts.filter((count) => count <= usual).length;

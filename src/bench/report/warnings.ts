@@ -1,11 +1,13 @@
 // Signs in the trials that an experiment was not the one that was asked for.
+
+import { groupBy } from '../../base/group-by.js';
 import { formatSize } from '../../base/sizes.js';
 import { formatMs, formatNumber, formatPercent, listed, plural } from '../../formats/numbers.js';
 import type { Machine, Trial } from '../results/result.js';
 import { BOEHM, marksInPlace, runsCycles } from '../results/roles.js';
 import { largest } from '../statistics/statistics.js';
 import { medianOf, wasBusy } from './contestant-summary.js';
-import { type CellSummary, groupBy } from './summary.js';
+import type { CellSummary } from './summary.js';
 
 const LIVE_TOLERANCE = 1.25;
 

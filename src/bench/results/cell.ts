@@ -1,29 +1,18 @@
 import { formatSize } from '../../base/sizes.js';
 import { BASELINE } from '../../collect/collectors.js';
-import { REPLAY_DEFAULTS } from '../workloads/write-parameters.js';
 import type { Cell, TrialIdentity } from './result.js';
-
-const HEAP_FILE = /\.(heapsnapshot|(nd)?json|jsonl|gz)$/i;
-
-/** A replay from before it had parameters did what their defaults do, and pools with such trials. */
-function parametersOf({ workload = '', parameters = {}, liveBytes }: Partial<Cell>) {
-  const isOldReplay =
-    liveBytes !== 0 && HEAP_FILE.test(workload) && !Object.keys(parameters).length;
-  return isOldReplay ? REPLAY_DEFAULTS : parameters;
-}
 
 export function cellOf(source: Cell): Cell {
   const { workload, liveBytes, heapFactor, rate, rateShare, markThreads, verify } = source;
-  const { fixedLimitBytes = null, search = null } = source;
+  const { parameters, fixedLimitBytes = null, search = null } = source;
   const sizing = { liveBytes, heapFactor, fixedLimitBytes, search };
-  const parameters = parametersOf(source);
   return { workload, parameters, ...sizing, rate, rateShare, markThreads, verify };
 }
 
 export const cellKey = (cell: Partial<Cell>): string =>
   JSON.stringify({
     ...cellOf(cell as Cell),
-    parameters: Object.entries(parametersOf(cell)).sort(),
+    parameters: Object.entries(cell.parameters ?? {}).sort(),
     heapFactor: cell.fixedLimitBytes ? null : cell.heapFactor,
     // A share comes to another rate in each run and on each machine.
     rate: cell.rateShare ? null : cell.rate,
@@ -40,7 +29,7 @@ export const formatShare = (share: number): string => `${Number((100 * share).to
 const SEARCHES = { 'min-heap': 'smallest heap', 'equal-memory': 'equal peak memory' };
 const [FLAT_OUT, ONE_THREAD] = ['flat out', '1 mark thread'];
 
-/** All that sets a cell apart, in words. */
+/** Lists in words all that sets a cell apart. */
 export function traitsOf(cell: Partial<Cell>): string[] {
   const { liveBytes, heapFactor, fixedLimitBytes, rate, rateShare, markThreads } = cell;
   return [
@@ -59,7 +48,7 @@ export function traitsOf(cell: Partial<Cell>): string[] {
 export const listTraits = (traits: readonly string[]): string =>
   traits.filter((trait) => trait !== FLAT_OUT && trait !== ONE_THREAD).join(', ');
 
-/** `graph, writes 4, 64 MiB live, 2.5× heap` */
+/** A cell's description reads like `graph, writes 4, 64 MiB live, 2.5× heap`. */
 export const describeCell = (cell: Partial<Cell>): string => listTraits(traitsOf(cell));
 
 export function describeTrial(trial: TrialIdentity): string {

@@ -21,7 +21,7 @@ export function describeMachine(): Machine {
   };
 }
 
-/** What a trial can have without swapping. Only Linux counts its caches as free. */
+/** Gives the memory that a trial can have without swapping. Only Linux counts its caches as free. */
 export function usableMemoryBytes(): number {
   const machineBytes = process.platform === 'linux' ? freemem() : totalmem();
   return Math.min(machineBytes, containerLimits().freeBytes);

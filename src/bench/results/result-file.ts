@@ -47,7 +47,7 @@ export function readResults(path: string): Results {
   }
 }
 
-/** Indented, but with each innermost list or object on one line. */
+/** Indents the JSON, but keeps each innermost list or object on one line. */
 export function formatJson(results: Results): string {
   // Text in JSON holds no raw newline, so these patterns match layout alone.
   const innermost = /[[{]\n(?:.*[^[{\n]\n)*? *[\]}]/g;

@@ -16,6 +16,7 @@ import {
 } from 'superstruct';
 import { describe } from '../../base/describe.js';
 import type { Results } from './result.js';
+import { upgradeResults } from './upgrade.js';
 
 const number = define<number>('number', Number.isFinite);
 const text = string();
@@ -92,7 +93,7 @@ const results = type({
   failures: optionalList(type({ ...identity, ...each(text, 'code message') })),
 });
 
-/** By the library's name for a kind of value. The others are objects. */
+/** Maps superstruct's name for a type to our words for it. Any other type is an object. */
 const WANTED: Readonly<Record<string, string>> = {
   number: 'a number',
   string: 'text',
@@ -104,7 +105,7 @@ const WANTED: Readonly<Record<string, string>> = {
 /** Throws with the place of the first fault, such as `trials[0].latency.maxMs`. */
 export function completeResults(parsed: unknown): Results {
   const [fault, completed] = validate(parsed, results, { coerce: true });
-  if (fault === undefined) return completed as unknown as Results;
+  if (fault === undefined) return upgradeResults(completed as unknown as Results);
   const steps = fault.path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`));
   const problem =
     fault.value === undefined

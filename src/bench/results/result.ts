@@ -22,13 +22,13 @@ export interface Cell {
   readonly parameters: Readonly<Record<string, number>>;
   readonly liveBytes: number;
   readonly heapFactor: number | null;
-  /** Where the limit was asked for as a size. The heap factor then follows from it. */
+  /** The heap's limit, if it was asked for as a size. The heap factor then follows from it. */
   readonly fixedLimitBytes?: number | null;
-  /** Where each contestant has a limit of its own, what that was chosen for. */
+  /** The search that gave each contestant a limit of its own, if there was one. */
   readonly search?: LimitSearch | null;
   /** Operations per second on a fixed schedule; null for as fast as possible. */
   readonly rate: number | null;
-  /** Where the rate was asked for as a share of the baseline's throughput: 0.33 for `33%`. */
+  /** The rate as a share of the baseline's throughput, if it was given so: 0.33 for `33%`. */
   readonly rateShare: number | null;
   readonly markThreads: number;
   readonly verify: boolean;
@@ -36,9 +36,9 @@ export interface Cell {
 
 export interface ContestantIdentity {
   readonly collector: ContestantName;
-  /** What tells it from the others of its cell: `stw`, `copy:split`, `stw#2` or a variant's name. */
+  /** The label is unique in a cell: `stw`, `copy:split`, `stw#2` or a variant's name. */
   readonly label: string;
-  /** Both are null for `v8`. A variant's own policy is `custom`. */
+  /** `layout` and `policy` are null for `v8`. A variant's own policy is `custom`. */
   readonly layout: HeapLayout | null;
   readonly policy: string | null;
   /** A user's variant. Its `markThreads`, unless null, takes the place of the cell's. */
@@ -46,7 +46,7 @@ export interface ContestantIdentity {
 }
 
 export interface TrialIdentity extends Cell, ContestantIdentity {
-  /** Counts from 1 for each contestant of a cell. */
+  /** The round counts from 1 for each contestant of a cell. */
   readonly round: number | null;
   readonly seed: number | null;
 }
@@ -62,7 +62,7 @@ export interface Measurement {
   readonly opsPerSecond: number;
   /** The rate in the quiet stretches between cycles. */
   readonly undisturbedOpsPerSecond: number | null;
-  /** Null on a schedule, without a cycle, and where cycles leave no quiet stretch. */
+  /** The time lost is null on a schedule, without a cycle, and where no stretch is quiet. */
   readonly lostMsPerCycle: number | null;
   readonly underLoad: UnderLoad | null;
   /** What the heap had to say of its collector on this machine. */
@@ -72,15 +72,15 @@ export interface Measurement {
   readonly longestPauseMs: number;
   readonly totalPauseMs: number | null;
   readonly latency: Latency;
-  /** Under a rate: operations that ended after the next one was due. */
+  /** Under a rate, this counts the operations that ended after the next one was due. */
   readonly lateOperations: number | null;
   readonly worstWindows: readonly WorstWindow[];
-  /** With the clone, shared pages counted once. */
+  /** The peak includes the clone, and counts shared pages once. */
   readonly peakMemoryBytes: number;
-  /** Of every thread and clone. */
+  /** CPU time includes every thread and clone. */
   readonly cpuMs: number | null;
   readonly faults: number | null;
-  /** V8's own collections: the harness's disturbance, or for `v8` the subject itself. */
+  /** V8's own collections: a disturbance, except for `v8`, where they are what is measured. */
   readonly v8Collections: Stalls | null;
   /** The workload's `cycle` listeners, which no pause includes. Null if none ran. */
   readonly listeners?: Stalls | null;
@@ -89,7 +89,7 @@ export interface Measurement {
   /** The longest stall of an empty loop, just after the run. */
   readonly noiseFloorMs: number | null;
   readonly memory: readonly MemorySample[];
-  /** Around the last cycle. */
+  /** The timeline covers the last cycle and a margin around it. */
   readonly timeline: Timeline | null;
 }
 
@@ -97,10 +97,10 @@ export interface Measurement {
 export interface UnderLoad {
   readonly rate: number;
   readonly operations: number;
-  /** How many completed, and how many of those fell back. Null for `v8`. */
+  /** These count the cycles that completed, and those that fell back. Both are null for `v8`. */
   readonly cycles: number | null;
   readonly fallbacks: number | null;
-  /** From when each operation was due. */
+  /** Latency counts from when each operation was due. */
   readonly latency: Latency;
   readonly lateOperations: number;
 }
@@ -114,10 +114,10 @@ export interface Stalls {
 /** What only the trial of a real program has. Its `longestPauseMs` is of automatic pauses alone. */
 export interface ProgramRun {
   readonly command: readonly string[];
-  /** How it ended: one of the two is null. */
+  /** The program ended with a status or by a signal, and the other is null. */
   readonly status: number | null;
   readonly signal: string | null;
-  /** Of the collections that it asked for itself; null if there was none. */
+  /** Explicit pauses are the collections that the program asked for. Null if there was none. */
   readonly longestExplicitPauseMs: number | null;
   readonly totalExplicitPauseMs: number;
 }
@@ -136,7 +136,7 @@ export interface TrialFailure extends TrialIdentity {
 export type Machine = Readonly<Record<string, string | number | boolean | null>>;
 
 export interface Shard {
-  /** From 1 to `count`. */
+  /** The index runs from 1 to `count`. */
   readonly index: number;
   readonly count: number;
 }
@@ -151,7 +151,7 @@ export interface Results {
   readonly shards: readonly Shard[];
   /** False while the run goes on, and if it was interrupted. */
   readonly complete: boolean;
-  /** For the axes of charts, by the parameter's name. */
+  /** Maps a parameter's name to its unit, for the axes of charts. */
   readonly parameterUnits: Readonly<Record<string, string>>;
   readonly warnings: readonly string[];
   readonly trials: readonly Trial[];

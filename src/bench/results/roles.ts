@@ -2,28 +2,34 @@
 // version lacks; that one competes like any other.
 import { BASELINE, collectorNamed } from '../../collect/collectors.js';
 
-/** No collector, but a contestant: the same workload on plain objects. */
+/** The contestant `v8` runs the same workload on plain objects, with no heap of ours. */
 export const V8 = 'v8';
 
-/** Nor is this one of ours: the system's own library, under a program that links it. */
+/** The contestant `boehm` is the system's own library, under a program that links it. */
 export const BOEHM = 'boehm';
 
-interface Entrant {
+/** The `policy` that results record for a variant that brings its own. */
+export const CUSTOM_POLICY = 'custom';
+
+interface HasCollector {
   readonly collector: string;
 }
 
-export const isV8 = <Some extends Entrant>(some: Some): some is Some & { collector: typeof V8 } =>
-  some.collector === V8;
+export const isV8 = <Some extends HasCollector>(
+  some: Some,
+): some is Some & { collector: typeof V8 } => some.collector === V8;
 
-/** It runs only for as long as its heap lasts, and takes no part in a verdict. */
-export const neverCollects = ({ collector }: Entrant): boolean =>
+/** A collector that never collects runs only while its heap lasts, and has no part in a verdict. */
+export const neverCollects = ({ collector }: HasCollector): boolean =>
   collectorNamed(collector)?.marks === 'never';
 
-export const runsCycles = (entrant: Entrant): boolean => !isV8(entrant) && !neverCollects(entrant);
+export const runsCycles = (contestant: HasCollector): boolean =>
+  !isV8(contestant) && !neverCollects(contestant);
 
-export const marksInPlace = ({ collector }: Entrant): boolean =>
+export const marksInPlace = ({ collector }: HasCollector): boolean =>
   collectorNamed(collector)?.marks === 'in-place';
 
-/** In any layout and under any built-in policy, but not as a user's variant. */
-export const isBaseline = (entrant: Entrant & { readonly variant?: object | null }): boolean =>
-  entrant.collector === BASELINE && !entrant.variant;
+/** `stw` is a baseline in any layout and under any built-in policy, but not as a user's variant. */
+export const isBaseline = (
+  contestant: HasCollector & { readonly variant?: object | null },
+): boolean => contestant.collector === BASELINE && !contestant.variant;

@@ -1,15 +1,15 @@
 import { checkWritable } from '../../formats/output-file.js';
 import { startTrace } from '../../trace/trace.js';
+import { headingFor } from '../results/heading.js';
 import { usableMemoryBytes } from '../results/machine.js';
 import type { Results, Trial } from '../results/result.js';
 import { runsCycles } from '../results/roles.js';
 import { commandFor } from './command.js';
-import { conduct, headingFor } from './conduct.js';
 import { checkFit } from './fit.js';
 import { layOutGrid } from './grid.js';
 import { type BenchOptions, readOptions, type Settings } from './options.js';
-import { Runner } from './runner.js';
 import { schedule } from './schedule.js';
+import { workloadRunner } from './workload-trials.js';
 
 function warnAboutCycles(trials: readonly Trial[], { cycles, operations }: Settings): string[] {
   const collecting = trials.filter(runsCycles);
@@ -27,12 +27,12 @@ export async function runBench(options: BenchOptions): Promise<Results> {
   const entries = schedule(points, settings);
   checkFit([...new Set(entries.map(({ point }) => point))], usableMemoryBytes());
 
-  const runner = new Runner(entries, settings, options);
+  const runner = workloadRunner(entries, settings, options);
   const heading = { ...headingFor(commandFor(settings, points), settings.shard), parameterUnits };
   const warn = () => [...warnings, ...warnAboutCycles(runner.trials, settings)];
   const tracing = trace === undefined ? null : startTrace(trace, { processName: 'forkmark bench' });
   try {
-    return await conduct(runner, heading, options, warn);
+    return await runner.runAll(heading, warn);
   } finally {
     tracing?.close();
   }

@@ -1,15 +1,10 @@
 import { relative } from 'node:path';
 import { formatSize, parseSize } from '../../base/sizes.js';
+import { shellQuoted } from '../../formats/command-line.js';
 import { formatShare } from '../results/cell.js';
 import { isFile } from '../trial/user-module.js';
 import type { GridPoint } from './grid.js';
 import type { Pace, Settings } from './options.js';
-
-const quoted = (word: string): string =>
-  /^[\w.,=/:+%-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-
-/** As a shell would take it. */
-export const commandLine = (words: readonly string[]): string => words.map(quoted).join(' ');
 
 function exactSize(bytes: number): string {
   const short = formatSize(bytes).replace(' ', '');
@@ -36,7 +31,7 @@ export function commandFor(settings: Settings, points: readonly GridPoint[]): st
     ['shard', shard && `${shard.index}/${shard.count}`],
   ];
   const words = options.flatMap(([name, value]) =>
-    value == null ? [] : [`--${name}`, quoted(String(value))],
+    value == null ? [] : [`--${name}`, shellQuoted(String(value))],
   );
   const switches = [settings.search, settings.verify && 'verify'].filter(Boolean);
   return ['forkmark bench', ...words, ...switches.map((name) => `--${name}`)].join(' ');

@@ -12,9 +12,8 @@ import {
   resolveCollector,
 } from '../../collect/collectors.js';
 import { HEAP_LAYOUTS, type HeapLayout } from '../../heap/memory.js';
-import type { ContestantIdentity, ContestantName } from '../results/result.js';
-import { type BOEHM, isBaseline, isV8, runsCycles, V8 } from '../results/roles.js';
-import type { VariantFacts } from '../trial/protocol.js';
+import { isBaseline, isV8, runsCycles, V8 } from '../results/roles.js';
+import type { Contestant, VariantFacts } from '../trial/protocol.js';
 import {
   DEFAULT_LAYOUT,
   DEFAULT_POLICY,
@@ -25,42 +24,36 @@ import {
 import { isFile } from '../trial/user-module.js';
 import type { Settings } from './options.js';
 
-type WorkloadContestantName = Exclude<ContestantName, typeof BOEHM>;
-
-export interface Contestant extends ContestantIdentity {
-  readonly collector: WorkloadContestantName;
-  /** The absolute path of a variant's module. */
-  readonly module: string | null;
-  /** The item of `--collectors` that means this contestant alone. */
-  readonly spelling: string;
-}
-
 /** An item of `--collectors`, before `--layout` and `--policy` multiply it. */
-interface Nominee extends Tuning {
-  readonly collector: WorkloadContestantName;
+interface CollectorSpec extends Tuning {
+  readonly collector: Contestant['collector'];
   /** The layouts to run in when `--layout` names none. */
   readonly usualLayouts?: readonly HeapLayout[];
   readonly variant?: VariantFacts & { readonly module: string };
 }
 
-type Describe = (module: string) => Promise<VariantFacts>;
+type DescribeVariant = (module: string) => Promise<VariantFacts>;
 
 const BUILT_IN_NAMES = [...COLLECTOR_NAMES, 'snapshot', V8] as const;
 
 /** Parts an item of `--collectors` into a name or a path, and the tuning after it. */
-export function splitNominee(text: string): { head: string; suffix: string } {
+export function splitSpec(text: string): { head: string; suffix: string } {
   // A path may hold a colon of its own.
   const [, head, suffix = ''] =
     /^(.*\.[cm]?[jt]s)(:.*)?$/is.exec(text) ?? /^([^:]*)(.*)$/s.exec(text) ?? [];
   return { head, suffix };
 }
 
-async function nominateVariant(path: string, tuning: Tuning, learn: Describe): Promise<Nominee> {
+async function readVariantSpec(
+  path: string,
+  tuning: Tuning,
+  describeVariant: DescribeVariant,
+): Promise<CollectorSpec> {
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) {
     throw new InvalidArgumentError(`There is no variant file ${describe(path)}.`);
   }
   const module = resolve(path);
-  const facts = await learn(module);
+  const facts = await describeVariant(module);
   const stem = facts.name.split(/[:#]/)[0].trim().toLowerCase();
   if (BUILT_IN_NAMES.some((name) => name === stem)) {
     throw new InvalidArgumentError(
@@ -75,14 +68,14 @@ async function nominateVariant(path: string, tuning: Tuning, learn: Describe): P
   return { collector: facts.collector, ...tuning, variant: { ...facts, module } };
 }
 
-async function nominate(given: unknown, learn: Describe): Promise<Nominee> {
+async function readSpec(given: unknown, describeVariant: DescribeVariant): Promise<CollectorSpec> {
   if (typeof given === 'object' && given !== null) {
     throw new InvalidArgumentError(
       'Each trial loads its variant in a fresh process: give the path of the module that exports it.',
     );
   }
-  const { head, suffix } = splitNominee(String(given));
-  if (isFile(head)) return nominateVariant(head, readTuning(suffix), learn);
+  const { head, suffix } = splitSpec(String(given));
+  if (isFile(head)) return readVariantSpec(head, readTuning(suffix), describeVariant);
   const name = matchName('collector', head, BUILT_IN_NAMES);
   if (name !== V8) return { collector: resolveCollector(name), ...readTuning(suffix) };
   if (suffix === '') return { collector: name };
@@ -90,13 +83,13 @@ async function nominate(given: unknown, learn: Describe): Promise<Nominee> {
 }
 
 function usualLayoutsOf(collector: CollectorName): readonly HeapLayout[] {
-  // Nobody is to be held against the slower of the two.
+  // The baseline runs in both layouts, so that ratios are taken to the faster.
   if (collector === BASELINE) return HEAP_LAYOUTS;
   // A mirror is at its best where it need not copy the numbers.
   return [COLLECTORS[collector].image === 'mirror' ? 'split' : DEFAULT_LAYOUT];
 }
 
-function defaultNominees(): Nominee[] {
+function defaultSpecs(): CollectorSpec[] {
   const benched = availableCollectors().filter(
     (name) => COLLECTORS[name].benchedByDefault || COLLECTORS[name].image === 'mirror',
   );
@@ -107,7 +100,10 @@ function defaultNominees(): Nominee[] {
   ];
 }
 
-function enter({ collector, variant }: Nominee, tuning: Required<Tuning>): Contestant {
+function contestantFor(
+  { collector, variant }: CollectorSpec,
+  tuning: Required<Tuning>,
+): Contestant {
   // What a variant sets for itself is part of what its name means.
   const suffix = suffixFor({
     layout: variant?.layout ? undefined : tuning.layout,
@@ -125,19 +121,19 @@ function enter({ collector, variant }: Nominee, tuning: Required<Tuning>): Conte
 
 const PLAIN = { layout: DEFAULT_LAYOUT, policy: DEFAULT_POLICY };
 
-function multiply(nominee: Nominee, settings: Settings): Contestant[] {
-  if (isV8(nominee)) return [enter(nominee, PLAIN)];
-  const ownLayout = nominee.layout ?? nominee.variant?.layout;
-  const ownPolicy = nominee.policy ?? nominee.variant?.policy;
-  const layouts = ownLayout ? [ownLayout] : (settings.layouts ?? nominee.usualLayouts);
+function expandSpec(spec: CollectorSpec, settings: Settings): Contestant[] {
+  if (isV8(spec)) return [contestantFor(spec, PLAIN)];
+  const ownLayout = spec.layout ?? spec.variant?.layout;
+  const ownPolicy = spec.policy ?? spec.variant?.policy;
+  const layouts = ownLayout ? [ownLayout] : (settings.layouts ?? spec.usualLayouts);
   return (layouts ?? [DEFAULT_LAYOUT]).flatMap((layout) =>
     (ownPolicy ? [ownPolicy] : settings.policies).map((policy) =>
-      enter(nominee, { layout, policy }),
+      contestantFor(spec, { layout, policy }),
     ),
   );
 }
 
-/** One that is named twice runs against itself, which shows what noise alone can do. */
+/** A contestant that is named twice runs against itself, which shows what noise alone can do. */
 function numberRepeats(all: readonly Contestant[]): Contestant[] {
   return all.map((contestant, index) => {
     const earlier = all.slice(0, index).filter((other) => other.spelling === contestant.spelling);
@@ -157,8 +153,11 @@ function checkLabels(all: readonly Contestant[]): void {
   }
 }
 
-function withLimitsToSearch(all: readonly Nominee[], { collectors, search }: Settings): Nominee[] {
-  const misfit = all.find((nominee) => !runsCycles(nominee));
+function withLimitsToSearch(
+  all: readonly CollectorSpec[],
+  { collectors, search }: Settings,
+): CollectorSpec[] {
+  const misfit = all.find((spec) => !runsCycles(spec));
   if (misfit === undefined || collectors === null) return all.filter(runsCycles);
   const reason = isV8(misfit) ? 'has no limit' : 'never collects';
   throw new InvalidArgumentError(`${misfit.collector} ${reason}: leave it out of --${search}.`);
@@ -166,12 +165,12 @@ function withLimitsToSearch(all: readonly Nominee[], { collectors, search }: Set
 
 export async function chooseContestants(
   settings: Settings,
-  learn: Describe,
+  describeVariant: DescribeVariant,
 ): Promise<Contestant[]> {
-  const nominees = settings.collectors ? [] : defaultNominees();
-  for (const given of settings.collectors ?? []) nominees.push(await nominate(given, learn));
-  const entered = settings.search ? withLimitsToSearch(nominees, settings) : nominees;
-  const all = numberRepeats(entered.flatMap((nominee) => multiply(nominee, settings)));
+  const specs = settings.collectors ? [] : defaultSpecs();
+  for (const given of settings.collectors ?? []) specs.push(await readSpec(given, describeVariant));
+  const entered = settings.search ? withLimitsToSearch(specs, settings) : specs;
+  const all = numberRepeats(entered.flatMap((spec) => expandSpec(spec, settings)));
   checkLabels(all);
   return all;
 }
@@ -181,7 +180,7 @@ export function baselinesFor(all: readonly Contestant[]): Contestant[] {
   const entered = all.some(isBaseline)
     ? all.filter(isBaseline)
     : all.map(({ layout }) =>
-        enter({ collector: BASELINE }, { ...PLAIN, layout: layout ?? DEFAULT_LAYOUT }),
+        contestantFor({ collector: BASELINE }, { ...PLAIN, layout: layout ?? DEFAULT_LAYOUT }),
       );
   return [...new Map(entered.map((each) => [each.spelling, each])).values()];
 }

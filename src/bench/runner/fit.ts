@@ -5,8 +5,8 @@ import { MAX_OBJECT_SPACE_BYTES } from '../../heap/memory.js';
 import { Heap } from '../../heap.js';
 import { describeCell } from '../results/cell.js';
 import { isV8 } from '../results/roles.js';
+import type { Contestant } from '../trial/protocol.js';
 import { ALL_REF_WORKLOADS } from '../workloads/table.js';
-import type { Contestant } from './contestants.js';
 import type { GridPoint } from './grid.js';
 
 const NODE_BYTES = 64 * MiB;

@@ -7,10 +7,10 @@ import { cellOf } from '../results/cell.js';
 import type { Cell } from '../results/result.js';
 import { isV8, V8 } from '../results/roles.js';
 import { describeWorkload } from '../trial/load-workload.js';
-import type { Jobs, WorkloadFacts } from '../trial/protocol.js';
+import type { Contestant, Jobs, WorkloadFacts } from '../trial/protocol.js';
 import { isFile, isModule, loaderFlagsFor } from '../trial/user-module.js';
 import type { WorkloadParameter } from '../workloads/workload.js';
-import { type Contestant, chooseContestants } from './contestants.js';
+import { chooseContestants } from './contestants.js';
 import { runJob } from './job.js';
 import type { Settings } from './options.js';
 
@@ -24,7 +24,7 @@ export interface GridPoint {
   readonly timeoutMs: number;
 }
 
-/** Large enough to tell the collectors apart, small enough for a default run of minutes. */
+/** The default size tells the collectors apart, yet keeps a default run to minutes. */
 const DEFAULT_LIVE_BYTES = 64 * MiB;
 
 /** Setup and checksum report no progress, and take longer the more there is to read and build. */
@@ -34,7 +34,7 @@ function timeoutMsFor(settings: Settings, source: string, liveBytes = 0): number
 }
 
 /** Has another process load a user's file, and say what is in it. */
-async function learnAbout<Kind extends 'workload' | 'variant'>(
+async function describeInJob<Kind extends 'workload' | 'variant'>(
   kind: Kind,
   source: string,
   settings: Settings,
@@ -145,12 +145,12 @@ function unitsOf(all: readonly WorkloadFacts[]): Record<string, string> {
 /** Every combination of the settings' lists. */
 export async function layOutGrid(settings: Settings, signal?: AbortSignal) {
   const everyone = await chooseContestants(settings, (module) =>
-    learnAbout('variant', module, settings, signal),
+    describeInJob('variant', module, settings, signal),
   );
   const all: WorkloadFacts[] = [];
   for (const source of settings.sources) {
     const facts = await (isFile(source)
-      ? learnAbout('workload', source, settings, signal)
+      ? describeInJob('workload', source, settings, signal)
       : describeWorkload(source));
     // Trials of two workloads must never be taken for repeats of one.
     all.push(all.some(({ name }) => name === facts.name) ? { ...facts, name: source } : facts);

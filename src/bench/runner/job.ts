@@ -5,15 +5,9 @@ import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { orElse } from '../../base/errors.js';
 import { guardAgainstOrphan } from '../../process/guard.js';
-import {
-  type Cause,
-  type Heartbeat,
-  type Jobs,
-  type Outcome,
-  REPLY_FD,
-  type Reply,
-  type Stage,
-} from '../trial/protocol.js';
+import { describeEnding } from '../programs/execute.js';
+import type { Cause, Heartbeat, Jobs, Outcome, Reply, Stage } from '../trial/protocol.js';
+import { REPLY_FD } from '../trial/protocol.js';
 
 export interface JobOptions {
   readonly nodeFlags?: readonly string[];
@@ -25,7 +19,7 @@ export interface JobOptions {
 
 const WATCHDOG_TICKS = 10;
 const KEPT_ERROR_CHARACTERS = 16_384;
-/** After its exit, how long to wait for pipes that something the workload started may hold open. */
+/** After a job's exit, wait this long for pipes that the workload's children may hold open. */
 const DRAIN_MS = 1000;
 
 /** Counts ticks instead of reading a clock, so that Ctrl-Z and `fg` are not taken for a hang. */
@@ -53,9 +47,7 @@ function tailOf(stream: Readable): () => string {
 }
 
 function crashOf(child: ChildProcess, stage: Stage, errorText: string): Cause {
-  const how = child.signalCode
-    ? `was killed by ${child.signalCode}`
-    : `exited with status ${child.exitCode}`;
+  const how = describeEnding({ status: child.exitCode, signal: child.signalCode });
   const hint = child.signalCode === 'SIGKILL' ? 'The machine may have run out of memory.' : '';
   const clue = /^FATAL ERROR.*/m.exec(errorText)?.[0] ?? hint;
   const message = `The process crashed: it ${how} during ${stage}. ${clue}`.trim();
@@ -103,7 +95,10 @@ export async function runJob<Kind extends keyof Jobs>(
     kill();
   });
   createInterface({ input: child.stdio[REPLY_FD] as Readable }).on('line', (line) => {
-    const reply = parseReply<Jobs[Kind]['answer']>(line);
+    // A process that dies while it writes leaves half a line.
+    const reply = orElse<Reply<Jobs[Kind]['answer']> | undefined>(undefined, () =>
+      JSON.parse(line),
+    );
     watchdog.feed();
     if (reply && 'stage' in reply) {
       stage = reply.stage;
@@ -122,9 +117,4 @@ export async function runJob<Kind extends keyof Jobs>(
   if (child.signalCode === 'SIGINT' || child.signalCode === 'SIGTERM') await sleep(100);
   signal?.throwIfAborted();
   return { failure: crashOf(child, stage, errorText()) };
-}
-
-/** A process that dies while it writes leaves half a line. */
-function parseReply<Answer>(line: string): Reply<Answer> | undefined {
-  return orElse(undefined, () => JSON.parse(line));
 }

@@ -61,31 +61,9 @@ export interface BenchOptions {
   readonly onProgress?: (progress: BenchProgress) => void;
 }
 
-const OPTION_NAMES: readonly (keyof BenchOptions)[] = [
-  'workloads',
-  'collectors',
-  'layouts',
-  'policies',
-  'live',
-  'heapFactors',
-  'limits',
-  'minHeap',
-  'equalMemory',
-  'rates',
-  'parameters',
-  'cycles',
-  'operations',
-  'trials',
-  'seed',
-  'markThreads',
-  'verify',
-  'shard',
-  'timeoutSeconds',
-  'json',
-  'trace',
-  'signal',
-  'onProgress',
-];
+const OPTION_NAMES = `workloads collectors layouts policies live heapFactors limits minHeap
+  equalMemory rates parameters cycles operations trials seed markThreads verify shard timeoutSeconds
+  json trace signal onProgress`.split(/\s+/);
 
 function items(what: string, list: unknown): unknown[] {
   const split = typeof list === 'string' ? list.split(',').map((item) => item.trim()) : [list];
@@ -200,7 +178,7 @@ export function readOptions(options: BenchOptions) {
     ),
     search: searchOf(options),
     paces: distinct('rates', options.rates ?? 'max', readPace),
-    /** Whether each trial goes on under load after its timed run. */
+    /** Says whether each trial goes on under load after its timed run. */
     underLoad: options.rates === undefined && !options.minHeap,
     parameters: readParameters(options.parameters),
     cycles: readWhole('number of cycles', options.cycles ?? few),

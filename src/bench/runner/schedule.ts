@@ -1,5 +1,5 @@
 import { isBaseline, runsCycles } from '../results/roles.js';
-import type { Contestant } from './contestants.js';
+import type { Contestant } from '../trial/protocol.js';
 import type { GridPoint } from './grid.js';
 import type { Settings } from './options.js';
 
@@ -11,7 +11,7 @@ export interface Entry {
   readonly seed: number;
 }
 
-/** The first trial makes the plan. The baseline suits best, since it gets the fewest cycles from one. */
+/** The first trial makes the plan. The baseline goes first, since a plan gives it the fewest cycles. */
 function planningRank(contestant: Contestant): number {
   if (isBaseline(contestant)) return 0;
   return runsCycles(contestant) ? 1 : 2;

@@ -4,11 +4,11 @@ export interface Latency {
   readonly p99Ms: number;
   readonly p999Ms: number;
   readonly maxMs: number;
-  /** From the median upwards, as far as the number of operations can tell. */
+  /** The list runs from the median upwards, as far as the number of operations can tell. */
   readonly percentiles: readonly { readonly percentile: number; readonly ms: number }[];
 }
 
-/** Evenly spaced on an axis of nines. */
+/** These percentiles are evenly spaced on an axis of nines. */
 const PERCENTILES = [
   50, 70, 90, 97, 99, 99.7, 99.9, 99.97, 99.99, 99.997, 99.999, 99.9997, 99.9999,
 ];

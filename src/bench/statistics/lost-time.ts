@@ -21,7 +21,7 @@ export function measureLoss(
   allCycles: readonly Span[],
   toMs: number,
 ): Loss | null {
-  // Of a run too long to be kept whole, what follows the first cycle to end in the kept part.
+  // If the timeline has dropped its start, count from the first cycle that ends in what is kept.
   const { keptFromMs } = timeline;
   const fromMs = keptFromMs && (allCycles.find(([, endMs]) => endMs >= keptFromMs)?.[1] ?? toMs);
   const cycles = allCycles.filter(([, endMs]) => endMs > fromMs);

@@ -1,5 +1,5 @@
 export interface MemorySample {
-  /** From the start of a trial's timed run. */
+  /** The instant counts from the start of a trial's timed run. */
   readonly atMs: number;
   readonly bytes: number;
 }

@@ -9,9 +9,9 @@ export interface Margins {
 }
 
 export interface Comparison {
-  /** Of the geometric means. */
+  /** The ratio is that of the geometric means. */
   readonly ratio: number;
-  /** Null from one trial each. */
+  /** The interval is null if each side has one trial. */
   readonly interval: readonly [low: number, high: number] | null;
   readonly side: 'above' | 'below' | 'tie' | 'inconclusive';
   /** Where the interval cannot tell but the spreads lie far apart: the ratio of their near ends. */
@@ -28,7 +28,7 @@ function contrast(own: Samples, other: Samples) {
   return { logRatio: a.mean - b.mean, variances };
 }
 
-/** Welch's, since one collector's pauses can be steady and another's wild. */
+/** The interval is Welch's, since one collector's pauses can be steady and another's wild. */
 function halfWidth(variances: Samples, counts: Samples, confidence: number, spare = 0): number {
   const [a, b] = variances.map((variance, i) => variance / counts[i]);
   if (a + b === 0) return 0;
@@ -73,7 +73,7 @@ export function compare(
 }
 
 const TRIAL_COUNTS = [3, 5, 8, 12, 20, 30, 50];
-/** Standard errors to spare, so that four such runs in five would settle it, and not just half. */
+/** With this many standard errors to spare, four runs in five settle a ratio, and not just half. */
 const SPARE_ERRORS = 0.84;
 
 /** How many trials each would give a difference or a tie, if they are like these. Null if over 50. */

@@ -9,15 +9,15 @@ export interface Timeline {
 
 export type Span = readonly [fromMs: number, toMs: number];
 
-/** At a sample a millisecond, this is the last half minute. */
+/** At a sample a millisecond, the recorder keeps the last half minute. */
 const CAPACITY = 2 ** 15;
 const EXCERPT_POINTS = 200;
-/** Long enough to hold its share of lazy sweeping, short enough to fit between cycles. */
+/** A rate's span must hold its share of lazy sweeping, yet fit between cycles. */
 const RATE_SPAN_MS = 5;
 
 /** Keeps the latest samples of a run, in fixed memory. */
 export class TimelineRecorder {
-  // Filled, so that the run itself takes no page faults for them.
+  // The arrays are filled now, so that the run itself takes no page faults for them.
   private readonly atMs = new Float64Array(CAPACITY).fill(-1);
   private readonly operations = new Float64Array(CAPACITY).fill(-1);
   private readonly faults = new Float64Array(CAPACITY).fill(-1);
@@ -43,7 +43,7 @@ export class TimelineRecorder {
     };
   }
 
-  /** From when on `operationsAt` knows the answer. */
+  /** The earliest instant for which `operationsAt` knows the answer. */
   get keptFromMs(): number {
     return this.count > CAPACITY ? this.atMs[this.count % CAPACITY] : 0;
   }

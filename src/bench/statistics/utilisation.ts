@@ -11,7 +11,7 @@ const TICKS_PER_MS = 10;
 const WINDOW_TICKS = Int32Array.of(1, 2, 5, 10, 20, 50, 100, 200, 500, 1000).map(
   (ms) => ms * TICKS_PER_MS,
 );
-/** A power of two that covers the longest window. */
+/** The ring's size is a power of two that covers the longest window. */
 const RING_TICKS = 2 ** 14;
 
 /** Slides each window along in steps of 0.1 ms, in fixed memory. */
@@ -49,7 +49,7 @@ export class WorstWindows {
 /** With fewer operations than this to a window, rounding would decide its utilisation. */
 const FEWEST_EXPECTED = 5;
 
-/** From 0 to 1, or null where the window is too short for the workload's operations. */
+/** Utilisation runs from 0 to 1. It is null where the window is too short for the workload's operations. */
 export function utilisation(window: WorstWindow, undisturbedOpsPerSecond: number): number | null {
   const expected = (undisturbedOpsPerSecond * window.windowMs) / 1000;
   return expected < FEWEST_EXPECTED ? null : Math.min(1, window.operations / expected);

@@ -2,7 +2,6 @@ import { KiB } from '../../base/sizes.js';
 import type { Cycle } from '../../collect/stats.js';
 import type { Heap } from '../../heap.js';
 import { nativeSystem } from '../../native/system.js';
-import type { Measurement } from '../results/result.js';
 import { measureLoss } from '../statistics/lost-time.js';
 import { largest } from '../statistics/statistics.js';
 import type { Span } from '../statistics/timeline.js';
@@ -10,22 +9,15 @@ import type { OperationLoop } from './operation-loop.js';
 import type { TrialHeap } from './trial-heap.js';
 import { stallsOf, watchV8Collections } from './v8-collections.js';
 
-export type RunMeasurement = Omit<
-  Measurement,
-  | 'limitBytes'
-  | 'warmUpOperations'
-  | 'checksum'
-  | 'noiseFloorMs'
-  | 'collectorNote'
-  | 'underLoad'
-  | 'busyShare'
->;
+export function cpuMsSoFar(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
 
 function readCounters(heap: Heap | null) {
-  const { user, system } = process.cpuUsage();
   const stats = heap?.stats();
   return {
-    cpuMs: (user + system) / 1000 + (stats?.cloneCpuMs ?? 0),
+    cpuMs: cpuMsSoFar() + (stats?.cloneCpuMs ?? 0),
     faults: nativeSystem().pageFaults(),
     totalPauseMs: stats?.totalPauseMs ?? 0,
     highWaterBytes: process.resourceUsage().maxRSS * KiB,
@@ -87,7 +79,7 @@ export class Meter {
     this.before = readCounters(heap);
   }
 
-  async stop(loop: OperationLoop): Promise<RunMeasurement> {
+  async stop(loop: OperationLoop) {
     const { heap, before } = this;
     const after = readCounters(heap);
     const cycles = [...this.cycles];

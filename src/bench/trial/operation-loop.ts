@@ -1,7 +1,7 @@
 import { nativeSystem } from '../../native/system.js';
 import { MemorySeries } from '../statistics/memory-series.js';
-import { Recorder } from '../statistics/recorder.js';
 import { TimelineRecorder } from '../statistics/timeline.js';
+import { Recorder } from './recorder.js';
 
 export interface LoopOptions {
   /** One operation and the safepoint after it. */

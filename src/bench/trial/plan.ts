@@ -1,17 +1,7 @@
 import { InvalidArgumentError } from '../../base/errors.js';
 import type { Heap } from '../../heap.js';
 import type { OperationLoop } from './operation-loop.js';
-import type { TrialRequest } from './protocol.js';
-
-/** The work that every contestant of a cell does. */
-export interface Plan {
-  /** Even: half of them run before the heap's first cycle, and half from its start. */
-  readonly warmUpOperations: number;
-  readonly operations: number;
-  readonly bytesPerOperation: number;
-  /** Whether a trial that is short of cycles should do more operations. */
-  readonly mayOverrun: boolean;
-}
+import type { Plan, TrialRequest } from './protocol.js';
 
 // The warm-up lets V8 compile the workload. Its first half measures what an operation allocates, and
 // ends at the first of these. The first two do not depend on the machine, so shards agree on a plan.
@@ -19,7 +9,7 @@ const WARM_UP_SHARE_OF_ROOM = 1 / 16;
 const WARM_UP_OPERATIONS = 2 ** 16;
 const WARM_UP_MS = 2000;
 
-/** Room for the last cycle's sweep, which ends about 0.3 in. Too little makes earlier trials rerun. */
+/** The last sweep ends about 0.3 of a cycle later. A plan that is too short makes trials rerun. */
 const EXTRA_CYCLES = 0.4;
 const FEWEST_OPERATIONS = 10;
 
@@ -88,7 +78,7 @@ export function runForCycles(loop: OperationLoop, plan: Plan, cyclesMissing: () 
 
 const FULL_SHARE_OF_LIMIT = 0.9;
 
-/** For a heap that never collects. It closes in on a full heap by thirds, since operations vary in what they take. */
+/** Fills a heap that never collects, a third of the room at a time, since operations vary in size. */
 export function runWhileItFits(loop: OperationLoop, plan: Plan, heap: Heap): void {
   for (let stride = 1; stride >= 1 && loop.recorder.operations < plan.operations; ) {
     loop.runTo(Math.min(plan.operations, loop.recorder.operations + stride));

@@ -1,7 +1,7 @@
 import type { Store } from '../../heap/store.js';
 import type { Heap } from '../../heap.js';
 
-/** The reserve is hardly ever touched. */
+/** The rest of the limit is the heap's reserve, which is hardly ever touched. */
 const USED_SHARE_OF_LIMIT = 31 / 32;
 
 function claimedBySpace(store: Store): number[] {

@@ -1,13 +1,20 @@
 // What the runner and a trial's process say to each other. The request is the process's argument;
 // the replies are JSON lines on a pipe of their own, which leaves standard output to the workload.
 import type { CollectorName } from '../../collect/collectors.js';
-import type { Cell, Measurement } from '../results/result.js';
-import type { Contestant } from '../runner/contestants.js';
+import type { Cell, ContestantIdentity, ContestantName, Measurement } from '../results/result.js';
+import type { BOEHM } from '../results/roles.js';
 import type { WorkloadParameter } from '../workloads/workload.js';
-import type { Plan } from './plan.js';
 import type { Tuning } from './tuning.js';
 
 export const REPLY_FD = 3;
+
+export interface Contestant extends ContestantIdentity {
+  readonly collector: Exclude<ContestantName, typeof BOEHM>;
+  /** The absolute path of a variant's module. */
+  readonly module: string | null;
+  /** The item of `--collectors` that means this contestant alone. */
+  readonly spelling: string;
+}
 
 /** What the runner must know of a workload. It never loads one itself. */
 export interface WorkloadFacts {
@@ -18,11 +25,21 @@ export interface WorkloadFacts {
   readonly runsOnV8: boolean;
 }
 
-/** Nor does it load a variant. */
+/** What the runner must know of a variant. It never loads one itself. */
 export interface VariantFacts extends Tuning {
   readonly name: string;
   readonly collector: CollectorName;
   readonly markThreads: number | null;
+}
+
+/** The work that every contestant of a cell does. */
+export interface Plan {
+  /** The warm-up's count is even: half run before the heap's first cycle, and half from its start. */
+  readonly warmUpOperations: number;
+  readonly operations: number;
+  readonly bytesPerOperation: number;
+  /** Whether a trial that is short of cycles should do more operations. */
+  readonly mayOverrun: boolean;
 }
 
 export interface TrialRequest {
@@ -33,11 +50,11 @@ export interface TrialRequest {
   readonly limitBytes: number;
   readonly seed: number;
   readonly cycles: number;
-  /** To be done even if the cycles take fewer. */
+  /** The trial does this many operations even if its cycles take fewer. */
   readonly fewestOperations: number;
   /** A number of operations that the user chose, in place of `cycles`. */
   readonly operations: number | null;
-  /** Null in the first trial of a cell, which makes the plan. */
+  /** The plan is null in the first trial of a cell, which makes it. */
   readonly plan: Plan | null;
   /** The rate at which to go on after the timed run, if at all. */
   readonly loadRate: number | null;

@@ -6,7 +6,7 @@ type Watcher = (cycle: Cycle, listenerMs: number | null) => void;
 
 /** Times the workload's `cycle` listeners, which hold up its thread but are no part of a pause. */
 export class TrialHeap extends Heap {
-  /** The harness's own, which the workload can neither see nor remove. */
+  /** These listeners are the harness's own: the workload can neither see nor remove them. */
   readonly watchers: Watcher[] = [];
 
   override emit<Name>(...event: Parameters<typeof Heap.prototype.emit<Name>>): boolean {

@@ -2,22 +2,21 @@
 // checksum and the noise floor.
 
 import { neverCollects } from '../results/roles.js';
-import { measureNoiseFloorMs } from '../statistics/recorder.js';
-import { thrashingGuard } from './limit-search.js';
-import { Meter } from './meter.js';
+import { cpuMsSoFar, Meter } from './meter.js';
 import { OperationLoop } from './operation-loop.js';
 import { watchOtherLoad } from './other-load.js';
 import {
   checkLength,
   operationsUnderLoad,
-  type Plan,
   runForCycles,
   runWhileItFits,
   warmUpAndPlan,
 } from './plan.js';
 import { planPrefault } from './prefault.js';
-import type { Heartbeat, Jobs, TrialRequest } from './protocol.js';
-import { type Subject, setUpSubject } from './subject.js';
+import { type PreparedWorkload, setUpWorkload } from './prepared-workload.js';
+import type { Heartbeat, Jobs, Plan, TrialRequest } from './protocol.js';
+import { measureNoiseFloorMs } from './recorder.js';
+import { thrashingGuard } from './thrashing.js';
 import { runUnderLoad } from './under-load.js';
 
 type Beat = (heartbeat: Heartbeat) => void;
@@ -27,7 +26,7 @@ const SHORTEST_NOISE_MS = 50;
 const LONGEST_NOISE_MS = 1000;
 
 function startLoop(
-  { heap, step }: Subject,
+  { heap, step }: PreparedWorkload,
   { heartbeatMs }: TrialRequest,
   rate: number | null,
   onHeartbeat: (operations: number) => void,
@@ -36,17 +35,20 @@ function startLoop(
   return new OperationLoop({ step, rate, memoryBytes, heartbeatMs, onHeartbeat });
 }
 
-async function prepare(request: TrialRequest, beat: Beat): Promise<[Subject, Plan, () => void]> {
+async function prepare(
+  request: TrialRequest,
+  beat: Beat,
+): Promise<[PreparedWorkload, Plan, () => void]> {
   // A plan that was made flat out knows nothing of this trial's rate.
   if (request.plan) checkLength(request.plan, request);
   beat({ stage: 'setup', fraction: 0 });
-  const subject = await setUpSubject(request);
-  const { heap } = subject;
+  const workload = await setUpWorkload(request);
+  const { heap } = workload;
   if (request.cell.search === 'min-heap') heap?.watchers.push(thrashingGuard(request.limitBytes));
   // Setup's scaffolding on V8's heap would otherwise count as this collector's memory.
   if (heap) globalThis.gc?.();
   beat({ stage: 'warm-up', fraction: 0 });
-  const loop = startLoop(subject, request, null, () => beat({ stage: 'warm-up', fraction: 0 }));
+  const loop = startLoop(workload, request, null, () => beat({ stage: 'warm-up', fraction: 0 }));
   const prefault = heap ? planPrefault(heap) : () => {};
   const plan = request.plan ?? (heap && warmUpAndPlan(loop, heap, request));
   if (plan === null) throw new Error('A trial on v8 needs the plan of a trial on a heap.');
@@ -58,29 +60,29 @@ async function prepare(request: TrialRequest, beat: Beat): Promise<[Subject, Pla
   heap?.collectSync();
   await firstCycle;
   prefault();
-  return [subject, plan, prefault];
+  return [workload, plan, prefault];
 }
 
 export async function planTrial(request: TrialRequest, beat: Beat): Promise<Plan> {
-  const [subject, plan] = await prepare(request, beat);
-  subject.heap?.close();
+  const [workload, plan] = await prepare(request, beat);
+  workload.heap?.close();
   return plan;
 }
 
-/** For the progress bar: the share of a trial's time that its timed run takes. */
+/** Tells the progress bar what share of a trial's time its timed run takes. */
 const timedShare = ({ loadRate }: TrialRequest) => (loadRate === null ? 1 : 1 / 3);
 
 async function timeRun(
-  subject: Subject,
+  workload: PreparedWorkload,
   plan: Plan,
   request: TrialRequest,
   beat: Beat,
   onEnd?: () => void,
 ) {
-  const { heap } = subject;
+  const { heap } = workload;
   beat({ stage: 'run', fraction: 0 });
   const meter = new Meter(heap);
-  const loop = startLoop(subject, request, request.cell.rate, (operations) =>
+  const loop = startLoop(workload, request, request.cell.rate, (operations) =>
     beat({
       stage: 'run',
       fraction: timedShare(request) * Math.min(1, operations / plan.operations),
@@ -98,24 +100,21 @@ async function timeRun(
   return { run: await meter.stop(loop), recorder: loop.recorder, revisedPlan };
 }
 
-/** A timed run and no more, to learn a throughput or a peak of memory. */
+/** A pilot is a timed run and no more, to learn a throughput or a peak of memory. */
 export async function runPilot(
   request: TrialRequest,
   beat: Beat,
   onEnd?: () => void,
 ): Promise<Jobs['pilot']['answer']> {
-  const [subject, plan] = await prepare(request, beat);
-  const { run, revisedPlan } = await timeRun(subject, plan, request, beat, onEnd);
-  subject.heap?.close();
-  return {
-    opsPerSecond: run.opsPerSecond,
-    peakMemoryBytes: run.peakMemoryBytes,
-    plan: revisedPlan,
-  };
+  const [workload, plan] = await prepare(request, beat);
+  const { run, revisedPlan } = await timeRun(workload, plan, request, beat, onEnd);
+  workload.heap?.close();
+  const { opsPerSecond, peakMemoryBytes } = run;
+  return { opsPerSecond, peakMemoryBytes, plan: revisedPlan };
 }
 
 function goOnUnderLoad(
-  subject: Subject,
+  workload: PreparedWorkload,
   plan: Plan,
   request: TrialRequest,
   prefault: () => void,
@@ -128,17 +127,12 @@ function goOnUnderLoad(
   const report = (done: number) =>
     beat({ stage: 'run under load', fraction: share + ((1 - share) * done) / operations });
   report(0);
-  return runUnderLoad(subject, loadRate, operations, prefault, () =>
-    startLoop(subject, request, loadRate, report),
+  return runUnderLoad(workload, loadRate, operations, prefault, () =>
+    startLoop(workload, request, loadRate, report),
   );
 }
 
-function cpuMsSoFar(): number {
-  const { user, system } = process.cpuUsage();
-  return (user + system) / 1000;
-}
-
-/** An empty loop also shows a rival for this one core, who is lost among the cores of a large machine. */
+/** The empty loop also shows another program on this core, which a large machine's load would hide. */
 function measureNoise(runMs: number) {
   const durationMs = Math.min(LONGEST_NOISE_MS, SHORTEST_NOISE_MS + runMs * NOISE_SHARE_OF_RUN);
   const cpuBeforeMs = cpuMsSoFar();
@@ -153,31 +147,20 @@ export async function runTrial(
   beat: Beat,
 ): Promise<Jobs['trial']['answer']> {
   const [otherLoad, cpuBeforeMs] = [watchOtherLoad(), cpuMsSoFar()];
-  const [subject, plan, prefault] = await prepare(request, beat);
-  const { run, recorder, revisedPlan } = await timeRun(subject, plan, request, beat);
-  const underLoad = goOnUnderLoad(subject, revisedPlan, request, prefault, beat);
+  const [workload, plan, prefault] = await prepare(request, beat);
+  const { run, recorder, revisedPlan } = await timeRun(workload, plan, request, beat);
+  const underLoad = goOnUnderLoad(workload, revisedPlan, request, prefault, beat);
   beat({ stage: 'checksum', fraction: 1 });
   const { warmUpOperations } = plan;
-  const checksum = await subject.checksum(
+  const checksum = await workload.checksum(
     warmUpOperations + recorder.operations + (underLoad?.operations ?? 0),
   );
-  const { collectorNote = null, cloneCpuMs = 0 } = subject.heap?.stats() ?? {};
-  subject.heap?.close();
+  const { collectorNote = null, cloneCpuMs = 0 } = workload.heap?.stats() ?? {};
+  workload.heap?.close();
   beat({ stage: 'checksum', fraction: 1 });
   const { noiseFloorMs, offCoreShare } = measureNoise(recorder.elapsedMs);
   const busyShare = Math.max(offCoreShare, otherLoad(cpuMsSoFar() - cpuBeforeMs + cloneCpuMs) ?? 0);
-  const limitBytes = subject.heap ? request.limitBytes : null;
-  return {
-    measurement: {
-      limitBytes,
-      warmUpOperations,
-      checksum,
-      noiseFloorMs,
-      busyShare,
-      collectorNote,
-      ...run,
-      underLoad,
-    },
-    plan: revisedPlan,
-  };
+  const limitBytes = workload.heap ? request.limitBytes : null;
+  const whole = { limitBytes, warmUpOperations, checksum, noiseFloorMs, busyShare, collectorNote };
+  return { measurement: { ...whole, ...run, underLoad }, plan: revisedPlan };
 }

@@ -7,11 +7,9 @@ import { HEAP_LAYOUTS, type HeapLayout } from '../../heap/memory.js';
 
 export const DEFAULT_LAYOUT: HeapLayout = 'inline';
 export const DEFAULT_POLICY = 'latest';
-/** What results call a variant's own. */
-export const CUSTOM_POLICY = 'custom';
 const POLICY_NAMES = [DEFAULT_POLICY, 'proportional'];
 
-/** What is left out is up to `--layout` and `--policy`. */
+/** `--layout` and `--policy` supply whatever a tuning leaves out. */
 export interface Tuning {
   readonly layout?: HeapLayout;
   /** `latest`, `proportional:2`, or `custom` for a variant's own. */

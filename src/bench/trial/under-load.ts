@@ -3,16 +3,16 @@
 
 import type { UnderLoad } from '../results/result.js';
 import type { OperationLoop } from './operation-loop.js';
-import type { Subject } from './subject.js';
+import type { PreparedWorkload } from './prepared-workload.js';
 
-/** Of the baseline's throughput. */
+/** The load is this share of the baseline's throughput. */
 export const LOAD_SHARE = 1 / 3;
 
-/** Unrecorded. V8 drops the loop's compiled code when it first has to wait. */
+/** The lead-in is not recorded, since V8 drops the loop's compiled code when it first waits. */
 const LEAD_IN_SHARE = 1 / 32;
 
 export function runUnderLoad(
-  { heap }: Subject,
+  { heap }: PreparedWorkload,
   rate: number,
   operations: number,
   prefault: () => void,

@@ -11,7 +11,7 @@ const STRIP_TYPES = '--experimental-strip-types';
 const LOADER = /^(--import|--require|-r|--(experimental-)?loader)$/;
 const TYPES_SWITCH = /^--(no-)?(experimental-)?(strip|transform)-types$/;
 
-/** What a fresh process needs to load these files as this one would, and as far as Node can. */
+/** Gives the flags with which a fresh process loads these files, TypeScript too, as this one would. */
 export function loaderFlagsFor(paths: readonly string[]): string[] {
   if (!paths.some(isTypeScript)) return [];
   const own = process.execArgv.filter(

@@ -5,8 +5,8 @@ import { checkOptionNames } from '../../base/names.js';
 import { MiB } from '../../base/sizes.js';
 import type { HeapOptions } from '../../collect/options.js';
 import { Heap } from '../../heap.js';
+import { CUSTOM_POLICY } from '../results/roles.js';
 import type { VariantFacts } from './protocol.js';
-import { CUSTOM_POLICY } from './tuning.js';
 import { importUserModule } from './user-module.js';
 
 /** The default export of a module that `--collectors` names. */

@@ -4,9 +4,9 @@ import { HeapMap } from '../../heap/map.js';
 import { mix, mixBytes } from './checksum.js';
 import { defineWorkload, type WorkloadInput, type WorkloadRun } from './workload.js';
 
-/** A key's remainder picks one. With their length words they take 128, 256, 512 and 1024 bytes. */
+/** A key's remainder picks its value's length. With length words, values take 128, 256, 512 and 1024 bytes. */
 const VALUE_LENGTHS = [124, 252, 508, 1024];
-/** The mean value, with the map's entry and bucket. */
+/** An entry takes the mean value's bytes, and those of the map's entry and bucket. */
 const MEAN_ENTRY_BYTES = 480 + 32 + 4;
 const KEYS_PER_ENTRY = 16;
 

@@ -10,7 +10,7 @@ interface Rows {
 /** The reachable part of a file's graph, as objects numbered from 0. */
 export interface ReplayPlan {
   readonly objects: number;
-  /** In slots for an object with edges, which becomes a ref array. In bytes for any other. */
+  /** A length is in slots for an object with edges, which becomes a ref array, or else in bytes. */
   readonly lengths: Float64Array;
   /** For each object, the objects that its slots point to. */
   readonly targets: Rows;

@@ -13,7 +13,7 @@ import { GraphCopies } from './replay-copies.js';
 import { planReplay, type ReplayPlan, rowLength } from './replay-plan.js';
 import { WritablePart } from './replay-writable.js';
 import { defineWorkload, type Workload, type WorkloadInput, type WorkloadRun } from './workload.js';
-import { REPLAY_DEFAULTS, writeParameters } from './write-parameters.js';
+import { writeParameters } from './write-parameters.js';
 
 const OBJECTS_PER_OPERATION = 8;
 /** Objects past these limits stay put, since moving one would be a long operation on any heap. */
@@ -105,7 +105,7 @@ export async function replayWorkload(path: string): Promise<Workload> {
 
   return defineWorkload({
     defaultLive: copyBytes * Math.ceil(LEAST_DEFAULT_BYTES / copyBytes),
-    parameters: writeParameters(REPLAY_DEFAULTS.writes),
+    parameters: writeParameters(1),
     setup(input) {
       if (input.liveBytes < copyBytes) {
         const needed = formatSize(Math.ceil(copyBytes * 1.01));

@@ -21,7 +21,7 @@ export const NAMED_WORKLOADS: Readonly<Record<string, Workload>> = {
   lisp,
 };
 
-/** Those whose whole live size is objects with refs, which a heap holds less of than bytes. */
+/** These workloads keep only objects with refs, for which a heap has less room than for bytes. */
 export const ALL_REF_WORKLOADS: readonly string[] = [
   'tree',
   'tree-shuffled',

@@ -11,7 +11,7 @@ export interface NodeMaker<Node> {
 /** Builds the first tree, of an odd number of nodes, and returns its root. */
 export type TreeLayout = <Node>(maker: NodeMaker<Node>, nodes: number) => Node;
 
-/** Depth first, so that a marker walks through memory in order. */
+/** Allocates depth first, so that a marker walks through memory in order. */
 export function inOrder<Node>(maker: NodeMaker<Node>, nodes: number): Node {
   function build(position: number): Node {
     const node = maker.create(position);
@@ -23,7 +23,7 @@ export function inOrder<Node>(maker: NodeMaker<Node>, nodes: number): Node {
 
 /** The same tree with its nodes allocated in random order, so that every edge is a cache miss. */
 export function shuffled<Node>(maker: NodeMaker<Node>, nodes: number): Node {
-  // A stream of its own: both layouts then see the same operations.
+  // The shuffle has its own random numbers, so that both layouts see the same operations.
   const random = createRandom(nodes);
   const order = new Int32Array(nodes);
   for (let i = 0; i < nodes; i++) {

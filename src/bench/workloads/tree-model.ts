@@ -13,7 +13,7 @@ const NODES_PER_SLOT = 2 ** SUBTREE_LEVELS;
 export const slotCount = (liveBytes: number): number =>
   Math.max(2, Math.floor(liveBytes / NODE_BYTES / NODES_PER_SLOT));
 
-/** The nodes are at positions 1 to this. */
+/** The nodes are at the positions from 1 to this count. */
 export const nodeCount = (slots: number): number => slots * NODES_PER_SLOT - 1;
 
 export const pickSlot = (random: Random, slots: number): number => slots + random.int(slots);

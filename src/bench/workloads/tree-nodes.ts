@@ -14,7 +14,7 @@ export interface TreeNodes {
   readonly value: Slot<number>;
 }
 
-/** Two refs, and 24 bytes of numbers. */
+/** A mixed node has two refs, and 24 bytes of numbers. */
 export function mixedNodes(heap: Heap): TreeNodes {
   const Node = heap.shape('Node', {
     left: 'ref',
@@ -30,14 +30,14 @@ export function mixedNodes(heap: Heap): TreeNodes {
 
 export const ATOM_MASK = 0xff;
 
-/** Eight refs, so `split` has nothing to set aside. A value's low bits pick one of 256 atoms. */
+/** A node is eight refs, so `split` sets nothing aside. A value's low bits pick one of 256 atoms. */
 export function refNodes(heap: Heap): TreeNodes {
   const Atom = heap.shape('Atom', { id: 'i32' });
   const Node = heap.shape('RefNode', {
     left: 'ref',
     right: 'ref',
     atom: 'ref',
-    // Left null. They bring a node to 32 bytes.
+    // These fields stay null, and bring a node to 32 bytes.
     a: 'ref',
     b: 'ref',
     c: 'ref',

@@ -11,14 +11,14 @@ export interface WorkloadParameter {
   readonly min?: number;
   readonly max?: number;
   readonly integer?: boolean;
-  /** What one unit of it is, for a chart's axis: `'writes per operation'`. */
+  /** Names the parameter's unit, for a chart's axis: `'writes per operation'`. */
   readonly unit?: string;
 }
 
 export interface WorkloadInput<Parameter extends string = string> {
   /** How much data to keep alive. The heap's limit is this times the heap factor. */
   readonly liveBytes: number;
-  /** Seeded alike in every trial. It must be the only source of chance. */
+  /** This generator is seeded alike in every trial. It must be the only source of chance. */
   readonly random: Random;
   readonly parameters: Readonly<Record<Parameter, number>>;
 }
@@ -34,7 +34,7 @@ export interface WorkloadRun {
 }
 
 export interface Workload<Parameter extends string = string> {
-  /** Its name in results. The default is the name of its file. */
+  /** The workload's name in results. The default is the name of its file. */
   readonly name?: string;
   /** The live size to use when `--live` is not given. */
   readonly defaultLive?: Size;

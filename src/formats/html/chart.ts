@@ -2,12 +2,12 @@
 import { html, type Markup } from './markup.js';
 
 export interface Axis {
-  /** With the unit, unless the ticks carry it. */
+  /** The label names the unit, unless the ticks carry it. */
   readonly label: string;
   /** How ticks are written. `nines` is a percentile p, plotted as -log10(1 - p / 100). */
   readonly unit?: 'ms' | 'bytes' | 'percent' | 'factor' | 'nines';
   readonly log?: boolean;
-  /** Ticks at the data's own values, for a sweep. */
+  /** Puts the ticks at the data's own values, for a sweep. */
   readonly ticksAtPoints?: boolean;
   readonly max?: number;
 }
@@ -44,7 +44,7 @@ export interface Chart {
 const fits = (value: number, axis: Axis) => Number.isFinite(value) && (value > 0 || !axis.log);
 const rounded = (value: number) => Number(value.toPrecision(6));
 
-/** Null unless some line has `leastPoints` to draw. */
+/** The figure is null unless some line has `leastPoints` to draw. */
 export function chartFigure({ title, note, ...chart }: Chart, leastPoints = 1): Markup | null {
   const series = chart.series
     .map((each) => ({

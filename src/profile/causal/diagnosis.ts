@@ -8,7 +8,7 @@ import { usableCores } from '../../process/container.js';
 import type { Ending } from '../../process/program.js';
 import { isWanted, LEAST_VISITS, nameOf, type ThreadSummary } from './protocol.js';
 import type { Ranking } from './ranking.js';
-import type { Runner } from './runner.js';
+import type { RunSeries } from './run-series.js';
 
 /** A thread that mostly sleeps still counts for a little. */
 const SPARE_THREADS = 0.4;
@@ -33,10 +33,10 @@ export function busyThreads(threads: readonly ThreadSummary[]): number {
   return loads.sort((a, b) => a - b)[80];
 }
 
-function emptyReason(runner: Runner, names: string[], wanted: string[]) {
-  const [{ stoppedBy }, points] = [runner, runner.all('point')];
+function emptyReason(series: RunSeries, names: string[], wanted: string[]) {
+  const [{ stoppedBy }, points] = [series, series.all('point')];
   const ending = stoppedBy === null ? 'ended' : describeEnding(stoppedBy);
-  if (runner.reports.length === 0) {
+  if (series.reports.length === 0) {
     return 'no Node thread reported. The command must run Node, keep NODE_OPTIONS and not be killed outright.';
   }
   if (stoppedBy !== null && !(points.length > 0 && names.length > 0)) {
@@ -54,17 +54,17 @@ function emptyReason(runner: Runner, names: string[], wanted: string[]) {
     return `--only names no candidate that ran. Those that did: ${quoted(names)}.`;
   }
   return (
-    `the program ${ending} after ${plural(runner.all('experiment').length, 'experiment')}, too few for ` +
+    `the program ${ending} after ${plural(series.all('experiment').length, 'experiment')}, too few for ` +
     `a comparison. Each takes more than ${LEAST_VISITS} visits to a point (${quoted(points)}) ` +
     'and, in a collecting heap, two cycles. Run it for longer, or visit a point more often.'
   );
 }
 
-export function problemsOf(runner: Runner, rankings: readonly Ranking[]): string[] {
-  const { stoppedBy, runs, schedule } = runner;
-  const names = runner.all('candidate').map(nameOf);
-  const wanted = runner.all('candidate').filter((key) => isWanted(key, schedule));
-  const [busy, cores] = [largest(runner.threads.map(busyThreads)), usableCores()];
+export function problemsOf(series: RunSeries, rankings: readonly Ranking[]): string[] {
+  const { stoppedBy, runs, schedule } = series;
+  const names = series.all('candidate').map(nameOf);
+  const wanted = series.all('candidate').filter((key) => isWanted(key, schedule));
+  const [busy, cores] = [largest(series.threads.map(busyThreads)), usableCores()];
   const curves = rankings.flatMap((ranking) => ranking.curves);
   const untried = wanted.filter((key) => !curves.some(({ candidate }) => candidate === key));
   const unrepeated = curves.filter(({ meanGain }) => meanGain.margin === null);
@@ -77,7 +77,7 @@ export function problemsOf(runner: Runner, rankings: readonly Ranking[]): string
     busy > cores + SPARE_THREADS &&
       `Too many busy threads: about ${busy.toFixed(1)} on ${plural(cores, 'core')}. Pausing ` +
         'one then speeds up the others, and predictions can be 10 points off. Use fewer threads.',
-    ...runner.all('warning'),
+    ...series.all('warning'),
     ...schedule.only.filter((name) => !names.includes(name)).map(unknown),
     curves.length > 0 &&
       thin.size > 0 &&
@@ -86,5 +86,5 @@ export function problemsOf(runner: Runner, rankings: readonly Ranking[]): string
   ];
   const problems = warnings.filter(Boolean).map((warning) => `Warning: ${warning}`);
   if (rankings.length > 0) return problems;
-  return [`The profile is empty: ${emptyReason(runner, names, wanted)}`, ...problems];
+  return [`The profile is empty: ${emptyReason(series, names, wanted)}`, ...problems];
 }

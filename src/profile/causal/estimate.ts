@@ -1,6 +1,6 @@
 // From experiments to gains. A gain is the share by which the time per visit falls, as in Coz.
 
-import { groupBy } from '../../bench/report/summary.js';
+import { groupBy } from '../../base/group-by.js';
 import { criticalT, sum } from '../../bench/statistics/statistics.js';
 import type { Count, Experiment } from './protocol.js';
 

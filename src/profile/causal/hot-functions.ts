@@ -3,16 +3,16 @@ import { readFileSync } from 'node:fs';
 import { isAbsolute, join, sep } from 'node:path';
 import { cached } from '../../base/cached.js';
 import { orElse } from '../../base/errors.js';
-import { groupBy } from '../../bench/report/summary.js';
+import { groupBy } from '../../base/group-by.js';
 import { sum } from '../../bench/statistics/statistics.js';
 import { listed } from '../../formats/numbers.js';
 import { say } from '../../process/launch.js';
 import type { CallTree, Routine } from '../cpu/call-tree.js';
 import { recordCpuProfile } from '../cpu/record.js';
-import type { Runner } from './runner.js';
+import type { Wrapping } from './protocol.js';
+import type { RunSeries } from './run-series.js';
 import { SourceFile } from './wrap-source.js';
 
-export type Wrapping = ReturnType<typeof wrappingFor>;
 type HotFunction = ReturnType<typeof ownFunctions>[number];
 
 const OWN_CODE = join(__dirname, '..', '..') + sep;
@@ -40,8 +40,7 @@ function ownFunctions(tree: CallTree) {
   });
 }
 
-/** A wrapped function calls the hooks with its index in `names`. `files` are by path. */
-function wrappingFor(functions: readonly HotFunction[]) {
+function wrappingFor(functions: readonly HotFunction[]): Wrapping {
   const files = groupBy(functions, ({ routine }) => routine.path).map((own) => {
     const [{ routine, source }] = own;
     const after = source.wrap(own.map((each) => [each.routine.frame, functions.indexOf(each)]));
@@ -64,26 +63,26 @@ function hottestOf(tree: CallTree, eligible: readonly HotFunction[], share = LEA
     .sort((a, b) => timeOf(b.routine) - timeOf(a.routine));
 }
 
-/** Leaves the runner wrapping the `count` hottest. False if there are none. */
-export async function addFunctions(runner: Runner, count: number): Promise<boolean> {
+/** Leaves the series wrapping the `count` hottest. False if there are none. */
+export async function addFunctions(series: RunSeries, count: number): Promise<boolean> {
   say('Running the program again to find its hottest functions.');
-  const sampled = await runner.track((stdio) => recordCpuProfile(runner.subject, stdio));
-  for (const warning of sampled.warnings) runner.warn(warning);
+  const sampled = await series.track((stdio) => recordCpuProfile(series.subject, stdio));
+  for (const warning of sampled.warnings) series.warn(warning);
   const { tree } = sampled.profile;
   const all = ownFunctions(tree);
   const wrappable = all.filter(({ source, routine }) => source.wrap([[routine.frame, 0]]));
-  runner.wrapping = wrappingFor(wrappable);
+  series.wrapping = wrappingFor(wrappable);
   // A selection that no code matches keeps experiments out of this run.
-  const counting = wrappable.length > 0 && !runner.stoppedBy;
-  const threads = counting ? await runner.run({ candidate: 'region:', percent: 0 }, false) : [];
-  if (runner.stoppedBy) return false;
+  const counting = wrappable.length > 0 && !series.stoppedBy;
+  const threads = counting ? await series.run({ candidate: 'region:', percent: 0 }, false) : [];
+  if (series.stoppedBy) return false;
   const callsOf = (each: HotFunction) =>
     sum(threads.map(({ calls }) => calls[wrappable.indexOf(each)] ?? 0));
   const called = wrappable.filter((each) => callsOf(each) > 0);
   const isLong = (each: HotFunction) => each.routine.totalUs / callsOf(each) >= SHORTEST_CALL_US;
   const warn = (functions: HotFunction[], fault: string) => {
     const names = functions.slice(0, count).map(({ name }) => name);
-    if (names.length > 0) runner.warn(`Calls of ${listed(names)} ${fault}`);
+    if (names.length > 0) series.warn(`Calls of ${listed(names)} ${fault}`);
   };
   warn(
     hottestOf(tree, called).filter((each) => !isLong(each)),
@@ -95,7 +94,7 @@ export async function addFunctions(runner: Runner, count: number): Promise<boole
       'what came through a loader. Put that work in a region().',
   );
   const chosen = hottestOf(tree, called.filter(isLong)).slice(0, count);
-  for (const { name } of chosen) runner.reports.push({ candidate: `function:${name}` });
-  runner.wrapping = wrappingFor(chosen);
+  for (const { name } of chosen) series.reports.push({ candidate: `function:${name}` });
+  series.wrapping = wrappingFor(chosen);
   return chosen.length > 0;
 }

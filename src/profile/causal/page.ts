@@ -1,7 +1,7 @@
-import { tableOf } from '../../bench/report/page-verdict.js';
 import { type Chart, chartFigure, type Point } from '../../formats/html/chart.js';
 import { html } from '../../formats/html/markup.js';
 import { renderPage } from '../../formats/html/page-shell.js';
+import { tableOf } from '../../formats/html/table.js';
 import { plural } from '../../formats/numbers.js';
 import { kindOf } from './protocol.js';
 import type { Curve, Ranking } from './ranking.js';
@@ -40,7 +40,7 @@ function sectionOf(ranking: Ranking) {
   const highs = ranking.curves.flatMap((curve) => [...pointsOf(curve, 0), ...pointsOf(curve, 1)]);
   const max = Math.max(10, ...highs.map(([, gain]) => gain));
   const figures = ranking.curves.map((curve) => chartFigure(chartOf(curve, max)));
-  return html`<section>${tableOf(rankingTable(ranking), () => null)}
+  return html`<section>${tableOf(rankingTable(ranking))}
 <p class="quiet">${LEGEND}</p><div class="figures">${figures}</div></section>`;
 }
 

@@ -2,8 +2,6 @@
 //
 // A *candidate* is code that can be sped up virtually. A *point* is where progress is counted.
 // An *experiment* is a stretch of time with one candidate sped up by one percentage.
-import type { Wrapping } from './hot-functions.js';
-import type { ThreadProfiler } from './inside/thread-profiler.js';
 
 export type CandidateKind = 'phase' | 'region' | 'function';
 
@@ -29,6 +27,14 @@ export interface Schedule {
   readonly seed: number;
   /** Names of candidates; empty for all. */
   readonly only: readonly string[];
+}
+
+export interface Wrapping {
+  /** A wrapped function calls the hooks with its index in this list. */
+  readonly names: readonly string[];
+  readonly hasModules: boolean;
+  /** Maps a path to the file's text before and after wrapping. */
+  readonly files: ReadonlyMap<string, { readonly before: string; readonly after: string }>;
 }
 
 export interface RunSettings extends Schedule {
@@ -59,7 +65,11 @@ export interface Experiment extends Selection {
   readonly counts: readonly Count[];
 }
 
-export type ThreadSummary = ReturnType<ThreadProfiler['summary']>;
+export interface ThreadSummary extends Record<'startNs' | 'endNs' | 'busyNs' | 'delayNs', number> {
+  readonly main: boolean;
+  /** Counts the outermost calls of each wrapped function. */
+  readonly calls: readonly number[];
+}
 
 /** A report holds one of these. */
 export interface Findings {
@@ -71,6 +81,14 @@ export interface Findings {
   readonly warning: string;
 }
 
+/** What a program's marks call. */
+export interface Hooks extends Record<'progress' | 'begin' | 'end', (name: string) => void> {
+  region<Result>(name: string, body: () => Result): Result;
+  wait<Result>(block: () => Result): Result;
+  notify(): void;
+  batchEnded(operations: number, faults: number): void;
+}
+
 /** The thread's profiler is a global, so that wrapped source and any copy of forkmark can find it. */
 export const HOOKS_GLOBAL = '__forkmarkCausal';
-export const findHooks = (): ThreadProfiler | undefined => Reflect.get(globalThis, HOOKS_GLOBAL);
+export const findHooks = (): Hooks | undefined => Reflect.get(globalThis, HOOKS_GLOBAL);

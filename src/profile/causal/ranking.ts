@@ -1,4 +1,4 @@
-import { groupBy } from '../../bench/report/summary.js';
+import { groupBy } from '../../base/group-by.js';
 import { sum } from '../../bench/statistics/statistics.js';
 import { estimateGain } from './estimate.js';
 import { type Count, type Experiment, kindOf, LEAST_VISITS, nameOf } from './protocol.js';

@@ -14,7 +14,7 @@ import { addFunctions } from './hot-functions.js';
 import { isWanted, kindOf, nameOf, type Schedule, WHOLE_RUN } from './protocol.js';
 import { rank } from './ranking.js';
 import { shuffled, withBaselines } from './rounds.js';
-import { Runner } from './runner.js';
+import { RunSeries } from './run-series.js';
 
 export interface CausalOptions extends Schedule {
   /** How many of the hottest. By default some, if a program names no region. */
@@ -29,7 +29,7 @@ const DEFAULT_FUNCTIONS = 5;
 const DEFAULT_WHOLE_RUNS = 3;
 
 /** Delays add up over processes that run one after another, as `npm` and its script do. */
-function timeRun(threads: Runner['threads'][number]) {
+function timeRun(threads: RunSeries['threads'][number]) {
   const mains = threads.filter(({ main }) => main);
   const firstNs = Math.min(...mains.map(({ startNs }) => startNs));
   const delays = mains.map(({ delayNs }) => delayNs).filter((ns) => ns > 0);
@@ -38,27 +38,27 @@ function timeRun(threads: Runner['threads'][number]) {
 }
 
 /** Returns the lengths of the baseline runs, which serve all candidates. */
-async function runWhole(runner: Runner, candidates: string[], rounds: number) {
-  const selections = withBaselines(runner.schedule.percents).flatMap((percent) =>
+async function runWhole(series: RunSeries, candidates: string[], rounds: number) {
+  const selections = withBaselines(series.schedule.percents).flatMap((percent) =>
     candidates.slice(0, percent === 0 ? 1 : undefined).map((candidate) => ({ candidate, percent })),
   );
   say(
     'The program has no progress points, so each experiment is a whole run: ' +
       `${rounds * selections.length} more. Ctrl-C keeps those that are done.`,
   );
-  const [random, baselinesNs] = [createRandom(runner.schedule.seed), [] as number[]];
+  const [random, baselinesNs] = [createRandom(series.schedule.seed), [] as number[]];
   for (let round = 0; round < rounds; round++) {
     for (const selection of shuffled(selections, random)) {
-      const { delayed, ...times } = timeRun(await runner.run(selection));
-      if (runner.stoppedBy) return baselinesNs;
+      const { delayed, ...times } = timeRun(await series.run(selection));
+      if (series.stoppedBy) return baselinesNs;
       const counts = [{ point: WHOLE_RUN, timeNs: times.durationNs, visits: 100 }];
       const experiment = { ...selection, ...times, round: String(round), counts };
       for (const candidate of selection.percent === 0 ? candidates : [selection.candidate]) {
-        runner.reports.push({ experiment: { ...experiment, candidate } });
+        series.reports.push({ experiment: { ...experiment, candidate } });
       }
       if (selection.percent === 0) baselinesNs.push(times.durationNs);
       if (delayed <= 1) continue;
-      runner.warn(
+      series.warn(
         'Several processes ran the same candidate. If they ran at the same time, its gain is overstated.',
       );
     }
@@ -66,28 +66,31 @@ async function runWhole(runner: Runner, candidates: string[], rounds: number) {
   return baselinesNs;
 }
 
-async function explore(runner: Runner, { only, repeat, functions }: CausalOptions): Promise<void> {
-  const first = await runner.run();
-  if (runner.stoppedBy || runner.reports.length === 0) return;
-  const known = runner.all('candidate');
+async function explore(
+  series: RunSeries,
+  { only, repeat, functions }: CausalOptions,
+): Promise<void> {
+  const first = await series.run();
+  if (series.stoppedBy || series.reports.length === 0) return;
+  const known = series.all('candidate');
   const hasEnough =
     only.length > 0
       ? only.every((name) => known.map(nameOf).includes(name))
       : known.some((key) => kindOf(key) === 'region');
-  const count = functions ?? (hasEnough || runner.subject.isWorkload ? 0 : DEFAULT_FUNCTIONS);
-  const wrapped = count > 0 && (await addFunctions(runner, count));
-  const wanted = runner.all('candidate').filter((key) => isWanted(key, runner.schedule));
-  if (runner.stoppedBy || wanted.length === 0) return;
+  const count = functions ?? (hasEnough || series.subject.isWorkload ? 0 : DEFAULT_FUNCTIONS);
+  const wrapped = count > 0 && (await addFunctions(series, count));
+  const wanted = series.all('candidate').filter((key) => isWanted(key, series.schedule));
+  if (series.stoppedBy || wanted.length === 0) return;
 
-  if (runner.all('point').length > 0) {
+  if (series.all('point').length > 0) {
     const runs = (repeat ?? 1) - (wrapped ? 0 : 1);
     if (runs > 0) say(`Experimenting in ${plural(runs, 'more run')}.`);
-    for (let run = 0; run < runs && !runner.stoppedBy; run++) await runner.run();
+    for (let run = 0; run < runs && !series.stoppedBy; run++) await series.run();
     return;
   }
-  const baselinesNs = await runWhole(runner, wanted, repeat ?? DEFAULT_WHOLE_RUNS);
+  const baselinesNs = await runWhole(series, wanted, repeat ?? DEFAULT_WHOLE_RUNS);
   if (median(baselinesNs) < timeRun(first).durationNs / 3) {
-    runner.warn(
+    series.warn(
       'Later runs were far shorter than the first. They get no standard input, and find what the ' +
         'first one left behind: make sure that they do the same work.',
     );
@@ -95,10 +98,10 @@ async function explore(runner: Runner, { only, repeat, functions }: CausalOption
 }
 
 export async function recordCausalProfile(subject: Subject, options: CausalOptions) {
-  const runner = new Runner(subject, options);
-  await explore(runner, options);
-  const { runs, stoppedBy } = runner;
-  const experiments = runner.all('experiment');
+  const series = new RunSeries(subject, options);
+  await explore(series, options);
+  const { runs, stoppedBy } = series;
+  const experiments = series.all('experiment');
   const rankings = rank(experiments);
-  return { experiments, rankings, runs, stoppedBy, problems: problemsOf(runner, rankings) };
+  return { experiments, rankings, runs, stoppedBy, problems: problemsOf(series, rankings) };
 }

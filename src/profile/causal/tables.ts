@@ -1,6 +1,6 @@
 // The words and numbers that the terminal and the page share.
 import { alignColumns, escapeControls } from '../../base/terminal-text.js';
-import type { TextTable } from '../../bench/report/cell-tables.js';
+import type { TextTable } from '../../formats/html/table.js';
 import type { Gain } from './estimate.js';
 import { WHOLE_RUN } from './protocol.js';
 import type { Ranking } from './ranking.js';

@@ -1,7 +1,7 @@
 import type { StdioOptions } from 'node:child_process';
 import { describe } from '../../base/describe.js';
 import { UnsupportedError } from '../../base/errors.js';
-import { groupBy } from '../../bench/report/summary.js';
+import { groupBy } from '../../base/group-by.js';
 import { sum } from '../../bench/statistics/statistics.js';
 import type { ThreadId } from '../../process/folder.js';
 import { launch, type Run } from '../../process/launch.js';

@@ -1,6 +1,6 @@
 // The real profiler, on a clock that only the test moves. The test's own code is one thread, which
 // may pause. Any other thread is a chain of scheduled events, and must never need to.
-import { createBoard, nativeCausal } from '../../../dist/profile/causal/inside/books.js';
+import { createBoard, nativeCausal } from '../../../dist/profile/causal/inside/delay-ledger.js';
 import { ThreadProfiler } from '../../../dist/profile/causal/inside/thread-profiler.js';
 import { rank } from '../../../dist/profile/causal/ranking.js';
 
@@ -9,7 +9,7 @@ export const MS = 1e6;
 export class Simulation {
   nowNs = 1000 * MS;
   reports = [];
-  books = nativeCausal().openCausalBooks('private');
+  ledger = nativeCausal().openCausalBooks('private');
   #board = createBoard();
   #events = [];
 
@@ -21,7 +21,7 @@ export class Simulation {
   thread(idleNs = () => 0) {
     const pause = (ns) => this.spend(Math.min(ns, MS) + this.overshootNs);
     return new ThreadProfiler({
-      books: this.books,
+      ledger: this.ledger,
       board: this.#board,
       clock: { nowNs: () => this.nowNs, cpuNs: () => this.nowNs, pause, idleNs },
       settings: this.settings,

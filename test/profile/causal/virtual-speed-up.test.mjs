@@ -8,11 +8,11 @@ function lockstep(simulation, helperMs, ownMs, wait = (own, block) => own.wait(b
   return simulation.gains(() => {
     let done = false;
     own.notify();
-    helper.debtor.endWait(true);
+    helper.delay.endWait(true);
     helper.stepBegan('sweep');
     simulation.after(helperMs * MS, () => {
       helper.stepEnded('sweep');
-      helper.debtor.beginWait();
+      helper.delay.beginWait();
       done = true;
     });
     simulation.spend(ownMs * MS);
@@ -91,7 +91,7 @@ describe('virtual speed-ups, on a simulated clock', () => {
       simulation.spend(2 * MS);
       helper.region('reply', () => simulation.spend(8 * MS));
       idleNs += 8 * MS;
-      own.debtor.wokenInLoop();
+      own.delay.wokenInLoop();
       own.progress('step');
     });
     assert.deepEqual(gains, { reply: [20, 40, 60, 80] });

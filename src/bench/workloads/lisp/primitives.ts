@@ -3,7 +3,7 @@ import { NULL, type Ref } from '../../../base/ref.js';
 import type { Heap } from '../../../heap.js';
 import type { Values } from './values.js';
 
-/** It takes exactly as many arguments as it declares, and three at most. */
+/** A primitive takes exactly as many arguments as it declares, and three at most. */
 export type Primitive = (a: Ref, b: Ref, c: Ref) => Ref;
 
 export function createPrimitives(heap: Heap, values: Values): Record<string, Primitive> {

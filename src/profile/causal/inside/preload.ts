@@ -7,16 +7,15 @@ import { joinLaunch, TIMED_RUN } from '../../../process/thread.js';
 import { monotonicOffsetMs } from '../../../trace/monotonic.js';
 import { observers } from '../../../trace/observer.js';
 import { type Findings, HOOKS_GLOBAL, type RunSettings } from '../protocol.js';
-import { type Board, createBoard, nativeCausal } from './books.js';
-import { watchMeetings } from './meetings.js';
+import type { Clock } from './context.js';
+import { type Board, createBoard, nativeCausal } from './delay-ledger.js';
 import { substituteSources } from './substitute.js';
 import { ThreadProfiler } from './thread-profiler.js';
+import { interceptWakeups } from './wakeups.js';
 
 const BOARD = 'forkmark.causal';
 
-export type Clock = ReturnType<typeof realClock>;
-
-function realClock() {
+function realClock(): Clock {
   const offsetMs = monotonicOffsetMs();
   // Taken now, because a program under test may fake its timers.
   const now = performance.now.bind(performance);
@@ -24,7 +23,6 @@ function realClock() {
     nowNs: () => Math.round((now() + offsetMs) * 1e6),
     cpuNs: nativeSystem().threadCpuNs,
     pause: nativeCausal().causalPause,
-    /** The time for which this thread's event loop has slept. */
     idleNs: () => performance.nodeTiming.idleTime * 1e6,
   };
 }
@@ -34,13 +32,13 @@ const isProgram = threads.isMainThread || threads.parentPort !== null;
 const thread = isProgram && joinLaunch<RunSettings, Partial<Findings>>(__filename);
 if (thread) {
   if (thread.settings.wrapping) substituteSources(thread.settings.wrapping);
-  const books = nativeCausal().openCausalBooks('process');
+  const ledger = nativeCausal().openCausalBooks('process');
   const board = (threads.getEnvironmentData(BOARD) as Board | undefined) ?? createBoard();
   threads.setEnvironmentData(BOARD, board);
-  const profiler = new ThreadProfiler({ ...thread, books, board, clock: realClock() });
+  const profiler = new ThreadProfiler({ ...thread, ledger, board, clock: realClock() });
   Object.defineProperty(globalThis, HOOKS_GLOBAL, { value: profiler });
   observers.add(profiler);
-  watchMeetings(profiler);
+  interceptWakeups(profiler);
   subscribe(TIMED_RUN, () => profiler.start());
   thread.reportAtEnd(() => ({ thread: profiler.summary() }));
 }

@@ -3,7 +3,7 @@
 import Module, { type LoadFnOutput, type LoadHook } from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { before } from '../../../base/intercept.js';
-import type { Wrapping } from '../hot-functions.js';
+import type { Wrapping } from '../protocol.js';
 
 type SyncLoad = (url: string, context: object) => LoadFnOutput;
 

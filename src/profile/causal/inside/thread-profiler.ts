@@ -3,25 +3,17 @@ import { isMainThread } from 'node:worker_threads';
 import { describe } from '../../../base/describe.js';
 import type { Cycle } from '../../../trace/cycle.js';
 import type { CollectorObserver, ObservedHeap, Step } from '../../../trace/observer.js';
-import { type Findings, isWanted, type RunSettings } from '../protocol.js';
-import { type Board, type Books, CAPACITY, type NameList, NONE, plainAtomics } from './books.js';
-import { createConductor } from './conductor.js';
-import { Debtor } from './debtor.js';
+import { type Hooks, isWanted, type ThreadSummary } from '../protocol.js';
+import type { ProfilerContext } from './context.js';
+import { CAPACITY, type NameList, NONE, plainAtomics } from './delay-ledger.js';
 import { FaultMeter } from './fault-meter.js';
-import type { Clock } from './preload.js';
+import { createScheduler } from './scheduler.js';
+import { ThreadDelay } from './thread-delay.js';
 
-export interface Surroundings {
-  readonly books: Books;
-  readonly board: Board;
-  readonly clock: Clock;
-  readonly settings: RunSettings;
-  report(report: Partial<Findings>): void;
-}
-
-export class ThreadProfiler implements CollectorObserver {
-  readonly debtor = new Debtor(this.around);
-  private readonly conductor = createConductor(this.around);
-  private readonly functions = this.around.settings.wrapping?.names ?? [];
+export class ThreadProfiler implements CollectorObserver, Hooks {
+  readonly delay = new ThreadDelay(this.context);
+  private readonly scheduler = createScheduler(this.context);
+  private readonly functions = this.context.settings.wrapping?.names ?? [];
   private readonly depths = this.functions.map(() => 0);
   private readonly calls = this.functions.map(() => 0);
   private readonly warnings = new Set<string>();
@@ -31,7 +23,7 @@ export class ThreadProfiler implements CollectorObserver {
   private readonly throughputId = this.idsIn('throughput points');
   private readonly latencyId = this.idsIn('latency points');
   /** Their own, or calls that alternate with them could take every turn. */
-  private readonly pollAtPoint = this.debtor.throttledPay();
+  private readonly pollAtPoint = this.delay.throttledPay();
   private readonly faults = new FaultMeter();
   private waitsForMarker = false;
   /** Null during a set-up. */
@@ -39,56 +31,55 @@ export class ThreadProfiler implements CollectorObserver {
   /** The CPU time in the collector's steps, without the pauses. */
   private stepsNs = 0;
 
-  constructor(private readonly around: Surroundings) {
-    if (!(around.settings.hasSetUp && isMainThread)) this.start();
+  constructor(private readonly context: ProfilerContext) {
+    if (!(context.settings.hasSetUp && isMainThread)) this.start();
   }
 
   /** What came before is left out of a run's time: Node's start, the profiler's, and any set-up. */
   start(): void {
-    const atNs = this.around.clock.nowNs();
+    const atNs = this.context.clock.nowNs();
     this.began = { atNs, busyNs: this.busyNs(atNs) };
     this.calls.fill(0);
   }
 
-  /** `calls` are the outermost ones of each wrapped function. */
-  summary() {
-    const endNs = this.around.clock.nowNs();
+  summary(): ThreadSummary {
+    const endNs = this.context.clock.nowNs();
     const startNs = this.began?.atNs ?? endNs;
     const busyNs = this.busyNs(endNs) - (this.began?.busyNs ?? 0);
-    const delayNs = this.around.books.totalNs(endNs) - this.debtor.owedNs(endNs);
+    const delayNs = this.context.ledger.totalNs(endNs) - this.delay.owedNs(endNs);
     return { main: isMainThread, startNs, endNs, busyNs, delayNs, calls: this.calls };
   }
 
   /** After some operations of a workload, with the page faults that its thread has had so far. */
   batchEnded(operations: number, faults: number): void {
-    const costNs = this.faults.costNs(operations, faults, this.debtor.ownCpuNs() - this.stepsNs);
-    this.debtor.ran(this.phaseId('faults'), costNs);
+    const costNs = this.faults.costNs(operations, faults, this.delay.ownCpuNs() - this.stepsNs);
+    this.delay.ran(this.phaseId('faults'), costNs);
   }
 
   progress(name: string): void {
     const point = this.throughputId(name);
     if (point === NONE) return;
     const nowNs = this.pollAtPoint();
-    plainAtomics.add(this.around.board.visits, point, 1);
-    if (nowNs !== null) this.conductor.visited(nowNs);
+    plainAtomics.add(this.context.board.visits, point, 1);
+    if (nowNs !== null) this.scheduler.visited(nowNs);
   }
 
   begin(name: string): void {
     const point = this.latencyId(name);
-    if (point !== NONE) this.around.books.arrive(point, this.virtual(this.debtor.pay()));
+    if (point !== NONE) this.context.ledger.arrive(point, this.virtual(this.delay.pay()));
   }
 
   end(name: string): void {
     const point = this.latencyId(name);
     if (point === NONE) return;
-    const nowNs = this.debtor.pay();
-    if (this.around.books.depart(point, this.virtual(nowNs))) this.conductor.visited(nowNs);
+    const nowNs = this.delay.pay();
+    if (this.context.ledger.depart(point, this.virtual(nowNs))) this.scheduler.visited(nowNs);
     else this.warn(`end(${describe(name)}) was called with no request in flight, and was ignored.`);
   }
 
   region<Result>(name: string, body: () => Result): Result {
     const id = this.regionId(name);
-    this.debtor.enter(id);
+    this.delay.enter(id);
     try {
       const result = body();
       if (result instanceof Promise && id !== NONE) {
@@ -96,62 +87,62 @@ export class ThreadProfiler implements CollectorObserver {
       }
       return result;
     } finally {
-      this.debtor.leave(id);
+      this.delay.leave(id);
     }
   }
 
   wait<Result>(block: () => Result): Result {
-    if (!this.debtor.beginWait()) return block();
+    if (!this.delay.beginWait()) return block();
     let result: Result | undefined;
     try {
       result = block();
       return result;
     } finally {
-      this.debtor.endWait(result !== 'timed-out');
+      this.delay.endWait(result !== 'timed-out');
     }
   }
 
   notify(): void {
-    this.debtor.pay();
+    this.delay.pay();
   }
 
   enterFunction(index: number): void {
     if (this.depths[index]++ > 0) return;
     this.calls[index]++;
-    this.debtor.enter(this.functionId(this.functions[index]));
+    this.delay.enter(this.functionId(this.functions[index]));
   }
 
   leaveFunction(index: number): void {
-    if (--this.depths[index] === 0) this.debtor.leave(this.functionId(this.functions[index]));
+    if (--this.depths[index] === 0) this.delay.leave(this.functionId(this.functions[index]));
   }
 
   stepBegan(step: Step): void {
-    this.stepsNs -= this.debtor.ownCpuNs();
+    this.stepsNs -= this.delay.ownCpuNs();
     if (step === 'capture') {
-      this.around.books.setMarkCandidate(this.phaseId('mark'));
-      this.debtor.pay();
+      this.context.ledger.setMarkCandidate(this.phaseId('mark'));
+      this.delay.pay();
     }
-    if (step === 'wait') this.waitsForMarker = this.debtor.beginWait();
-    else this.debtor.enter(this.phaseId(step));
+    if (step === 'wait') this.waitsForMarker = this.delay.beginWait();
+    else this.delay.enter(this.phaseId(step));
   }
 
   stepEnded(step: Step): void {
-    if (step !== 'wait') this.debtor.leave(this.phaseId(step));
-    else if (this.waitsForMarker) this.debtor.endWait(true);
-    this.stepsNs += this.debtor.ownCpuNs();
+    if (step !== 'wait') this.delay.leave(this.phaseId(step));
+    else if (this.waitsForMarker) this.delay.endWait(true);
+    this.stepsNs += this.delay.ownCpuNs();
   }
 
   markAccepted(): void {
-    this.debtor.wokenInLoop();
+    this.delay.wokenInLoop();
   }
 
   cycleEnded(_heap: ObservedHeap, { startedAtMs, endedAtMs }: Cycle): void {
     if (!this.began) return;
-    this.conductor.cycleEnded(this.around.clock.nowNs(), 1e6 * (endedAtMs - startedAtMs));
+    this.scheduler.cycleEnded(this.context.clock.nowNs(), 1e6 * (endedAtMs - startedAtMs));
   }
 
   private warn(warning: string): void {
-    if (!this.warnings.has(warning)) this.around.report({ warning });
+    if (!this.warnings.has(warning)) this.context.report({ warning });
     this.warnings.add(warning);
   }
 
@@ -166,21 +157,21 @@ export class ThreadProfiler implements CollectorObserver {
   }
 
   private register(list: NameList, name: string): number {
-    const { books, settings, report } = this.around;
+    const { ledger, settings, report } = this.context;
     report(list === 'candidates' ? { candidate: name } : { point: name });
     if (list === 'candidates' && !isWanted(name, settings)) return NONE;
-    const id = books.intern(list, name, CAPACITY);
+    const id = ledger.intern(list, name, CAPACITY);
     if (id === NONE) this.warn(`There are more than ${CAPACITY} ${list}. The rest were ignored.`);
     return id;
   }
 
   /** Not waiting, nor idle in the event loop. A main thread's includes its process's markers. */
   private busyNs(nowNs: number): number {
-    const markersNs = isMainThread ? this.around.books.markerBusyNs() : 0;
-    return nowNs - this.debtor.asleepNs(nowNs) + markersNs;
+    const markersNs = isMainThread ? this.context.ledger.markerBusyNs() : 0;
+    return nowNs - this.delay.asleepNs(nowNs) + markersNs;
   }
 
   private virtual(nowNs: number): number {
-    return nowNs - this.around.books.totalNs(nowNs);
+    return nowNs - this.context.ledger.totalNs(nowNs);
   }
 }

@@ -1,11 +1,8 @@
 import assert from 'node:assert/strict';
 import { writeFileSync } from 'node:fs';
 import { readResults, runBench } from 'forkmark';
-import {
-  equaliseMemory,
-  findMinHeap,
-  thrashingGuard,
-} from '../../../dist/bench/trial/limit-search.js';
+import { equaliseMemory, findMinHeap } from '../../../dist/bench/runner/limit-search.js';
+import { thrashingGuard } from '../../../dist/bench/trial/thrashing.js';
 import { MiB, scratchFolder } from '../../support/results.mjs';
 
 const FULL = { failure: { code: 'ERR_HEAP_EXHAUSTED' } };

@@ -3,9 +3,9 @@ import { createRequire } from 'node:module';
 import { getHeapStatistics } from 'node:v8';
 import { LatencyHistogram } from '../../../dist/bench/statistics/latency.js';
 import { MemorySeries } from '../../../dist/bench/statistics/memory-series.js';
-import { Recorder } from '../../../dist/bench/statistics/recorder.js';
 import { TimelineRecorder } from '../../../dist/bench/statistics/timeline.js';
 import { utilisation } from '../../../dist/bench/statistics/utilisation.js';
+import { Recorder } from '../../../dist/bench/trial/recorder.js';
 
 const require = createRequire(import.meta.url);
 const near = (actual, expected, share = 0.02) =>
@@ -14,7 +14,7 @@ const near = (actual, expected, share = 0.02) =>
 /** Records operations that take `costMs(i)` on a clock of the test's own. A reading takes 1 µs. */
 function simulate({ rate, operations }, costMs) {
   const clock = { ns: 2n ** 50n, readings: 0 };
-  const path = require.resolve('../../../dist/bench/statistics/recorder.js');
+  const path = require.resolve('../../../dist/bench/trial/recorder.js');
   const [real, cached] = [process.hrtime.bigint, require.cache[path]];
   process.hrtime.bigint = () => {
     clock.readings++;

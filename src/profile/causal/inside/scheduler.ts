@@ -5,8 +5,8 @@
 // and then it is measured. While a heap is collecting, each stage ends with a cycle.
 import { type Count, LEAST_VISITS } from '../protocol.js';
 import { planRound } from '../rounds.js';
-import { CAPACITY, NONE, plainAtomics } from './books.js';
-import type { Surroundings } from './thread-profiler.js';
+import type { ProfilerContext } from './context.js';
+import { CAPACITY, NONE, plainAtomics } from './delay-ledger.js';
 
 /** Indices into `board.state`. All start at 0. */
 const enum At {
@@ -39,15 +39,15 @@ const SETTLING_SHARE = 0.25;
 const CYCLE_PATIENCE = 3;
 const LONGEST_CYCLE_WAIT_NS = 10e9;
 
-export function createConductor({ books, board, clock, settings, report }: Surroundings) {
+export function createScheduler({ ledger, board, clock, settings, report }: ProfilerContext) {
   const { state } = board;
   const { fixed, percents, seed } = settings;
   if (fixed && board.selected[0] === NONE) {
-    select(clock.nowNs(), books.intern('candidates', fixed.candidate, CAPACITY), fixed.percent);
+    select(clock.nowNs(), ledger.intern('candidates', fixed.candidate, CAPACITY), fixed.percent);
   }
 
   function select(nowNs: number, candidate: number, percent: number): void {
-    books.select(nowNs, candidate, percent);
+    ledger.select(nowNs, candidate, percent);
     board.selected[0] = candidate;
     state[At.Percent] = percent;
   }
@@ -56,7 +56,7 @@ export function createConductor({ books, board, clock, settings, report }: Surro
   function selectNext(nowNs: number): boolean {
     const plan = () => planRound(state[At.RoundSize], percents, seed * 2 ** 20 + state[At.Round]);
     if (state[At.Place] >= plan().length) {
-      state[At.RoundSize] = books.names('candidates').length;
+      state[At.RoundSize] = ledger.names('candidates').length;
       if (state[At.RoundSize] === 0) return false;
       state[At.Round]++;
       state[At.Place] = 0;
@@ -68,22 +68,22 @@ export function createConductor({ books, board, clock, settings, report }: Surro
 
   /** Returns what the stage saw, and counts afresh. */
   function endStage(nowNs: number) {
-    const totalNs = books.totalNs(nowNs);
+    const totalNs = ledger.totalNs(nowNs);
     const delayNs = totalNs - state[At.StartDelayNs];
     const durationNs = Math.max(0, nowNs - state[At.StartNs] - delayNs);
     [state[At.StartNs], state[At.StartDelayNs], state[At.Visits]] = [nowNs, totalNs, 0];
-    const counts = books.names('throughput points').map((point, id): Count => {
+    const counts = ledger.names('throughput points').map((point, id): Count => {
       return { point, timeNs: durationNs, visits: plainAtomics.exchange(board.visits, id, 0) };
     });
-    for (const [id, point] of books.names('latency points').entries()) {
-      const now = books.requests(id, nowNs - totalNs);
+    for (const [id, point] of ledger.names('latency points').entries()) {
+      const now = ledger.requests(id, nowNs - totalNs);
       const totals = [now.inFlightNs, now.arrivals, now.departures];
       const [timeNs, visits, departures] = totals.map((n, i) => n - board.requests[3 * id + i]);
       board.requests.set(totals, 3 * id);
       counts.push({ point, timeNs, visits, departures });
     }
     const round = `${seed}.${process.pid}.${state[At.Round]}`;
-    const candidate = books.names('candidates')[board.selected[0]];
+    const candidate = ledger.names('candidates')[board.selected[0]];
     return { candidate, percent: state[At.Percent], round, durationNs, delayNs, counts };
   }
 

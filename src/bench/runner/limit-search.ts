@@ -1,35 +1,17 @@
 // The searches that give each contestant a limit of its own: `--min-heap` and `--equal-memory`.
-import { HeapExhaustedError } from '../../base/errors.js';
 import { Layout } from '../../base/layout.js';
-import { formatSize } from '../../base/sizes.js';
-import type { Cycle } from '../../trace/cycle.js';
 import { largest } from '../statistics/statistics.js';
-import type { Outcome } from './protocol.js';
+import type { Outcome } from '../trial/protocol.js';
 
 /** Both searches stop within this factor of their goal. */
 const PRECISION = 1.02;
 /** A workload that leaks fills any heap, since its trial grows with the limit. */
 const MOST_GROWTH = 16;
 
-const THRASHING_SHARE = 0.01;
-const THRASHING_CYCLES = 32;
-
-/** Just above its live size a heap still finishes, but collects for hours. This ends such a try. */
-export function thrashingGuard(limitBytes: number): (cycle: Pick<Cycle, 'freedBytes'>) => void {
-  let inRow = 0;
-  return ({ freedBytes }) => {
-    inRow = freedBytes < THRASHING_SHARE * limitBytes ? inRow + 1 : 0;
-    if (inRow < THRASHING_CYCLES) return;
-    throw new HeapExhaustedError(
-      `${inRow} cycles in a row each freed under 1% of the limit of ${formatSize(limitBytes)}.`,
-    );
-  };
-}
-
 const ranOut = (outcome: Outcome<unknown>) =>
   'failure' in outcome && outcome.failure.code === 'ERR_HEAP_EXHAUSTED';
 
-/** The try at the smallest limit that finishes. Any failure but a full heap ends the search. */
+/** Returns the try at the smallest limit that finishes. Any failure but a full heap ends the search. */
 export async function findMinHeap<Answer>(
   { startBytes, mostBytes }: { startBytes: number; mostBytes: number },
   tryAt: (limitBytes: number) => Promise<Outcome<Answer>>,
@@ -58,18 +40,22 @@ interface Reading {
   readonly peakBytes: number;
 }
 
-/** Null if the run failed. */
-type Weigh = (limitBytes: number) => Promise<number | null>;
+/** Gives the peak memory of a run at this limit, or null if the run failed. */
+type MeasurePeak = (limitBytes: number) => Promise<number | null>;
 
 const MOST_STEPS = 3;
 
 /** The secant method. A byte of limit costs about one of memory, or two where it is mirrored. */
-async function growTo(goalBytes: number, first: Reading, weigh: Weigh): Promise<number> {
+async function growTo(
+  goalBytes: number,
+  first: Reading,
+  measurePeak: MeasurePeak,
+): Promise<number> {
   const miss = ({ peakBytes }: Reading) => Math.abs(Math.log(peakBytes / goalBytes));
   let [last, best, slope] = [first, first, 1];
   for (let step = 0; step < MOST_STEPS && miss(best) > Math.log(PRECISION); step++) {
     const limitBytes = Math.round(last.limitBytes + (goalBytes - last.peakBytes) / slope);
-    const peakBytes = limitBytes > first.limitBytes ? await weigh(limitBytes) : null;
+    const peakBytes = limitBytes > first.limitBytes ? await measurePeak(limitBytes) : null;
     if (peakBytes === null) break;
     const seen = (peakBytes - last.peakBytes) / (limitBytes - last.limitBytes);
     slope = Math.min(3, Math.max(0.5, seen));
@@ -83,17 +69,20 @@ async function growTo(goalBytes: number, first: Reading, weigh: Weigh): Promise<
 export async function equaliseMemory<Rival>(
   rivals: readonly Rival[],
   limitBytes: number,
-  weigh: (rival: Rival, limitBytes: number) => Promise<number | null>,
+  measurePeak: (rival: Rival, limitBytes: number) => Promise<number | null>,
 ): Promise<Map<Rival, number>> {
   const peaks = new Map<Rival, number>();
   for (const rival of rivals) {
-    const peakBytes = await weigh(rival, limitBytes);
+    const peakBytes = await measurePeak(rival, limitBytes);
     if (peakBytes !== null) peaks.set(rival, peakBytes);
   }
   const goalBytes = largest([...peaks.values()]);
   const limits = new Map<Rival, number>();
   for (const [rival, peakBytes] of peaks) {
-    limits.set(rival, await growTo(goalBytes, { limitBytes, peakBytes }, (at) => weigh(rival, at)));
+    limits.set(
+      rival,
+      await growTo(goalBytes, { limitBytes, peakBytes }, (at) => measurePeak(rival, at)),
+    );
   }
   return limits;
 }

@@ -10,8 +10,8 @@ import { DEFAULT_LAYOUT, DEFAULT_POLICY, policyFor } from './tuning.js';
 import { loadVariant } from './variant.js';
 
 /** A workload that is set up and ready to run. */
-export interface Subject {
-  /** Null for `v8`. */
+export interface PreparedWorkload {
+  /** The heap is null for `v8`. */
   readonly heap: TrialHeap | null;
   /** One operation and the safepoint after it. */
   readonly step: () => void;
@@ -19,17 +19,13 @@ export interface Subject {
   checksum(operations: number): Promise<number | string>;
 }
 
-type SubjectRequest = Pick<TrialRequest, 'source' | 'cell' | 'contestant' | 'limitBytes' | 'seed'>;
+type SetUpRequest = Pick<TrialRequest, 'source' | 'cell' | 'contestant' | 'limitBytes' | 'seed'>;
 
-function inputFor({ cell, seed }: SubjectRequest): WorkloadInput {
+function inputFor({ cell, seed }: SetUpRequest): WorkloadInput {
   return { liveBytes: cell.liveBytes, parameters: cell.parameters, random: createRandom(seed) };
 }
 
-async function openHeap({
-  contestant,
-  limitBytes,
-  cell,
-}: SubjectRequest): Promise<TrialHeap | null> {
+async function openHeap({ contestant, limitBytes, cell }: SetUpRequest): Promise<TrialHeap | null> {
   const { collector, layout, policy, module } = contestant;
   if (collector === V8) return null;
   const variant = module === null ? null : await loadVariant(module);
@@ -64,7 +60,7 @@ function asJson(checksum: Checksum): number | string {
   );
 }
 
-export async function setUpSubject(request: SubjectRequest): Promise<Subject> {
+export async function setUpWorkload(request: SetUpRequest): Promise<PreparedWorkload> {
   const workload = await loadWorkload(request.source);
   const heap = await openHeap(request);
   const input = inputFor(request);

@@ -8,7 +8,7 @@ const SPARE_COLOURS = 4;
  * A collector keeps its colour, and its second entry is dashed. Variants and further entries take
  * spare colours. Labels decide the order, so that it does not depend on which trial finished first.
  */
-export function inkOf(
+export function lineStyleOf(
   { contestants }: CellSummary,
   wanted: string,
 ): Pick<Series, 'colour' | 'dashed'> {

@@ -9,7 +9,7 @@ import { openScratchFile } from '../../process/scratch.js';
 import type { Subject } from '../workload.js';
 import type { Findings, RunSettings, Schedule, ThreadSummary } from './protocol.js';
 
-export class Runner {
+export class RunSeries {
   readonly reports: Partial<Findings>[] = [];
   /** Those of each run that was kept. */
   readonly threads: ThreadSummary[][] = [];

@@ -8,27 +8,27 @@ import type { ThreadProfiler } from './thread-profiler.js';
 const DISPATCH = Symbol.for('nodejs.internal.kHybridDispatch');
 const ATOMIC_WRITES = ['add', 'and', 'compareExchange', 'exchange', 'or', 'store', 'sub', 'xor'];
 
-export function watchMeetings(profiler: ThreadProfiler): void {
-  const { debtor } = profiler;
+export function interceptWakeups(profiler: ThreadProfiler): void {
+  const { delay } = profiler;
   replaceMethod(Atomics, 'wait', (wait) => (cells, index, value, timeoutMs) => {
     return profiler.wait(() => wait(cells, index, value, timeoutMs));
   });
-  before(Atomics, ['notify'], () => debtor.pay());
+  before(Atomics, ['notify'], () => delay.pay());
   // A thread that finds the flag already set never waits for the notification.
-  before(Atomics, ATOMIC_WRITES, debtor.poll);
+  before(Atomics, ATOMIC_WRITES, delay.poll);
   replaceMethod(Atomics, 'waitAsync', (waitAsync) => (...args) => {
     const outcome = waitAsync(...args) as { value: string | Promise<string> };
     if (typeof outcome.value !== 'string') {
-      outcome.value.then((how) => how === 'ok' && debtor.wokenInLoop());
+      outcome.value.then((how) => how === 'ok' && delay.wokenInLoop());
     }
     return outcome;
   });
 
-  before(MessagePort.prototype, ['postMessage'], () => debtor.pay());
-  before(BroadcastChannel.prototype, ['postMessage'], () => debtor.pay());
-  if (!isMainThread) process.on('exit', () => debtor.pay());
-  before(MessagePort.prototype, [DISPATCH], () => debtor.wokenInLoop());
+  before(MessagePort.prototype, ['postMessage'], () => delay.pay());
+  before(BroadcastChannel.prototype, ['postMessage'], () => delay.pay());
+  if (!isMainThread) process.on('exit', () => delay.pay());
+  before(MessagePort.prototype, [DISPATCH], () => delay.wokenInLoop());
   before(Worker.prototype, ['emit'], (_worker, [event]) => {
-    if (event === 'exit') debtor.wokenInLoop();
+    if (event === 'exit') delay.wokenInLoop();
   });
 }

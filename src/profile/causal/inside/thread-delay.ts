@@ -1,28 +1,29 @@
 // One JavaScript thread's part in a virtual speed-up: it earns delay inside the selected candidate,
 // and pays for the others' before it does anything that they can see.
-import { CAPACITY, NONE } from './books.js';
-import type { Surroundings } from './thread-profiler.js';
+
+import type { ProfilerContext } from './context.js';
+import { CAPACITY, NONE } from './delay-ledger.js';
 
 const SMALLEST_DEBT_NS = 5000;
 /** At a speed-up of 100% a debt lasts as long as the selected code runs, which may be for ever. */
 const PATIENCE_NS = 1e9;
-/** A look at the books costs 0.1 µs, which matters only to calls that are closer than this. */
+/** A look at the ledger costs 0.1 µs, which matters only to calls that are closer than this. */
 const CLOSE_CALLS_NS = 5000;
 const STREAK = 16;
 
-export class Debtor {
+export class ThreadDelay {
   readonly poll = this.throttledPay();
-  private readonly clock = this.around.clock;
-  private readonly account = this.around.books.openAccount(this.clock.nowNs());
+  private readonly clock = this.context.clock;
+  private readonly account = this.context.ledger.openAccount(this.clock.nowNs());
   private readonly depths = new Int32Array(CAPACITY);
-  private readonly selected = this.around.board.selected;
+  private readonly selected = this.context.board.selected;
   private running = NONE;
   private waitingSinceNs: number | null = null;
   private waitedNs = 0;
   private idleSeenNs = 0;
   private pausesCpuNs = 0;
 
-  constructor(private readonly around: Surroundings) {}
+  constructor(private readonly context: ProfilerContext) {}
 
   enter(candidate: number): void {
     if (candidate === NONE || this.depths[candidate]++ > 0) return;
@@ -35,7 +36,7 @@ export class Debtor {
     else this.poll();
   }
 
-  /** Books time of a candidate that is known only afterwards. */
+  /** DelayLedger time of a candidate that is known only afterwards. */
   ran(candidate: number, ns: number): void {
     if (candidate === NONE || candidate !== this.selected[0]) return;
     const nowNs = this.clock.nowNs();

@@ -1,9 +1,9 @@
-// The state that a process's threads share: native books (see native/profile/delay_ledger.h for the
+// The state that a process's threads share: a native ledger (see native/profile/delay_ledger.h for the
 // arithmetic), and a board in shared memory for what must be cheap to read.
 import { loadAddon } from '../../../native/addon.js';
 
 export interface Account {
-  /** Books the time up to now, notes which candidate runs from now on, and returns what is owed. */
+  /** DelayLedger the time up to now, notes which candidate runs from now on, and returns what is owed. */
   advance(nowNs: number, running: number): number;
   add(ns: number): void;
 }
@@ -13,7 +13,7 @@ export type NameList = 'candidates' | 'throughput points' | 'latency points';
 /** So far. `inFlightNs` is virtual time, summed over the requests. */
 type Requests = Record<'arrivals' | 'departures' | 'inFlightNs', number>;
 
-export interface Books {
+export interface DelayLedger {
   openAccount(nowNs: number): Account;
   select(nowNs: number, candidate: number, percent: number): void;
   totalNs(nowNs: number): number;
@@ -29,7 +29,7 @@ export interface Books {
 }
 
 interface NativeCausal {
-  openCausalBooks(scope: 'process' | 'private'): Books;
+  openCausalBooks(scope: 'process' | 'private'): DelayLedger;
   /** It may return late, and returns early from a long pause. */
   causalPause(ns: number): void;
 }
@@ -51,7 +51,7 @@ export const createBoard = () => ({
   selected: new Int32Array(shared(4)).fill(NONE),
   /** Held to change `state` and `requests`. */
   lock: new Int32Array(shared(4)),
-  /** The conductor's variables. */
+  /** The scheduler's variables. */
   state: new Float64Array(shared(CACHE_LINE_BYTES)),
   /** By throughput point, since the stage began. */
   visits: new Uint32Array(shared(CACHE_LINE_BYTES + 4 * CAPACITY), CACHE_LINE_BYTES),

@@ -1,11 +1,11 @@
-import { LatencyHistogram } from './latency.js';
-import { WorstWindows } from './utilisation.js';
+import { LatencyHistogram } from '../statistics/latency.js';
+import { WorstWindows } from '../statistics/utilisation.js';
 
 const readNs = process.hrtime.bigint;
 const reading = new BigUint64Array(1);
 const readingWords = new Uint32Array(reading.buffer);
 
-/** Optimised, this allocates nothing. `performance.now()` boxes every result, even then. */
+/** This clock allocates nothing once optimised. `performance.now()` boxes every result, even then. */
 function nowMs(): number {
   reading[0] = readNs();
   return (readingWords[1] * 2 ** 32 + readingWords[0]) / 1e6;
@@ -24,10 +24,10 @@ export class Recorder {
   readonly latency = new LatencyHistogram();
   readonly windows = new WorstWindows();
   operations = 0;
-  /** On a schedule: operations that ended after the next one was due. */
+  /** On a schedule, this counts the operations that ended after the next one was due. */
   lateOperations = 0;
   // Fields that hold fractions start as NaN, so that V8 updates them in place from the first.
-  /** From the start to the end of the last operation. */
+  /** The time from the recorder's start to the end of the last operation. */
   elapsedMs = Number.NaN;
   /** On a schedule: CPU time burnt in waiting for operations to fall due. */
   spunMs = Number.NaN;
