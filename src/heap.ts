@@ -3,7 +3,7 @@ import { Layout } from './base/layout.js';
 import { NULL, type Ref } from './base/ref.js';
 import type { CollectorName } from './collect/collectors.js';
 import { COLLECTORS } from './collect/collectors.js';
-import { type Collected, Phase } from './collect/cycle.js';
+import { type CollectedHeap, Phase } from './collect/cycle.js';
 import { forgetHeap, rememberHeap } from './collect/open-heaps.js';
 import { type HeapOptions, readOptions, type Settings } from './collect/options.js';
 import { Scheduler } from './collect/scheduler.js';
@@ -27,7 +27,7 @@ import { type Weak, WeakTable } from './heap/weak.js';
 import { HeapWeakMap, PairTable } from './heap/weak-map.js';
 import { traceFromEnvironment } from './trace/trace.js';
 
-/** More may come. `sweeping` lasts until the cycle has wholly ended. */
+/** A later version may add phases. `sweeping` lasts until the cycle has wholly ended. */
 export type HeapPhase = 'idle' | 'preparing' | 'marking' | 'sweeping';
 
 const PHASE_NAMES: Readonly<Record<Phase, HeapPhase>> = {
@@ -39,10 +39,7 @@ const PHASE_NAMES: Readonly<Record<Phase, HeapPhase>> = {
   [Phase.Release]: 'sweeping',
 };
 
-/** @internal A symbol, since a subclass may have a `restore` of its own. */
-export const RESTORE = Symbol('restore');
-
-/** Three bitmaps, and the entries of the tables that are indexed by block. */
+/** A block's share of the three bitmaps, and its entries in the tables indexed by block. */
 const TABLE_BYTES_PER_BLOCK = 3 * 4 * Layout.BlockBitmapWords + 21;
 
 const chunksInUse = (space: Space): number =>
@@ -72,8 +69,8 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
   private readonly collectorNote: string | null;
   private readonly roots: RootTable;
   private readonly weaks: WeakTable;
-  readonly #pairs: PairTable;
-  readonly #callbacks: DueCallbacks;
+  private readonly pairs: PairTable;
+  private readonly callbacks: DueCallbacks;
   private readonly scheduler: Scheduler;
   #maps: Maps | undefined;
 
@@ -91,22 +88,22 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
     this.store = store;
     this.roots = new RootTable(store);
     this.weaks = new WeakTable(store);
-    this.#pairs = new PairTable(store);
-    this.#callbacks = new DueCallbacks(store);
+    this.pairs = new PairTable(store);
+    this.callbacks = new DueCallbacks(store);
     this.stack = new RootStack(store);
     this.arrays = new RefArrays(store);
     this.bytes = new ByteStrings(store, this.roots);
     this.strings = new Strings(store);
 
-    const collected: Collected = {
+    const collected: CollectedHeap = {
       store,
       collector,
-      callbacks: this.#callbacks,
+      callbacks: this.callbacks,
       verify: settings.verify,
       usedSizes: () => [
         this.roots.count,
         this.stack.height,
-        this.#pairs.count,
+        this.pairs.count,
         ...store.spaces.map(chunksInUse),
       ],
       outline: () => this.outline(),
@@ -137,7 +134,7 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
     return new Shape(this.store, name, fields);
   }
 
-  /** The object's shape, or `heap.arrays`, `bytes`, `strings` or `maps`. */
+  /** Returns the object's shape, or `heap.arrays`, `bytes`, `strings` or `maps`. */
   shapeOf(ref: Ref): ObjectType {
     if (!isObject(this.store, ref)) failRef(this.store, ref, 'heap.shapeOf');
     return this.store.typeOf(ref);
@@ -153,16 +150,16 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
 
   weakMap(): HeapWeakMap {
     this.store.checkOpen();
-    return new HeapWeakMap(this.#pairs);
+    return new HeapWeakMap(this.pairs);
   }
 
   /** The callback runs at safepoints, and its time counts as pause. */
   finalizationRegistry<Token>(callback: (token: Token) => void): HeapFinalizationRegistry<Token> {
     this.store.checkOpen();
-    return new HeapFinalizationRegistry(this.#callbacks, callback);
+    return new HeapFinalizationRegistry(this.callbacks, callback);
   }
 
-  /** Lets the collector start a cycle or move one along. A few nanoseconds when it need not. */
+  /** Lets the collector start or advance a cycle. With nothing to do, it takes nanoseconds. */
   safepoint(): void {
     if (--this.scheduler.countdown < 0) this.scheduler.safepoint();
   }
@@ -175,7 +172,7 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
     return this.scheduler.collect();
   }
 
-  /** As `collect`, in one pause. */
+  /** Frees all that is unreachable, as `collect` does, but in one pause. */
   collectSync(): Cycle {
     return this.scheduler.collectSync();
   }
@@ -226,13 +223,13 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
     this.close();
   }
 
-  /** @internal Call just before the process is cloned, and the result in the clone. */
+  /** @internal Call this just before the process is cloned, and call its result in the clone. */
   beforeClone(): () => void {
     return this.scheduler.beforeClone();
   }
 
   /** @internal A heap that is restored in part could free a live object, so a failure closes it. */
-  [RESTORE](checkpoint: HeapCheckpoint, putBack: PutBack): void {
+  restore(checkpoint: HeapCheckpoint, putBack: PutBack): void {
     const { store } = this;
     store.checkOpen();
     let isWhole = false;
@@ -249,6 +246,6 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
   /** @internal What a snapshot must freeze to read this heap as it is now. */
   outline(): HeapOutline {
     this.store.checkOpen();
-    return new HeapOutline(this.store, this.roots.count, this.stack.height, this.#pairs.count);
+    return new HeapOutline(this.store, this.roots.count, this.stack.height, this.pairs.count);
   }
 }

@@ -41,20 +41,19 @@ uint32_t chunkOf(Call call) {
   return integer(call[1], geometry.objectChunks + geometry.dataChunks - 1);
 }
 
-// From an array of the root count, the stack's height, the pairs' words, and the chunks of each
-// space.
-collect::Extent extentOf(Call call) {
+// Reads an array of the root count, the stack's height, the pairs' words and each space's chunks.
+collect::UsedSizes usedSizesOf(Call call) {
   const collect::Geometry& geometry = backendOf(call).memory().geometry();
   const auto numbers = call[1].As<Napi::Array>();
-  collect::Extent extent{};
-  extent.rootCount = integer(numbers.Get(0U), Layout::RootSlots);
-  extent.stackHeight = integer(numbers.Get(1), Layout::RootSlots);
-  extent.pairWords = integer(numbers.Get(2), Layout::PairWords);
+  collect::UsedSizes used{};
+  used.rootCount = integer(numbers.Get(0U), Layout::RootSlots);
+  used.stackHeight = integer(numbers.Get(1), Layout::RootSlots);
+  used.pairWords = integer(numbers.Get(2), Layout::PairWords);
   for (uint32_t space = 0; space < geometry.spaceCount(); space++) {
-    extent.objectChunks[space] = integer(numbers.Get(3 + space), geometry.spaceChunks());
+    used.objectChunks[space] = integer(numbers.Get(3 + space), geometry.spaceChunks());
   }
-  extent.dataChunks = integer(numbers.Get(3 + geometry.spaceCount()), geometry.dataChunks);
-  return extent;
+  used.dataChunks = integer(numbers.Get(3 + geometry.spaceCount()), geometry.dataChunks);
+  return used;
 }
 
 Napi::ArrayBuffer bufferOver(Napi::Env env, const Share& heap, os::Bytes bytes) {
@@ -144,23 +143,23 @@ void closeHeap(Call call) {
 
 void markInPlace(Call call) {
   collect::HeapMemory& memory = backendOf(call).memory();
-  const mark::Job job = memory.beginJob(integer(call[2]), extentOf(call));
+  const mark::Job job = memory.beginJob(integer(call[2]), usedSizesOf(call));
   mark::markMapped(job, memory.arena().data(), mark::Place::kMutator);
 }
 
 Napi::Value prepareCapture(Call call) {
   Backend& backend = backendOf(call);
   return Napi::Boolean::New(call.Env(),
-                            backend.prepare(backend.memory().frozenRanges(extentOf(call))));
+                            backend.prepare(backend.memory().frozenRanges(usedSizesOf(call))));
 }
 
 void stopPreparing(Call call) { backendOf(call).stopPreparing(); }
 
 void captureHeap(Call call) {
   Backend& backend = backendOf(call);
-  const collect::Extent extent = extentOf(call);
-  backend.capture(backend.memory().beginJob(integer(call[2]), extent),
-                  backend.memory().frozenRanges(extent));
+  const collect::UsedSizes used = usedSizesOf(call);
+  backend.capture(backend.memory().beginJob(integer(call[2]), used),
+                  backend.memory().frozenRanges(used));
 }
 
 Napi::Value markerFailure(Call call) {

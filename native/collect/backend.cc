@@ -55,7 +55,7 @@ bool Backend::commit(uint32_t chunk) {
   return committed;
 }
 
-// A task for each huge page, since a capture waits for the one in hand.
+// Each huge page is a task of its own, since a capture waits for the task that is running.
 void Backend::faultIn(uint32_t chunk) {
   const ChunkParts parts = memory_.partsOf(chunk);
   // A page that is read before it is written faults twice, and the second fault stalls other cores.

@@ -23,7 +23,7 @@ struct Failure {
 enum class Release {
   kDone,
   kWorking,  // The mutator has more to do.
-  kWaiting,  // Another thread or process has.
+  kWaiting,  // Another thread or process has more to do.
 };
 
 // What the last cycle's image cost. Valid once it is released.
@@ -33,7 +33,7 @@ struct ImageCost {
   uint64_t cloneCpuNs = 0;
 };
 
-// As it stands, the back end of the collectors that never leave the mutator's thread.
+// The base of all back ends. By itself, it serves collectors that mark on the mutator's thread.
 class Backend {
  public:
   explicit Backend(const Geometry& geometry);
@@ -43,13 +43,13 @@ class Backend {
 
   HeapMemory& memory() { return memory_; }
 
-  // Throws std::exception if this system will never let it capture. Called once, on a spare one.
+  // The self-test, run once on a tiny heap. Throws std::exception if no capture can ever work.
   virtual void prove() {}
 
   // Gets ready to capture about these ranges, while the mutator runs. True once a capture would be
   // as quick as it gets. Never blocks.
   virtual bool prepare(const FrozenRanges& /*ranges*/) { return pager_.hold(); }
-  // The capture comes next, ready or not.
+  // Ends the preparation, finished or not, because the capture comes next.
   virtual void stopPreparing() { pager_.hold(); }
   // Freezes the ranges and starts the marker. If it throws, no marker runs; release follows anyway.
   virtual void capture(const mark::Job& job, const FrozenRanges& ranges);
@@ -63,20 +63,20 @@ class Backend {
   virtual Release release(uint64_t /*budgetNs*/, bool /*hurry*/) { return Release::kDone; }
 
   virtual ImageCost imageCost() { return {}; }
-  // Why it is slower here than it could be, or nothing.
+  // Says why this back end is slower here than it could be, or is empty.
   virtual std::string handicap() { return {}; }
   virtual int clonePid() { return 0; }
-  // Of this process, with shared pages counted once, where the OS tells.
+  // This process's resident memory, with shared pages counted once, where the OS tells.
   virtual std::optional<uint64_t> residentBytes();
 
   // A private copy of the arena, if a fork would not freeze it. Otherwise empty.
   virtual os::Mapping copyForClone() { return {}; }
 
-  // Before a chunk is used. False if the OS has no memory to promise.
+  // Commits a chunk before it is used. False if the OS has no memory to promise.
   bool commit(uint32_t chunk);
-  // Takes its first page faults on the pager thread, ahead of the allocator.
+  // Takes a chunk's first page faults on the pager thread, ahead of the allocator.
   void faultIn(uint32_t chunk);
-  // Only between a release and the next preparation. It reads as zeros afterwards.
+  // Gives a chunk back to the OS, which zeroes it. Only between a release and the next prepare.
   void discard(uint32_t chunk);
 
   // Wakes an idle marker to look at the log.
@@ -84,11 +84,11 @@ class Backend {
   // Sleeps until the completion record covers the whole log, or the time is up.
   void awaitCompletion(uint32_t cycle, uint64_t timeoutNs);
 
-  // Held around a capture: while it clears a page, the kernel makes a fork or a remap wait.
+  // The pager is held around a capture, since a fork or a remap waits while it clears a page.
   os::BackgroundThread& pager() { return pager_; }
 
  protected:
-  // What those three do to each 2 MiB of the arena, for a back end that maps it in its own way.
+  // What commit, faultIn and discard do to each 2 MiB of the arena. A back end may override them.
   virtual bool commitArena(const Range& piece);
   virtual void faultInArena(const Range& piece);
   virtual void discardArena(const Range& piece);
@@ -103,7 +103,7 @@ class Backend {
   static int64_t tagOf(os::Bytes bytes) { return reinterpret_cast<intptr_t>(bytes.data()); }
 
   HeapMemory memory_;
-  os::BackgroundThread pager_{"forkmark-pager"};  // After memory_, so that it ends first.
+  os::BackgroundThread pager_{"forkmark-pager"};  // Declared last, so it ends before memory_.
 };
 
 }  // namespace forkmark::collect

@@ -10,10 +10,10 @@
 namespace forkmark::collect {
 namespace {
 
-// Copied in about a tenth of a millisecond.
+// A round this small has converged: the pause copies as much in a tenth of a millisecond.
 constexpr size_t kLittleBytes = size_t{256} << 10;
-// Rounds that fail to shrink by a quarter. The first may be chance, as when the thread lost its
-// core.
+// The copy gives up after this many rounds that fail to shrink by a quarter. One such round may be
+// chance, as when the thread lost its core.
 constexpr int kMostSetbacks = 3;
 constexpr size_t kMostChunksPerPiece = 32;
 constexpr uint64_t kShortestIdleNs = 1'000'000;
@@ -75,7 +75,7 @@ void CopyAhead::run() {
     const int round = state == State::kConverging ? ++rounds_ : 0;
     guard.unlock();
     const uint64_t startNs = os::monotonicNs();
-    // Lets a test outrun the copy, or leave it all to the pause.
+    // These faults let a test outrun the copy, or leave all of it to the pause.
     if (const int ms = os::injectedFault("copyDelayMs")) os::sleepNs(ms * uint64_t{1'000'000});
     if (os::injectedFault("copyAhead") != 0) {
       bytes = 0;

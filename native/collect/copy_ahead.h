@@ -22,7 +22,7 @@ class CopyAhead {
   bool converge(const FrozenRanges& ranges);
   // Runs rounds now and then, with no capture in sight.
   void idle(const Range& range);
-  // The thread begins no more pieces.
+  // Tells the thread to begin no more pieces.
   void stop();
   // Stops, waits until the thread has let go of the mirror, and returns what it has copied since
   // the last call.
@@ -33,25 +33,25 @@ class CopyAhead {
  private:
   enum class State { kStopped, kIdling, kConverging, kConverged };
 
-  // With planLock_ held. False if the thread cannot be set to work.
+  // Changes the state, with planLock_ held. False if the thread cannot be started.
   bool enter(State state);
   void run();
   // These return the bytes copied.
   size_t copyByHeat(const FrozenRanges& ranges, bool isFirstRound);
   size_t copyInOrder(const FrozenRanges& ranges, size_t lastBytes);
   size_t copyPiece(const Range& piece);
-  // With planLock_ held. Returns how long to rest before the next round.
+  // Decides on convergence, with planLock_ held. Returns how long to rest before the next round.
   uint64_t judgeRound(size_t bytes, uint64_t roundNs, uint64_t lastRestNs);
 
   Mirror& mirror_;
   Heat heat_;
-  // Held while one piece is copied. It guards the mirror and the count.
+  // This lock guards the mirror and copiedBytes_. It is held while one piece is copied.
   std::mutex mirrorLock_;
-  // The mutator is waiting for that lock, which is not fair.
+  // Set while the mutator waits for mirrorLock_, which is not a fair lock.
   std::atomic<bool> wanted_{false};
   uint64_t copiedBytes_ = 0;
 
-  // Never held for long. It guards the rest.
+  // This lock guards the members below it, and is never held for long.
   std::mutex planLock_;
   std::condition_variable changed_;
   std::atomic<State> state_{State::kStopped};

@@ -10,16 +10,16 @@
 
 #include "collect/copy_ahead.h"
 #include "collect/counters.h"
-#include "freeze/huge_pages.h"
 #include "collect/registry.h"
 #include "collect/thread_backend.h"
+#include "freeze/huge_pages.h"
 
 namespace forkmark::collect {
 namespace {
 
 os::Mapping watchableArena(const Geometry& geometry) {
   os::Mapping arena = os::watchableMapping(geometry.arenaBytes(), Layout::ChunkBytes);
-  // For the roots too: only a range with one setting throughout can trade its pages.
+  // The roots get huge pages too: only a range with one setting throughout can trade its pages.
   os::preferHugePages(arena.bytes());
   return arena;
 }
@@ -96,7 +96,7 @@ class CopyBackend final : public ThreadBackend {
     return true;
   }
 
-  // Otherwise the mirror's first page faults could all fall in the pause.
+  // Faults the mirror in too, or its first page faults could all fall in the pause.
   void faultInArena(const Range& piece) override {
     ThreadBackend::faultInArena(piece);
     offerFor(piece.in(memory().arena()), [bytes = piece.in(mirror_.bytes())] {
@@ -120,7 +120,7 @@ class CopyBackend final : public ThreadBackend {
     if (ahead_ && !mirror_.watch()->slowsWrites()) ahead_->idle({0, memory().arena().size()});
   }
 
-  // Before the mark, since on small pages that would take longer than both do now.
+  // Rejoins the mirror's huge pages. A mark on small pages takes longer than this and a mark.
   void rejoinMirror() {
     const mark::Word& stop = memory().channel().control[Control::Stop];
     for (const Range& range : ranges_) {
@@ -130,7 +130,7 @@ class CopyBackend final : public ThreadBackend {
     }
   }
 
-  // Where the OS has refused the trade.
+  // Rejoins the arena's huge pages, where the OS has refused to trade them with the mirror's.
   void rejoinArena() {
     skipRejoining_ = false;
     isRejoining_ = true;
@@ -143,7 +143,7 @@ class CopyBackend final : public ThreadBackend {
   }
 
   Mirror mirror_{memory().arena()};
-  // Only where there is a watch.
+  // The copying thread exists only where there is a write watch.
   std::optional<CopyAhead> ahead_;
   FrozenRanges ranges_{};
   uint64_t copiedBytes_ = 0;

@@ -13,12 +13,12 @@ size_t wholeChunks(size_t bytes) { return os::roundUp(bytes, Layout::ChunkBytes)
 
 uint32_t firstRefOf(uint32_t chunk) { return static_cast<uint32_t>(chunk * kChunkGranules); }
 
-mark::Spaces spacesOf(const Geometry& geometry, const Extent& extent) {
+mark::Spaces spacesOf(const Geometry& geometry, const UsedSizes& used) {
   mark::Spaces spaces{mark::Spaces::kInlineShift, {}, 0};
   if (geometry.split) spaces.shift = std::countr_zero(firstRefOf(geometry.spaceChunks()));
   for (uint32_t space = 0; space < geometry.spaceCount(); space++) {
-    if (extent.objectChunks[space] == 0) continue;
-    spaces.end = firstRefOf(space * geometry.spaceChunks() + extent.objectChunks[space]);
+    if (used.objectChunks[space] == 0) continue;
+    spaces.end = firstRefOf(space * geometry.spaceChunks() + used.objectChunks[space]);
     spaces.ends[space] = spaces.end;
   }
   return spaces;
@@ -92,34 +92,34 @@ void HeapMemory::abandonData() {
   data_.leak();
 }
 
-FrozenRanges HeapMemory::frozenRanges(const Extent& extent) const {
+FrozenRanges HeapMemory::frozenRanges(const UsedSizes& used) const {
   FrozenRanges ranges{};
   for (size_t space = 0; space < geometry_.spaceCount(); space++) {
     const size_t wordBytes =
-        size_t{extent.objectChunks[space]} * Layout::ChunkBytes / Layout::GranuleWords;
+        size_t{used.objectChunks[space]} * Layout::ChunkBytes / Layout::GranuleWords;
     ranges[space] = {space * geometry_.spaceBytes(),
                      wholeChunks(wordBytes * (Layout::GranuleWords - space))};
   }
   const size_t roots = geometry_.objectBytes();
-  ranges[Layout::SplitSpaces] = {roots, wholeChunks(extent.rootCount * sizeof(uint32_t))};
+  ranges[Layout::SplitSpaces] = {roots, wholeChunks(used.rootCount * sizeof(uint32_t))};
   ranges[Layout::SplitSpaces + 1] = {roots + kRootBytes,
-                                     wholeChunks(extent.stackHeight * sizeof(uint32_t))};
-  ranges.back() = {roots + 2 * kRootBytes, wholeChunks(extent.pairWords * sizeof(uint32_t))};
+                                     wholeChunks(used.stackHeight * sizeof(uint32_t))};
+  ranges.back() = {roots + 2 * kRootBytes, wholeChunks(used.pairWords * sizeof(uint32_t))};
   return ranges;
 }
 
-mark::Job HeapMemory::beginJob(uint32_t cycle, const Extent& extent) {
+mark::Job HeapMemory::beginJob(uint32_t cycle, const UsedSizes& used) {
   for (mark::Word& word : channel().control) word.store(0, mark::kRelaxed);
   channel().report = {};
   channel().report.cloneBytes = -1;
   const size_t roots = geometry_.objectBytes() / sizeof(uint32_t);
   return {
       .cycle = cycle,
-      .objects = spacesOf(geometry_, extent),
+      .objects = spacesOf(geometry_, used),
       .dataBegin = firstRefOf(geometry_.objectChunks),
-      .dataEnd = firstRefOf(geometry_.objectChunks + extent.dataChunks),
-      .roots = {{{roots, extent.rootCount}, {roots + Layout::RootSlots, extent.stackHeight}}},
-      .pairs = {roots + size_t{2} * Layout::RootSlots, extent.pairWords},
+      .dataEnd = firstRefOf(geometry_.objectChunks + used.dataChunks),
+      .roots = {{{roots, used.rootCount}, {roots + Layout::RootSlots, used.stackHeight}}},
+      .pairs = {roots + size_t{2} * Layout::RootSlots, used.pairWords},
       .scan = scan_.as<mark::ScanEntry>(),
       .marks = marks_.as<mark::Word>(),
       .channel = &channel(),

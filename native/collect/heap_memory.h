@@ -29,7 +29,7 @@ struct Geometry {
   uint32_t objectChunks;
   uint32_t dataChunks;
   uint32_t markThreads;
-  // Then `objectChunks` is a power of two, times the number of spaces.
+  // In a split heap, `objectChunks` is a power of two times the number of spaces.
   bool split = false;
 
   uint32_t spaceCount() const { return split ? Layout::SplitSpaces : 1; }
@@ -42,7 +42,7 @@ struct Geometry {
 };
 
 // How much of each part is in use at a capture.
-struct Extent {
+struct UsedSizes {
   std::array<uint32_t, Layout::SplitSpaces> objectChunks;
   uint32_t dataChunks;
   uint32_t rootCount;
@@ -50,7 +50,7 @@ struct Extent {
   uint32_t pairWords;
 };
 
-// Bytes of the arena.
+// A range of the arena, in bytes.
 struct Range {
   size_t offset;
   size_t size;
@@ -64,7 +64,7 @@ void forEachPiece(const Range& wholeChunks, const Visit& visit) {
   }
 }
 
-// The refs of each object space, and then the three tables.
+// What a capture freezes: the refs of each object space, and then the three tables.
 using FrozenRanges = std::array<Range, Layout::SplitSpaces + 3>;
 
 inline std::span<const Range> objectsOf(const FrozenRanges& ranges) {
@@ -99,15 +99,15 @@ class HeapMemory {
   // Chunks are numbered as refs are: the object spaces' first.
   ChunkParts partsOf(uint32_t chunk) const;
   os::Sharing marksSharing() const { return marksSharing_; }
-  // For a clone that has replaced what it shared.
+  // A clone calls this once it has replaced its shared marks with private ones.
   void noteUnshared() { marksSharing_ = os::Sharing::kPrivate; }
   // Gives the data space's memory back but keeps its addresses valid, for I/O still under way.
   void abandonData();
 
   // All that the marker reads of the arena, in whole chunks. A range may be empty.
-  FrozenRanges frozenRanges(const Extent& extent) const;
+  FrozenRanges frozenRanges(const UsedSizes& used) const;
   // Resets the channel. No marker may be running.
-  mark::Job beginJob(uint32_t cycle, const Extent& extent);
+  mark::Job beginJob(uint32_t cycle, const UsedSizes& used);
 
  private:
   Geometry geometry_;

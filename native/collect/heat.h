@@ -14,9 +14,9 @@ class Heat {
     order_.reserve(chunks_.size());
   }
 
-  // The chunks of the ranges. Valid until the next call. Never throws.
+  // Sorts the chunks of the ranges. The result is valid until the next call. Never throws.
   const std::vector<Range>& coldestFirst(const FrozenRanges& ranges);
-  // For each chunk of the first two rounds, as it is copied.
+  // The first round calls `watched` for each chunk that it copies, and the second `rewritten`.
   void watched(const Range& chunk);
   void rewritten(const Range& chunk, size_t bytes);
 

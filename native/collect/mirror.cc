@@ -45,7 +45,7 @@ size_t Mirror::copyWritten(os::Bytes source, Update kind) {
     std::memcpy(bytes().data() + (run.data() - arena_.data()), run.data(), run.size());
     copied += run.size();
   };
-  // By reference, so that nothing is allocated and nothing can throw.
+  // The callback goes by reference, so that nothing is allocated and nothing can throw.
   if (!watch_) {
     copy(source);
   } else if (kind == Update::kLast) {

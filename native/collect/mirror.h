@@ -19,18 +19,18 @@ class Mirror {
   explicit Mirror(os::Bytes arena);
 
   os::Bytes bytes() const { return copy_.bytes(); }
-  // Null if the OS has none. Every update then copies everything.
+  // The write watch, or null if the OS has none. Every update then copies everything.
   os::WriteWatch* watch() const { return watch_.get(); }
   const std::string& whyUnwatched() const { return whyUnwatched_; }
 
-  // Only what has been included is mirrored. The rest is zeros on both sides. Any thread, any time.
+  // Adds a range to what is mirrored; the rest is zeros on both sides. Any thread may call this.
   void include(const Range& range);
   // Returns the bytes copied, or nothing if the OS has no memory for them; then no change is lost.
   std::optional<size_t> update(const Range& range, Update kind);
-  // Once all that is in use is up to date. True if the arena now has the mirror's pages, which no
-  // watch has touched, and the mirror has the arena's.
+  // Swaps the pages of the arena and of an up-to-date mirror, so that the arena has pages that no
+  // watch has touched. False if the OS refuses.
   bool tradePages();
-  // For a piece of the arena that is discarded too.
+  // Discards the mirror's copy of a piece that the arena is discarding.
   void discard(const Range& piece);
 
  private:

@@ -5,8 +5,8 @@
 #include "collect/counters.h"
 #include "collect/registry.h"
 #include "collect/thread_backend.h"
-#include "mark/unpacking.h"
 #include "freeze/passive_clone.h"
+#include "mark/unpacking.h"
 #include "os/test_setting.h"
 
 namespace forkmark::collect {
@@ -35,7 +35,7 @@ class PssBackend final : public ThreadBackend {
       const mark::Trouble trouble = markClone(job);
       measureClone();
       cloneGone_ = true;
-      // Here, since tearing down an address space takes time in proportion to it.
+      // This thread ends the clone, since that takes time in proportion to its address space.
       clone_.reset();
       return trouble;
     });
@@ -65,7 +65,7 @@ class PssBackend final : public ThreadBackend {
   mark::Trouble markClone(const mark::Job& job) {
     reason_.clear();
     try {
-      // Not frozen, but no bit is cleared during a mark.
+      // The bitmap is not frozen, but no bit is cleared during a mark.
       const auto* allocated = reinterpret_cast<const mark::Word*>(memory().bitmaps().data());
       const auto reader = [this](size_t offset, os::Bytes into) { return read(offset, into); };
       mark::CachedImage image(job, allocated, cacheBlocks(),
@@ -104,7 +104,7 @@ class PssBackend final : public ThreadBackend {
   int clonePid_ = 0;
   // Set before the clone ends, after which its id may belong to a stranger.
   std::atomic<bool> cloneGone_{false};
-  // The marker's thread has these from the capture until it ends.
+  // The marker's thread owns the members below from the capture until it ends.
   std::unique_ptr<os::PassiveClone> clone_;
   std::string reason_;
   ImageCost cost_;

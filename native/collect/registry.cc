@@ -6,8 +6,8 @@
 namespace forkmark::collect {
 namespace {
 
-// In a function, since other files' constants are initialised in no set order. It changes only
-// while the addon loads.
+// The table is inside a function, since other files' constants are initialised in no set order.
+// It changes only while the addon loads.
 std::multimap<std::string, BackendKind>& kinds() {
   static std::multimap<std::string, BackendKind> byName;
   return byName;

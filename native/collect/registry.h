@@ -13,7 +13,7 @@ namespace forkmark::collect {
 struct BackendKind {
   const char* name;
   std::unique_ptr<Backend> (*create)(const Geometry& geometry);
-  // Null for always. A kind that is not offered counts as not built.
+  // Whether the back end is offered, or null if it always is. Otherwise it counts as not built.
   bool (*offered)();
 };
 
@@ -30,7 +30,7 @@ struct Registration {
   }
 };
 
-// In alphabetical order.
+// Returns the names of the back ends on offer, in alphabetical order.
 std::vector<std::string> backendNames();
 
 // Throws std::exception with the reason if this build or this machine cannot run it.

@@ -8,7 +8,7 @@
 namespace forkmark::collect {
 namespace {
 
-// Between slices the mutator only copies more pages. This is about two chunks of the tree workload.
+// A merge slice does about two chunks at least, since the mutator copies more between slices.
 constexpr uint64_t kShortestSliceNs = 300'000;
 
 os::Mapping reserveArena(const Geometry& geometry) {
@@ -39,7 +39,7 @@ class RemapBackend final : public ThreadBackend {
     startMarker(job, file_.frozen().data());
   }
 
-  // The merge. It runs on the mutator's thread because a write to a chunk that is thawing is lost.
+  // Merges the copies back, on the mutator's thread, since a write to a thawing chunk is lost.
   Release release(uint64_t budgetNs, bool hurry) override {
     if (ThreadBackend::release(budgetNs, hurry) != Release::kDone) return Release::kWaiting;
     const uint64_t deadlineNs = os::monotonicNs() + std::max(budgetNs, kShortestSliceNs);

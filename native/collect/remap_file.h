@@ -32,17 +32,17 @@ class RemapFile {
   // Thaws one chunk and returns the bytes that had been copied. No other thread may write to it.
   // If the kernel refuses, the chunk stays private and usable, and `movePageTables` tries again.
   size_t thaw(size_t chunkOffset);
-  // Frees the copies that thaws have set aside. Any thread, any time.
+  // Frees the copies that thaws have set aside. Any thread may call this.
   void freeCopies();
 
-  // Allocates a chunk of the file, as a huge page if possible. Any thread, any time.
+  // Allocates a chunk of the file, as a huge page if possible. Any thread may call this.
   void prepare(size_t chunkOffset);
-  // Makes it a huge page. The kernel refuses for a while after the mutator has faulted a page in.
+  // Makes a chunk a huge page. The kernel refuses for a while after the mutator has faulted on it.
   bool collapse(size_t chunkOffset);
   bool collapseFailed(size_t chunkOffset) const {
     return collapseFailed_[chunkOffset / Layout::ChunkBytes];
   }
-  // Not while anything is frozen: the hole would show through the private mapping.
+  // Punches a hole. Nothing may be frozen, or the hole would show through the private mapping.
   void discard(size_t chunkOffset);
   std::optional<uint64_t> residentBytes() const;
   // What the live view shows now, in private memory.
@@ -57,17 +57,17 @@ class RemapFile {
   void setCopiesAside(size_t chunkOffset);
 
   os::Descriptor file_;
-  // Opened early: it cannot be opened after setuid.
+  // The pagemap is opened early, since it cannot be opened after setuid.
   os::Descriptor pagemap_;
   os::Bytes live_;
   os::Mapping frozen_;
   // The pager's own view, so that it leaves no page tables in the way of a move.
   os::Mapping spare_;
   std::vector<std::atomic<bool>> collapseFailed_;
-  // By chunk: its thaw was refused.
+  // For each chunk, whether the kernel has refused to thaw it.
   std::vector<bool> stuck_;
   std::mutex asideLock_;
-  // Never grows, so that a thaw cannot throw.
+  // The copies that wait to be freed. The capacity never grows, so that a thaw cannot throw.
   std::vector<os::Mapping> aside_;
 };
 

@@ -19,7 +19,7 @@ namespace {
 
 constexpr int kPopulateRead = 22;  // MADV_POPULATE_READ
 
-// Hint. On a shared view this drops the page tables alone.
+// Drops the page tables of a shared view, and keeps its pages. A failure is harmless.
 void unmap(os::Bytes view) { madvise(view.data(), view.size(), MADV_DONTNEED); }
 
 os::Descriptor opened(os::Descriptor file, const char* call) {
@@ -51,7 +51,7 @@ bool RemapFile::mapFile(os::Bytes view, size_t offset, int flags) {
            static_cast<off_t>(offset)) == MAP_FAILED) {
     return false;
   }
-  // A new mapping forgets its advice. A hint still: no fork writes through this view.
+  // A new mapping forgets its advice. A failure is harmless: no fork writes through this view.
   os::setInherited(view, false);
   return true;
 }
@@ -88,7 +88,7 @@ size_t RemapFile::writeCopiesBack(size_t chunkOffset) {
   return copiedBytes;
 }
 
-// Hint. Otherwise the thaw frees them itself, which takes as long as it took to write them back.
+// Moves a chunk's copies away for the pager to free. If that fails, the thaw takes twice as long.
 void RemapFile::setCopiesAside(size_t chunkOffset) {
   const std::lock_guard guard(asideLock_);
   if (aside_.size() == aside_.capacity() || os::injectedFault("setAside") != 0) return;
@@ -128,7 +128,7 @@ void RemapFile::prepare(size_t chunkOffset) {
     os::populate(view);
     unmap(view);
   }
-  madvise(chunk.in(live_).data(), chunk.size, kPopulateRead);  // Hint.
+  madvise(chunk.in(live_).data(), chunk.size, kPopulateRead);  // A failure is harmless.
 }
 
 bool RemapFile::collapse(size_t chunkOffset) {
@@ -180,7 +180,7 @@ void RemapFile::selfTest() {
   volatile char* mutator = live.as<char>();
   const volatile char* marker = file.frozen_.as<char>();
   const size_t unwritten = os::pageBytes();
-  // Twice, since the second move needs the kernel to have joined the thawed chunk to the rest.
+  // There are two rounds, since a move works only if the kernel has rejoined the thawed chunk.
   for (char round = 1; round <= 2; round++) {
     mutator[0] = round;
     mutator[unwritten] = round;

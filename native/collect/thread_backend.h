@@ -17,7 +17,7 @@ class ThreadBackend : public Backend {
 
   std::optional<Failure> failure() override;
   void abandon() override;
-  // kDone once the marker has ended.
+  // Returns kDone once the marker has ended.
   Release release(uint64_t budgetNs, bool hurry) override;
 
  protected:

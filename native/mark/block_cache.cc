@@ -52,7 +52,7 @@ size_t BlockCache::findUnscanned(uint32_t block, Bitmap& objects) const {
   return count;
 }
 
-// Returns its length in words.
+// Returns the digest's length in words.
 uint32_t BlockCache::writeDigest(const Word* words, const Bitmap& objects, uint32_t fieldCount) {
   Word* const digest = words_ + next_;
   uint32_t length = kIndexWords;
@@ -69,7 +69,7 @@ uint32_t BlockCache::writeDigest(const Word* words, const Bitmap& objects, uint3
         digest[length + i].store(ref, kRelaxed);
         anyRef |= ref;
       }
-      // No branch, since leaves come at random.
+      // This avoids a branch, since objects without refs come at random.
       const auto keep = static_cast<uint32_t>(anyRef != 0);
       length += keep * fieldCount;
       kept |= keep << granule;

@@ -23,7 +23,7 @@ class BlockCache {
   // Throws std::exception if the OS has no memory.
   BlockCache(const Job& job, const Word* allocated, size_t capacityBlocks);
 
-  // Every marked object in the block must have been scanned.
+  // Caches a block. Every marked object in it must have been scanned.
   void add(uint32_t block, const Word* words);
   bool has(size_t block) const { return places_[block].offset != kAbsent; }
   bool isFull() const { return hasWrapped_; }
@@ -41,7 +41,7 @@ class BlockCache {
     return words_ + ((kept & bit) != 0 ? offset : kZeros);
   }
 
-  // What `at` has to read first.
+  // The index entry that `at` reads first, for prefetching.
   const Word* indexEntry(size_t word) const {
     const size_t group = (word % Layout::BlockWords >> Layout::WordShift) / 32;
     return words_ + places_[word / Layout::BlockWords].offset + 2 * group;

@@ -6,7 +6,7 @@ namespace forkmark::mark {
 namespace {
 
 constexpr size_t kWindowWords = 128;
-// About as many windows as cost the same as one block, with process_vm_readv.
+// With process_vm_readv, this many windows cost about as much as one block.
 constexpr size_t kMostWindows = 6;
 
 }  // namespace

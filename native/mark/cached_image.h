@@ -34,7 +34,7 @@ class CachedImage {
   }
   static size_t reach(uint32_t ref) { return granulesLeftInBlock(ref) * Layout::GranuleWords; }
 
-  // In two stages, since an object in the cache is found through an index.
+  // Prefetches in two stages, since an object in the cache is found through an index.
   void prefetch(uint32_t ref) {
     const size_t word = size_t{ref} << Layout::WordShift;
     const size_t block = ref >> Layout::BlockShift;
@@ -57,7 +57,7 @@ class CachedImage {
   bool failed() const { return failed_; }
 
  private:
-  // Each is as long as a block. A window lies at its offset in its block.
+  // Each buffer is as long as a block. A window lies at its offset in its block.
   enum Buffer : size_t { kOpen, kWindow, kRoots, kBufferCount };
   static constexpr size_t kNoBlock = SIZE_MAX;
 
@@ -84,9 +84,9 @@ class CachedImage {
   std::vector<Word> buffers_;
   size_t openBlock_ = kNoBlock;
   WordSpan window_{};
-  // Read in a row from the window's block.
+  // How many windows have been read in a row from the present window's block.
   size_t windowsRead_ = 0;
-  // Half as long as the tracer's queue.
+  // The words that await their second prefetch: half as many as the tracer's queue holds.
   std::array<size_t, 8> recent_{};
   size_t prefetches_ = 0;
   bool failed_ = false;

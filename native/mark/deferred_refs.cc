@@ -36,8 +36,8 @@ bool DeferredRefs::advance() {
   return true;
 }
 
-// It turns round only for a clear majority: on scattered data, laps in one direction need a quarter
-// fewer reads than laps to and fro.
+// A lap turns round only for a clear majority: on scattered data, laps in one direction need a
+// quarter fewer reads than laps to and fro.
 void DeferredRefs::beginLap() {
   if (4 * addedAbove_ > 3 * added_) upwards_ = true;
   if (4 * addedAbove_ < added_) upwards_ = false;

@@ -27,7 +27,7 @@ class DeferredRefs {
 
   // The block to serve: the same as last time, until it has no refs. Nothing if no block has any.
   std::optional<uint32_t> block();
-  // These two are about that block.
+  // These count and take the refs that wait in the block being served.
   size_t count() const;
   size_t take(uint32_t* refs, size_t most);
 
@@ -42,7 +42,7 @@ class DeferredRefs {
   std::vector<uint64_t> blockBits_;
   uint32_t block_ = 0;
   bool upwards_ = true;
-  // In this lap.
+  // The refs added in this lap, and those of them above the block being served.
   size_t added_ = 0;
   size_t addedAbove_ = 0;
 };

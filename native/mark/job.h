@@ -19,7 +19,7 @@ static_assert(sizeof(ScanEntry) == 2 && ScanEntry::is_always_lock_free);
 
 inline constexpr auto kRelaxed = std::memory_order_relaxed;
 
-// Valid once the marker has ended.
+// The marker's figures, which are valid once it has ended.
 struct Report {
   struct Thread {
     uint64_t id;
@@ -42,7 +42,7 @@ struct Channel {
   Report report;
 };
 
-// Words of the image. A span starts at the start of a block.
+// A run of the image's words. It starts at the start of a block.
 struct WordSpan {
   size_t first;
   size_t count;
@@ -58,9 +58,9 @@ struct Job {
   // The entries of weak maps: a key, and its value. A free one has the key 0.
   WordSpan pairs;
 
-  // By block. Not frozen: no block is freed during a mark, so the entries that matter are stable.
+  // How to scan each block. The table is not frozen, since no block is freed during a mark.
   const ScanEntry* scan;
-  // A bit for each granule. Clear at the start, in every block that is in use.
+  // The mark bits, one for each granule. They start clear in every block that is in use.
   Word* marks;
   Channel* channel;
 
@@ -68,7 +68,7 @@ struct Job {
   // A stack for each thread, `stackSlots` apart.
   uint32_t* stacks;
   size_t stackSlots;
-  // For the WaitingValues of that many pairs.
+  // Scratch memory for a WaitingValues that can hold every pair.
   std::byte* waiting;
 };
 

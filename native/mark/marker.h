@@ -115,7 +115,7 @@ class Marker {
     }
   }
 
-  // Those of weak maps whose keys are marked.
+  // Takes on the values of weak maps whose keys are marked.
   bool takeValues(Worker& tracer) {
     constexpr size_t kMost = 256;
     if (!waiting_) return false;
@@ -179,13 +179,13 @@ class Marker {
   }
 
   void obeyInjectedFaults() {
-    // Holds the marker back, alive and well, so that a test can act in the middle of a mark.
+    // This fault holds the marker back, alive and well, so that a test can act during a mark.
     for (int ms = ticks_ == 1 ? os::injectedFault("markDelayMs") : 0; ms > 0; ms--) {
       if (control(Control::Stop) != 0 || abandoned()) return;
       control(Control::Heartbeat).store(++ticks_, kRelaxed);
       os::sleepNs(1'000'000);
     }
-    // Gives up with some marks set, which must then be discarded.
+    // This fault ends the marker with some marks set, which must then be discarded.
     if (ticks_ > 1 && os::injectedFault("mark") != 0) trouble_ = Trouble::kInjected;
   }
 
@@ -213,7 +213,7 @@ class Marker {
     }
   }
 
-  // A helper that cannot be started is done without.
+  // If a helper cannot be started, the mark goes on without it.
   void startHelpers() {
     for (uint32_t index = 1; kParallel && index < job_.threadCount; index++) {
       helpersLeft_++;

@@ -14,9 +14,9 @@ struct Spaces {
   static constexpr uint32_t kInlineShift = 31;
 
   uint32_t shift;
-  // No ref of the space from here on is in use.
+  // For each space, the end of the refs that are in use.
   std::array<uint32_t, Layout::SplitSpaces> ends;
-  // The same for all of them.
+  // The end of the refs that are in use in any space.
   uint32_t end;
 
   bool isSplit() const { return shift != kInlineShift; }

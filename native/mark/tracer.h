@@ -67,7 +67,7 @@ class Tracer {
   void take(const uint32_t* entries, size_t count) { top_ = std::copy_n(entries, count, top_); }
 
  private:
-  // Of 8, 16 and 32 the fastest on a shuffled tree, and within 10% of the best on an ordered one.
+  // Of 8, 16 and 32 slots, 16 is fastest on a shuffled tree, and within 10% on an ordered one.
   static constexpr size_t kQueueSlots = 16;
   static constexpr size_t kFewRefs = 16;
   // On a stack entry: its object is marked, and this entry is the one that must scan it.
@@ -75,7 +75,7 @@ class Tracer {
 
   template <bool kWakes>
   uint32_t* scanFrom(uint32_t* top, size_t budget) {
-    // Locals, because the compiler reloads members after every atomic access.
+    // Members are copied to locals, because the compiler reloads them after every atomic access.
     const uint32_t* const bottom = bottom_;
     const ScanEntry* const scan = job_.scan;
     Word* const marks = job_.marks;
@@ -124,7 +124,7 @@ class Tracer {
     return top;
   }
 
-  // Arrays, wide objects, and anything while the stack is deep.
+  // Scans an array, a wide object, or any object while the stack is deep.
   uint32_t* scanSlowly(uint32_t ref, size_t how, uint32_t* top, size_t& count) {
     const Word* words = image_.at(ref);
     const size_t skipped = how == Scan::SmallArray || how == Scan::ArrayHead ? 1 : 0;

@@ -1,6 +1,6 @@
-// The values of weak maps whose keys are not marked yet, in a hash table by key. Each entry is
-// filed once and woken once, so a chain of them takes linear time. One thread uses it.
-// Async-signal-safe.
+// The ephemerons, or entries of weak maps, whose keys are not marked yet, in a hash table by key.
+// Each is filed once and woken once, so a chain of them takes linear time. One thread uses the
+// table, and it is async-signal-safe.
 #pragma once
 
 #include <algorithm>
@@ -45,7 +45,7 @@ class WaitingValues {
     list = count_;
   }
 
-  // For each object, as it is marked.
+  // Wakes the values that wait for a key. Call it for each object as it is marked.
   void wake(uint32_t key) {
     for (uint32_t* link = &headFor(key); *link != 0;) {
       Entry& entry = entries_[*link];

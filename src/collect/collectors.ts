@@ -2,18 +2,18 @@ import { messageOf, UnsupportedError } from '../base/errors.js';
 import { matchName } from '../base/names.js';
 import { nativeHeap } from '../native/heap.js';
 
-/** All collectors share one heap, marker and sweeper. This is everything in which they differ. */
+/** A collector's descriptor: all that sets it apart from others on the same heap and sweeper. */
 export interface Collector {
   /** The name under which its back end in native/collect registers. */
   readonly backend: string;
   readonly marks: 'concurrently' | 'in-place' | 'never';
   /** The memory that its frozen image takes: the pages written meanwhile, or all pages again. */
   readonly image?: 'written-pages' | 'mirror';
-  /** Logs each ref that is overwritten while it marks. */
+  /** The mutator logs each ref that it overwrites during a mark. */
   readonly barrier?: true;
   /** Its heap is a shared mapping, which a fork does not freeze and the mutator must merge. */
   readonly sharedArena?: true;
-  /** Completes "it needs …" where its back end is not built. */
+  /** The end of the message "it needs …", for a platform that lacks its back end. */
   readonly needs?: string;
   /** `forkmark bench` runs it unless told otherwise. */
   readonly benchedByDefault?: true;
@@ -55,7 +55,7 @@ export const COLLECTOR_NAMES = Object.keys(COLLECTORS) as readonly CollectorName
 /** The collector against which the others are measured. */
 export const BASELINE: CollectorName = 'stw';
 
-/** Undefined for a name that is no collector here, such as one from another version's results. */
+/** Returns undefined for an unknown name, such as one from another version's results. */
 export function collectorNamed(name: string): Collector | undefined {
   return Object.hasOwn(COLLECTORS, name) ? COLLECTORS[name as CollectorName] : undefined;
 }

@@ -1,11 +1,11 @@
-// The cycle, and the only home of its phase.
+// The state machine of a cycle. No other code changes the phase.
 //
 //   1. Prepare   The back end gets ready while the mutator runs. Any safepoint may cut it short.
 //   2. Capture   At a safepoint. Runs are retired, so every later object is allocated as spared.
-//   3. Mark      Elsewhere, until the mutator accepts a completion record that covers the whole log.
+//   3. Mark      A marker runs until the mutator accepts a completion record for the whole log.
 //                If the marker fails, the cycle goes back to 2 and marks in place there.
-//   4. Sweep     In slices. The image is let go meanwhile: the clone is reaped, or merged.
-//   5. Release   What is left of that, and then empty chunks go back to the OS.
+//   4. Sweep     The mutator sweeps in slices. Meanwhile the clone is reaped, or the image merged.
+//   5. Release   The rest of the image is released, and then empty chunks go back to the OS.
 //
 // Only a capture looks at the roots. Every other step is safe inside `alloc`.
 //
@@ -37,7 +37,7 @@ export const enum Phase {
 }
 
 /** What a cycle needs of its heap. */
-export interface Collected {
+export interface CollectedHeap {
   readonly store: Store;
   readonly callbacks: DueCallbacks;
   readonly collector: Collector;
@@ -49,7 +49,7 @@ export interface Collected {
 interface Run extends CycleWork {
   readonly trimmer: Trimmer;
   verifier: Verifier | null;
-  /** A mark has been set off. If the cycle must capture again, its marks are worthless. */
+  /** A mark has been started. If the cycle must capture again, its marks are worthless. */
   tried: boolean;
   markerStopped: boolean;
   imageReleased: boolean;
@@ -59,10 +59,10 @@ const INTERRUPTED: Fallback = {
   code: 'ERR_CAPTURE_FAILED',
   message: 'The capture was interrupted by an exception.',
 };
-/** Between looks at the clock: a few microseconds of sweeping. */
+/** Blocks swept between readings of the clock: a few microseconds of work. */
 const BLOCKS_PER_STEP = 16;
 const CANCEL_SLICE_MS = 1000;
-const NAP_MS = 0.02;
+const SLEEP_MS = 0.02;
 
 export class CycleMachine implements MarkHooks {
   phase = Phase.Idle;
@@ -74,7 +74,7 @@ export class CycleMachine implements MarkHooks {
   private concurrent: boolean;
 
   constructor(
-    private readonly heap: Collected,
+    private readonly heap: CollectedHeap,
     private readonly ledger: Ledger,
   ) {
     this.store = heap.store;
@@ -96,7 +96,7 @@ export class CycleMachine implements MarkHooks {
     return phase >= Phase.Sweep && !run.imageReleased && heap.collector.sharedArena === true;
   }
 
-  /** With no cycle in flight. */
+  /** Starts a cycle. No other may be in flight. */
   start(trigger: Cycle['trigger']): void {
     const { store, ledger } = this;
     const meter = ledger.nextMeter(trigger);
@@ -116,22 +116,22 @@ export class CycleMachine implements MarkHooks {
   }
 
   /**
-   * One bounded step of any phase but the capture. Before the sweep it may wait for `waitMs`, and
+   * Takes a bounded step in any phase but Capture. Before the sweep it may wait for `waitMs`, and
    * from then on it works for about `budgetMs`. `hurry` skips what is only an optimisation.
    */
   step(waitMs: number, budgetMs: number, hurry: boolean): void {
     if (this.phase === Phase.Prepare) this.prepare(waitMs);
     else if (this.phase === Phase.Mark) this.awaitMark(waitMs);
-    else if (this.phase >= Phase.Sweep) this.clearUp(budgetMs, hurry);
+    else if (this.phase >= Phase.Sweep) this.sweepOrRelease(budgetMs, hurry);
   }
 
   private prepare(waitMs: number): void {
     const { native, handle } = this.store.memory;
     if (native.prepareCapture(handle, this.heap.usedSizes())) this.phase = Phase.Capture;
-    else if (waitMs > 0) this.nap(waitMs);
+    else if (waitMs > 0) this.sleep(waitMs);
   }
 
-  /** At a safepoint, in the phases Prepare and Capture. */
+  /** Captures the heap. Call it only at a safepoint, in the phase Prepare or Capture. */
   capture(): void {
     this.phase = Phase.Capture;
     if (this.concurrent && !this.run.tried) this.startMarker();
@@ -143,7 +143,7 @@ export class CycleMachine implements MarkHooks {
     const { native, handle } = store.memory;
     run.meter.begin('capture');
     native.stopPreparing(handle);
-    const usedSizes = this.fixInstant();
+    const usedSizes = this.beginCapture();
     run.tried = true;
     try {
       native.captureHeap(handle, usedSizes, run.meter.number);
@@ -160,7 +160,7 @@ export class CycleMachine implements MarkHooks {
   private markInPlace(): void {
     const { run, store } = this;
     const { native, handle } = store.memory;
-    // This counts only if no cause has been given, as when the throw came while giving one.
+    // The meter keeps its first cause, so this one counts only if an exception lost the real one.
     if (this.concurrent) run.meter.fellBack(INTERRUPTED);
     run.meter.begin('capture');
     if (run.tried) {
@@ -168,7 +168,7 @@ export class CycleMachine implements MarkHooks {
       store.clearMarks();
       run.log = new MarkLog(store, run.meter.number);
     }
-    const usedSizes = this.fixInstant();
+    const usedSizes = this.beginCapture();
     run.tried = true;
     run.meter.begin('mark');
     native.markInPlace(handle, usedSizes, run.meter.number);
@@ -176,7 +176,7 @@ export class CycleMachine implements MarkHooks {
     this.acceptMarks();
   }
 
-  private fixInstant(): UsedSizes {
+  private beginCapture(): UsedSizes {
     const { store, heap } = this;
     store.retireRuns();
     this.run.verifier = heap.verify ? new Verifier(store, heap.outline()) : null;
@@ -223,7 +223,7 @@ export class CycleMachine implements MarkHooks {
     this.stopMarker();
   }
 
-  /** Nothing is condemned now, so nothing need be spared or logged until the next capture. */
+  /** Drops a failed mark. Nothing is condemned, so nothing is spared until the next capture. */
   private fallBack(failure: Fallback): void {
     const { native, handle } = this.store.memory;
     this.run.meter.fellBack(failure);
@@ -239,7 +239,7 @@ export class CycleMachine implements MarkHooks {
     this.run.markerStopped = true;
   }
 
-  private clearUp(budgetMs: number, hurry: boolean): void {
+  private sweepOrRelease(budgetMs: number, hurry: boolean): void {
     const { run } = this;
     this.waiting = false;
     // The merge comes first: until it ends, writes go on copying pages.
@@ -249,7 +249,7 @@ export class CycleMachine implements MarkHooks {
     else this.waiting = true;
   }
 
-  /** In the phase Sweep. */
+  /** Sweeps for about `budgetMs`. Call it only in the phase Sweep. */
   sweep(budgetMs: number): void {
     const { meter, sweeper } = this.run;
     const deadlineMs = meter.begin('sweep') + budgetMs;
@@ -289,15 +289,15 @@ export class CycleMachine implements MarkHooks {
   }
 
   /** Blocks for a moment, while another thread or process works. */
-  nap(ms = NAP_MS): void {
+  sleep(ms = SLEEP_MS): void {
     this.run.meter.begin('wait');
     this.store.memory.native.sleepMs(ms);
     this.run.meter.end();
   }
 
   /**
-   * Call just before the process is cloned, and the result in the clone. That has no marker and no
-   * shared marks, so it marks in place, and sweeps by a copy of the marks.
+   * Call this just before the process is cloned, and its result in the clone. A clone has no marker
+   * or shared marks, so it marks in place, and sweeps by a copy of the marks.
    */
   beforeClone(): () => void {
     const restoreMarks = this.phase === Phase.Sweep ? this.store.saveMarks() : null;
@@ -318,7 +318,7 @@ export class CycleMachine implements MarkHooks {
     native.abandonMarker(handle);
     native.resumePager(handle);
     while (native.releaseImage(handle, CANCEL_SLICE_MS, true) !== Release.Done)
-      native.sleepMs(NAP_MS);
+      native.sleepMs(SLEEP_MS);
     store.clearMarks();
     store.sweepCursor = ALL_SWEPT;
     // Whoever waits for this number gets the next cycle.
@@ -326,7 +326,7 @@ export class CycleMachine implements MarkHooks {
     this.phase = Phase.Idle;
   }
 
-  /** The heap is closing, and its back end ends the marker. */
+  /** Forgets the cycle when the heap closes. The back end then ends the marker. */
   abandon(): void {
     this.phase = Phase.Idle;
   }

@@ -1,4 +1,4 @@
-// What earlier cycles say about the next mark. Pure functions.
+// Pure functions that predict the next mark from earlier cycles.
 import { MiB } from '../base/sizes.js';
 
 export interface Forecast {
@@ -12,11 +12,11 @@ export interface Forecast {
 }
 
 export interface CycleSample extends Omit<Forecast, 'growth'> {
-  /** Between the start of the cycle before and the start of this one. */
+  /** The bytes allocated between the starts of the previous cycle and this one. */
   readonly allocatedBytes: number;
 }
 
-/** Assumes the worst: that everything survives, and that marking slows nothing. */
+/** The first forecast assumes the worst: everything survives, and marking slows nothing. */
 export const FIRST_FORECAST: Forecast = {
   markMs: 2,
   liveBytes: 0,
@@ -25,27 +25,27 @@ export const FIRST_FORECAST: Forecast = {
   bytesPerMsDuring: 0,
 };
 
-/** For live data that no mark has seen yet: about the marker's speed on a scattered heap. */
+/** The speed assumed for data that no mark has seen: the marker's on a scattered heap. */
 const UNSEEN_BYTES_PER_MS = 2 * MiB;
 /** A mark takes about this many times as long beside a busy mutator as it does alone. */
 const CONTENTION = 2;
 
-/** Believes bad news at once, and good news by halves: a fall to a quarter counts as one to half. */
-const wary = (before: number, now: number): number => Math.max(now, Math.sqrt(before * now));
+/** Follows a rise at once, and a fall slowly: a fall to a quarter counts as a fall to half. */
+const smooth = (before: number, now: number): number => Math.max(now, Math.sqrt(before * now));
 
 export function learn(forecast: Forecast, sample: CycleSample): Forecast {
   const grownBytes = Math.max(0, sample.liveBytes - forecast.liveBytes);
-  // A mutator that sat out the mark says nothing about how much a mark slows it.
-  const satOut = sample.bytesPerMsDuring === 0;
+  // A mutator that allocated nothing during the mark says nothing about how much a mark slows it.
+  const wasIdle = sample.bytesPerMsDuring === 0;
   const believedDuring = forecast.bytesPerMsDuring || sample.bytesPerMsBefore;
   return {
-    markMs: wary(forecast.markMs, sample.markMs * (satOut ? CONTENTION : 1)),
+    markMs: smooth(forecast.markMs, sample.markMs * (wasIdle ? CONTENTION : 1)),
     liveBytes: sample.liveBytes,
     growth: Math.min(1, grownBytes / Math.max(1, sample.allocatedBytes)),
-    bytesPerMsBefore: satOut ? forecast.bytesPerMsBefore : sample.bytesPerMsBefore,
-    bytesPerMsDuring: satOut
+    bytesPerMsBefore: wasIdle ? forecast.bytesPerMsBefore : sample.bytesPerMsBefore,
+    bytesPerMsDuring: wasIdle
       ? forecast.bytesPerMsDuring
-      : wary(believedDuring, sample.bytesPerMsDuring),
+      : smooth(believedDuring, sample.bytesPerMsDuring),
   };
 }
 

@@ -69,7 +69,7 @@ export function graphOfImage(image: HeapImage, reached = reachableRefs(image)): 
   });
 }
 
-/** Apart, so that these closures do not hold the image. */
+/** This is a function of its own so that its closures do not keep the image alive. */
 function naming(refs: Column, nodeNames: NameColumn, edgeNames: NameColumn) {
   return {
     nameOf: (node: number) => nodeNames.at(node),

@@ -30,7 +30,7 @@ export class Ledger implements ObservedHeap {
   totalPauseMs = 0;
   cloneCpuMs = 0;
   markStackBytes = 0;
-  /** Records that the listeners have not seen yet. They wait here for a safepoint. */
+  /** Cycle records that wait for a safepoint, at which the listeners get them. */
   readonly unannounced: Cycle[] = [];
   /** Cycles that have ended. They wait here for the end of the pause. */
   private readonly unrecorded: CycleWork[] = [];
@@ -44,7 +44,7 @@ export class Ledger implements ObservedHeap {
     return this.store.usedBytes;
   }
 
-  get hasNews(): boolean {
+  get hasUnannounced(): boolean {
     return this.unannounced.length > 0 || this.unrecorded.length > 0;
   }
 
@@ -57,7 +57,7 @@ export class Ledger implements ObservedHeap {
     this.unrecorded.push(work);
   }
 
-  /** A pause that spans two cycles counts in full for each. Returns the time. */
+  /** Records a pause, in full for each cycle that it spans. Returns the present time. */
   endPause(startedAtMs: number, inFlight: CycleMeter | null): number {
     // An exception may have left a step open.
     inFlight?.end();
@@ -75,7 +75,7 @@ export class Ledger implements ObservedHeap {
     while (this.unrecorded.length > 0) this.record(this.unrecorded[0]);
   }
 
-  /** The answer of a collector that never marks: it keeps everything. */
+  /** What `collect()` returns under a collector that never marks: everything counts as live. */
   cycleOfNothing(): Cycle {
     const { store } = this;
     const meter = new CycleMeter(this, store.memory, this.collector, 0, 'explicit');

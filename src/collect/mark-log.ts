@@ -16,7 +16,7 @@ export class MarkLog {
   private rungAt = 0;
   private readonly batch = new Int32Array(BATCH);
   private batched = 0;
-  /** Holds each object at most once, because shading spares it. */
+  /** Shaded refs that are not in the log yet. None comes twice, because shading spares it. */
   private readonly unpublished: number[] = [];
 
   constructor(
@@ -26,7 +26,7 @@ export class MarkLog {
     this.channel = store.memory.channel;
   }
 
-  /** False if the object is safe already. A marked one will be traced before any completion. */
+  /** Logs and spares an object. Returns false if it is already spared or marked. */
   shade(ref: number): boolean {
     const { allocated, marks, spared } = this.store.memory;
     const word = ref >>> 5;
@@ -45,7 +45,7 @@ export class MarkLog {
     this.batch[this.batched++] = ref;
   }
 
-  /** Whether the marker has run out of work at least once. Cheap, and only a hint. */
+  /** Whether the marker has run out of work at least once. This is a cheap hint, not a proof. */
   get caughtUp(): boolean {
     return this.channel[Control.DoneCycle] === this.cycle;
   }

@@ -15,7 +15,7 @@ import type { Cycle } from './stats.js';
 
 type Counts = Pick<Cycle, 'liveObjects' | 'liveBytes' | 'freedObjects' | 'freedBytes'>;
 
-/** Memory can still grow while a merge goes on; reading it takes some tens of microseconds. */
+/** How often memory is sampled during a merge, when it can grow. A sample takes tens of µs. */
 const MEMORY_SAMPLE_MS = 10;
 
 let warned = false;
@@ -43,7 +43,7 @@ export class CycleMeter {
   readonly startedAtMs = performance.now();
   readonly stepMs: Record<Step, number> = { capture: 0, mark: 0, sweep: 0, merge: 0, wait: 0 };
   report: MarkReport | null = null;
-  /** From the start to the end of the mark, without the capture or a mark that failed. */
+  /** The time from the cycle's start to the mark's end, less the capture and any failed mark. */
   untilMarkedMs = 0;
 
   private capturedAtMs: number | null = null;
@@ -67,7 +67,7 @@ export class CycleMeter {
     private readonly trigger: Cycle['trigger'],
   ) {}
 
-  /** Ends the step before, if there is one. Returns the time. */
+  /** Begins a step, and ends the previous one if it is open. Returns the present time. */
   begin(step: Step): number {
     this.end();
     if (observers.size > 0) tell((observer) => observer.stepBegan?.(step));
@@ -77,7 +77,7 @@ export class CycleMeter {
     return this.stepStartMs;
   }
 
-  /** Does nothing outside a step. */
+  /** Ends the open step, if there is one. */
   end(): void {
     const { step, heap, stepStartMs } = this;
     if (step === null) return;
@@ -100,7 +100,7 @@ export class CycleMeter {
     tell((observer) => observer.markAccepted?.(this.heap));
   }
 
-  /** Only the first cause counts. */
+  /** Notes why the cycle fell back. Only the first cause is kept. */
   fellBack(fallback: Fallback): void {
     if (this.fallback !== null) return;
     this.fallback = Object.freeze(fallback);
@@ -128,7 +128,7 @@ export class CycleMeter {
     this.faults = nativeSystem().pageFaults() - this.faultsBefore;
   }
 
-  /** After the pause in which the cycle ended, so that this pause counts too. */
+  /** Makes the cycle's record. Call it after the cycle's last pause, so that this one counts. */
   record(counts: Counts): Cycle {
     const { report, stepMs } = this;
     const copiedBytes = report?.copiedBytes ?? 0;

@@ -16,7 +16,7 @@ import { type Policy, readPolicy } from './policy.js';
 export interface HeapOptions {
   /** Default `snapshot`: `fork` on POSIX; `pss` on Windows, or else `copy`. */
   readonly collector?: CollectorName | 'snapshot';
-  /** Covers objects, bytes and strings. From 64 KiB to 20 GiB; default 1 GiB. */
+  /** The room for objects, bytes and strings, from 64 KiB to 20 GiB. Default 1 GiB. */
   readonly limit?: Size;
   /** Default `inline`. `split` keeps a shape's numbers apart, where no collection touches them. */
   readonly layout?: HeapLayout;

@@ -12,7 +12,7 @@ import { Reserve } from './reserve.js';
 const SHORTEST_DELAY_MS = 0.1;
 /** A longer wait is spread over the next allocations and safepoints. */
 const LONGEST_DELAY_MS = 0.25;
-/** Of the reserve. Enough for a lazy sweep to get going, which is all that stop-the-world needs. */
+/** The shortest runway, as a share of the reserve. It is enough for a lazy sweep to start. */
 const LEAST_RUNWAY_SHARE = 1 / 8;
 /** A sweep ends within this share of the headroom, well before the longest runway begins. */
 const SWEEP_SHARE = 1 / 4;
@@ -26,7 +26,7 @@ export class Pacer {
   private bytesPerMs = WIDE_ZERO;
   private windowStartBytes = WIDE_ZERO;
 
-  // Of the cycle in flight.
+  // These describe the cycle in flight.
   private expectedMs = WIDE_ZERO;
   private allocatedBeforeBytes = WIDE_ZERO;
   private bytesPerMsBefore = WIDE_ZERO;
@@ -43,7 +43,7 @@ export class Pacer {
     this.reserve = new Reserve(limitBytes);
   }
 
-  /** Null until a cycle has ended. */
+  /** The bytes that the last cycle found live, or null before the first. */
   get liveBytes(): number | null {
     return this.forecast === FIRST_FORECAST ? null : this.forecast.liveBytes;
   }
@@ -106,7 +106,7 @@ export class Pacer {
     return this.owedMs >= SHORTEST_DELAY_MS;
   }
 
-  /** The next wait, which then counts as paid. */
+  /** Returns the mutator's next wait, and takes it off what the mutator owes. */
   takeDelayMs(): number {
     const delayMs = this.isOwed ? Math.min(this.owedMs, LONGEST_DELAY_MS) : 0;
     this.owedMs -= delayMs;
@@ -135,7 +135,7 @@ export class Pacer {
     this.reserve.cycleEnded(roomBytes + claimedBytes - this.claimedAtStart);
   }
 
-  /** For what the forecast leaves out: the way to the next safepoint, and the first of the sweep. */
+  /** Room for what the forecast omits: reaching the next safepoint, and starting the sweep. */
   private get cushionBytes(): number {
     const reserveBytes = this.reserve.bytes;
     const forMarkBytes = this.concurrent ? Math.min(reserveBytes / 2, this.limitBytes / 64) : 0;

@@ -3,12 +3,12 @@ import { describe } from '../base/describe.js';
 import { InvalidArgumentError, messageOf, PolicyError } from '../base/errors.js';
 import { MiB } from '../base/sizes.js';
 
-/** What a policy is told. More may come. */
+/** What a policy is told. A later version may add fields. */
 export interface PolicyInput {
   readonly limitBytes: number;
-  /** Found live by the last cycle; 0 before the first. */
+  /** The bytes that the last cycle found live, or 0 before the first. */
   readonly liveBytes: number;
-  /** Lately. */
+  /** The recent rate of allocation. */
   readonly allocatedBytesPerMs: number;
   /** How long the next mark is expected to take, with any step that prepares it. */
   readonly markMs: number;
@@ -19,7 +19,7 @@ export interface PolicyInput {
 }
 
 export interface Policy {
-  /** The used bytes at which the next cycle starts. Asked at safepoints, as allocation goes on. */
+  /** Returns the used bytes at which the next cycle starts. The heap asks at safepoints. */
   startAtBytes(input: PolicyInput): number;
 }
 
@@ -27,7 +27,7 @@ export interface Policy {
 const LEAST_MARGIN = 1.25;
 /** Under a light load a wait would be the worst latency, and a wide margin costs little. */
 const AMPLE_MARGIN = 2;
-/** Or a heap with next to nothing live would collect all the time. */
+/** Without this floor, a heap with next to nothing live would collect all the time. */
 const LEAST_PROPORTIONAL_BYTES = 4 * MiB;
 
 /**
@@ -85,7 +85,7 @@ export function askPolicy(policy: Policy, input: PolicyInput): number {
   try {
     answer = policy.startAtBytes(input);
   } catch (cause) {
-    // Only a stack overflow gets here then, and the program may be waiting to catch that.
+    // The default policy can throw only a stack overflow, which the program may want to catch.
     if (policy === LATEST) throw cause;
     throw new PolicyError(`The policy's startAtBytes threw: ${messageOf(cause)}. ${MEANWHILE}`, {
       cause,

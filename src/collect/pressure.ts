@@ -8,7 +8,7 @@ import type { CycleMeter } from './meter.js';
 import { Pacer } from './pacer.js';
 import { askPolicy, LATEST, type Policy, type PolicyInput } from './policy.js';
 
-/** What is noted about one pool. */
+/** One pool's allocation since the last cycle started. */
 interface Account {
   claimedAtStart: number;
   /** The pool needs no review until the store has claimed this much. */
@@ -27,12 +27,12 @@ export class Pressure {
   due = false;
   /** The next cycle should have started, so allocation helps the one in flight to end. */
   late = false;
-  /** It is so late that the mutator gives way until then. */
+  /** The next cycle is so late that the mutator waits for the one in flight to end. */
   overdue = false;
   /** Allocation has entered the reserve, or has failed: the next safepoint must make room. */
   shortage: 'reserve' | 'exhausted' | null = null;
 
-  /** By pool id. */
+  /** Each pool's account, by its id. */
   private readonly accounts: Account[] = [];
   /** Of the pools reviewed since the policy was asked, the one with the least room. */
   private tightest: Pool | null = null;
@@ -51,14 +51,14 @@ export class Pressure {
     this.pacer = new Pacer(store.options.limitBytes, concurrent, performance.now());
   }
 
-  /** For the first safepoint after a pool took a block. Those in between need not call. */
+  /** Measures a burst. Only the first safepoint after a pool has taken a block need call this. */
   safepointPassed(): void {
     const bytes = this.store.claimedBytes - this.claimedAtSafepoint;
     if (bytes > 0) this.pacer.reserve.sawBurst(bytes);
     this.claimedAtSafepoint = this.store.claimedBytes;
   }
 
-  /** Inside `alloc`, before the pool takes blocks. `swept` is false while a cycle may yet free some. */
+  /** Judges the room left before a pool takes blocks. `swept` says that no cycle is freeing any. */
   review(pool: Pool, blocks: number, swept: boolean): void {
     const { pacer, store } = this;
     const bytes = blocks * Layout.BlockBytes;
@@ -106,7 +106,7 @@ export class Pressure {
     return isFirst && lackingBytes > 0 && this.usedBytes - liveBytes >= lackingBytes;
   }
 
-  /** At a safepoint, outside any pause and with no cycle in flight. This runs the user's code. */
+  /** Runs the user's policy, so call it only at a safepoint, between cycles and outside a pause. */
   consultPolicy(): void {
     const { tightest, pacer } = this;
     if (tightest === null) return;
@@ -135,13 +135,13 @@ export class Pressure {
   readonly isRelieved = (): boolean =>
     this.shortPool === null || this.roomBytes(this.shortPool) >= this.pacer.reserve.bytes;
 
-  /** Inside `alloc`, until the mark ends. */
+  /** Charges the mutator for what it has allocated. `alloc` calls this until the mark ends. */
   charge(pool: Pool, { startedAtMs, stepMs }: CycleMeter, nowMs: number): void {
     const elapsedMs = nowMs - startedAtMs - stepMs.capture;
     this.pacer.charge(this.store.claimedBytes, this.spareBytes(pool), elapsedMs, stepMs.wait);
   }
 
-  /** Inside `alloc`, during the sweep. One that has ample room is left to the safepoints. */
+  /** Whether `alloc` must help the sweep. With ample room, the sweep is left to the safepoints. */
   sweepIsBehind(pool: Pool, { sweeper }: CycleWork): boolean {
     const { pacer, usedBytes } = this;
     const spareBytes = this.spareBytes(pool);
@@ -169,7 +169,7 @@ export class Pressure {
     this.tightest = null;
     this.failed = false;
     this.store.overdraftBlocks = 0;
-    // Or the capture would give back what was claimed before now, and counts would go negative.
+    // Runs end now, or the capture would give back bytes claimed earlier and counts go negative.
     this.store.retireRuns();
     this.pacer.cycleStarted(this.store.claimedBytes, this.usedBytes);
     for (const pool of this.store.pools) this.accountOf(pool).claimedAtStart = pool.claimedBytes;
@@ -185,7 +185,7 @@ export class Pressure {
     if (this.shortage === null && !this.late) this.shortPool = null;
   }
 
-  /** Cheaper than the store's figure, and larger by the runs that pools hold. */
+  /** The used bytes, with the pools' unused runs. This is cheaper than the store's exact figure. */
   private get usedBytes(): number {
     return this.store.claimedBytes - this.store.freedBytes;
   }

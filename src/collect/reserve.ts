@@ -1,7 +1,7 @@
 import { WIDE_ZERO } from '../base/numbers.js';
 import { MiB } from '../base/sizes.js';
 
-/** Slow, since forgetting a size too soon makes its next allocation fail. */
+/** A burst fades slowly, since forgetting its size too soon makes its next allocation fail. */
 const FADE_PER_CYCLE = 0.98;
 
 /**
@@ -10,11 +10,11 @@ const FADE_PER_CYCLE = 0.98;
  */
 export class Reserve {
   private readonly baseBytes: number;
-  /** What a full collection would leave. The reserve yields, so a full heap does not thrash. */
+  /** The room after a full collection. It caps the reserve, so a full heap does not thrash. */
   private roomBytes: number;
   private lastBurstBytes = WIDE_ZERO;
   private largestBurstBytes = WIDE_ZERO;
-  /** Fades from cycle to cycle. A program's set-up is one burst that never comes again. */
+  /** The largest burst that has come twice, unlike a program's set-up. It fades with each cycle. */
   private recurringBytes = WIDE_ZERO;
 
   constructor(limitBytes: number) {
@@ -36,7 +36,7 @@ export class Reserve {
     this.largestBurstBytes = Math.max(this.largestBurstBytes, bytes);
   }
 
-  /** For a size that is likely to be asked for again, such as that of a large object. */
+  /** Keeps room for a size that is likely to be asked for again, such as a large object's. */
   expect(bytes: number): void {
     this.recurringBytes = Math.max(this.recurringBytes, bytes);
   }

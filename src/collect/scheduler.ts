@@ -3,7 +3,7 @@ import { HeapClosedError, PolicyError } from '../base/errors.js';
 import type { DueCallbacks } from '../heap/finalization.js';
 import type { Pool } from '../heap/pool.js';
 import type { AllocationHooks, Restorable, Store } from '../heap/store.js';
-import { type Collected, CycleMachine, Phase } from './cycle.js';
+import { type CollectedHeap, CycleMachine, Phase } from './cycle.js';
 import { Ledger } from './ledger.js';
 import type { Settings } from './options.js';
 import { Pressure } from './pressure.js';
@@ -15,9 +15,9 @@ import { Waiters } from './waiters.js';
 const SLICE_MS = 0.1;
 const SWEEP_GAP_MS = 0.4;
 const MERGE_GAP_MS = 0.2;
-/** Short, since what is written between the end of a preparation and the capture is in the pause. */
+/** This gap is short, since the pause must copy what is written after a preparation has ended. */
 const PREPARE_GAP_MS = 0.1;
-/** Between looks at a marker or a clone that has said nothing. */
+/** The time between polls of a marker or a clone that has not finished. */
 const POLL_GAP_MS = 1;
 /** An idle loop may give only a turn a millisecond, so a turn's slice is longer. */
 const TURN_SLICE_MS = 0.4;
@@ -51,7 +51,7 @@ export class Scheduler implements AllocationHooks, Restorable {
   private lastLookMs = -Infinity;
 
   constructor(
-    heap: Collected,
+    heap: CollectedHeap,
     private readonly settings: Settings,
     private readonly announce: (cycle: Cycle) => void,
   ) {
@@ -73,7 +73,7 @@ export class Scheduler implements AllocationHooks, Restorable {
   safepoint(): void {
     this.countdown = 0;
     this.store.checkOpen();
-    this.lookAround();
+    this.pollPolicy();
     this.store.checkOpen();
     const urgent = this.isUrgent();
     let countdown = NOTHING_TO_DO;
@@ -84,7 +84,7 @@ export class Scheduler implements AllocationHooks, Restorable {
       countdown = brisk && !this.isUrgent() && !this.sliceIsDue(nowMs) ? BRISK_STRIDE : 0;
       this.lastLookMs = nowMs;
     }
-    if (!this.ledger.hasNews && !this.callbacks.pending && !this.store.closed)
+    if (!this.ledger.hasUnannounced && !this.callbacks.pending && !this.store.closed)
       this.countdown = countdown;
     this.settle();
   }
@@ -130,7 +130,7 @@ export class Scheduler implements AllocationHooks, Restorable {
     return this.waiters.add(number);
   }
 
-  /** A cycle that is in flight now is due after the restore. */
+  /** If a cycle is in flight at the snapshot, the restored heap starts one. */
   save(): () => void {
     const { liveBytes } = this.ledger;
     const restorePressure = this.pressure.save(this.inFlight);
@@ -141,7 +141,7 @@ export class Scheduler implements AllocationHooks, Restorable {
     };
   }
 
-  /** Before a restore. */
+  /** Drops the cycle in flight, as a restore must do first. */
   cancelCycle(): void {
     this.countdown = 0;
     if (this.inFlight) this.cycle.cancel();
@@ -155,7 +155,7 @@ export class Scheduler implements AllocationHooks, Restorable {
     this.turns.cancel();
   }
 
-  /** As for the cycle. The turns that were asked for, and those who wait, are the parent's. */
+  /** See `CycleMachine.beforeClone`. The clone drops the parent's timers and pending promises. */
   beforeClone(): () => void {
     const resumeCycle = this.cycle.beforeClone();
     return () => {
@@ -169,7 +169,7 @@ export class Scheduler implements AllocationHooks, Restorable {
   private turn(): void {
     const { auto } = this.settings;
     try {
-      if (auto) this.lookAroundInTurn();
+      if (auto) this.pollPolicyInTurn();
       if (this.store.closed) return;
       if (auto ? this.inFlight || this.isUrgent() : this.waiters.any) {
         const work = auto ? this.workAtSafepoint : this.workForWaiters;
@@ -186,16 +186,16 @@ export class Scheduler implements AllocationHooks, Restorable {
     return this.cycle.phase !== Phase.Idle;
   }
 
-  private lookAround(): void {
+  private pollPolicy(): void {
     const { pressure } = this;
     pressure.safepointPassed();
     if (pressure.policyIsStale && !this.inFlight) pressure.consultPolicy();
   }
 
-  /** Nobody could catch an error from a turn. */
-  private lookAroundInTurn(): void {
+  /** A policy's error becomes a warning here, since nobody could catch it in a turn. */
+  private pollPolicyInTurn(): void {
     try {
-      this.lookAround();
+      this.pollPolicy();
     } catch (thrown) {
       if (!(thrown instanceof PolicyError)) throw thrown;
       process.emitWarning(thrown);
@@ -228,7 +228,7 @@ export class Scheduler implements AllocationHooks, Restorable {
     }
   }
 
-  /** Callbacks get a slice of it. A pause that starts a cycle runs them all, so none pile up. */
+  /** Finalization callbacks get a slice of the pause, or all run if it has started a cycle. */
   private pauseAtSafepoint(nowMs: number, work: () => void): void {
     const { callbacks, ledger } = this;
     const { cycleNumber } = ledger;
@@ -279,7 +279,7 @@ export class Scheduler implements AllocationHooks, Restorable {
     this.pauseInAlloc(nowMs, pool, blocks, mustSweep);
   }
 
-  /** Apart, so that only a pause pays for the closures. */
+  /** This is a method of its own so that only a pause allocates the closures. */
   private pauseInAlloc(nowMs: number, pool: Pool, blocks: number, mustSweep: boolean): void {
     this.pause(nowMs, () => {
       if (mustSweep) this.cycle.sweep(SLICE_MS);
@@ -292,7 +292,7 @@ export class Scheduler implements AllocationHooks, Restorable {
     const { cycle, pressure } = this;
     const waitMs = pressure.pacer.takeDelayMs() || (cycle.caughtUp ? ANSWER_MS : 0);
     this.step(waitMs, budgetMs, pressure.overdue);
-    if (pressure.overdue && cycle.waiting) cycle.nap();
+    if (pressure.overdue && cycle.waiting) cycle.sleep();
   }
 
   private step(waitMs: number, budgetMs: number, hurry: boolean): void {
@@ -308,7 +308,7 @@ export class Scheduler implements AllocationHooks, Restorable {
       else if (!atSafepoint && cycle.phase !== Phase.Mark) return;
       else if (cycle.phase <= Phase.Capture) cycle.capture();
       else this.step(BLOCKED_POLL_MS, BLOCKED_POLL_MS, hurry);
-      if (cycle.waiting && cycle.phase === Phase.Release) cycle.nap();
+      if (cycle.waiting && cycle.phase === Phase.Release) cycle.sleep();
     }
   }
 
@@ -322,7 +322,7 @@ export class Scheduler implements AllocationHooks, Restorable {
     this.cycle.capture();
   }
 
-  /** A whole cycle of its own, after the one in flight. */
+  /** Finishes the cycle in flight, and then runs a whole new one. */
   private collectNow(trigger: Cycle['trigger']): void {
     this.finish(true, true);
     this.startAndCapture(trigger);
@@ -330,7 +330,7 @@ export class Scheduler implements AllocationHooks, Restorable {
     this.pressure.shortage = null;
   }
 
-  /** Gets allocation out of the reserve, waiting if it must. False if it is out. */
+  /** Collects until allocation is out of the reserve. Returns false if there was no need. */
   private relieveShortage(): boolean {
     const { pressure } = this;
     const { shortage, isRelieved } = pressure;
@@ -354,7 +354,7 @@ export class Scheduler implements AllocationHooks, Restorable {
     const { due, shortage, policyIsStale } = pressure;
     const pending =
       this.inFlight ||
-      this.ledger.hasNews ||
+      this.ledger.hasUnannounced ||
       this.callbacks.pending ||
       due ||
       policyIsStale ||
@@ -365,7 +365,7 @@ export class Scheduler implements AllocationHooks, Restorable {
     else this.turns.rest();
   }
 
-  /** After a safepoint's pause. A listener may throw, or use the heap, or close it. */
+  /** Announces ended cycles after a pause. A listener may throw, use the heap or close it. */
   private settle(): void {
     const { ledger } = this;
     ledger.recordEnded();

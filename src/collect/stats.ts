@@ -15,13 +15,13 @@ export interface HeapStats {
   readonly cycles: number;
   readonly fallbacks: number;
   readonly limitBytes: number;
-  /** Allocated and not yet swept. */
+  /** The bytes that are allocated and not yet swept. */
   readonly usedBytes: number;
-  /** Found live by the last completed cycle. */
+  /** The bytes that the last completed cycle found live. */
   readonly liveBytes: number;
-  /** Allocated since the heap was opened. */
+  /** The bytes allocated since the heap was opened. */
   readonly allocatedBytes: number;
-  /** Whole blocks in use. This is what the limit bounds. */
+  /** The bytes of all blocks in use. This is what the limit bounds. */
   readonly footprintBytes: number;
   /** The collector's own memory: side tables for the blocks in use, and the deepest mark stack. */
   readonly collectorBytes: number;

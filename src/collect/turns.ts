@@ -1,6 +1,6 @@
 import * as timers from 'node:timers';
 
-// Read once: a test runner's fake timers replace these later, and would stop every cycle.
+// The timers are read once, since a test runner's fake ones would stop every cycle.
 const { clearImmediate, clearInterval, setImmediate, setInterval } = timers;
 
 /**
@@ -13,13 +13,13 @@ export class Turns {
 
   constructor(private readonly onTurn: () => void) {}
 
-  /** The loop's very next turn, whenever that is. It does not wake a loop that sleeps. */
+  /** Asks for the loop's next turn, but does not wake a loop that sleeps. */
   requestNext(): NodeJS.Immediate {
     this.immediate ??= setImmediate(this.fire).unref();
     return this.immediate;
   }
 
-  /** A turn every millisecond, even on a loop that sleeps. `hasWork` brings the first forward. */
+  /** Asks for a turn each millisecond, even of an idle loop. With `hasWork`, one comes at once. */
   request(awaited: boolean, hasWork: boolean): void {
     this.timer ??= setInterval(this.fire, 1).unref();
     if (awaited) this.timer.ref();
@@ -27,7 +27,7 @@ export class Turns {
     if (hasWork) this.requestNext().ref();
   }
 
-  /** Calls off what `request` began. */
+  /** Stops the timer that `request` started. */
   rest(): void {
     const { timer } = this;
     if (timer === null) return;

@@ -10,7 +10,7 @@ import type { Store } from '../heap/store.js';
  */
 export class Verifier {
   /**
-   * What weak refs have handed out. An object that is not yet reached cannot have been written since
+   * The objects that weak refs have handed out. One not yet reached cannot have been written since
    * the capture, so the live heap still shows it as the frozen image does. Any other may have been.
    */
   readonly shaded: number[] = [];

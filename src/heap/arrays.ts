@@ -25,7 +25,7 @@ export class RefArrays extends ObjectType {
     this.checked = store.options.checked;
   }
 
-  /** Every element is NULL. */
+  /** Returns a new array in which every element is NULL. */
   alloc(length: number): Ref {
     checkLength(length, MOST_ELEMENTS, 'arrays.alloc');
     const array = this.classes.alloc(4 * (length + 1), true);
@@ -76,7 +76,7 @@ export class RefArrays extends ObjectType {
     for (let i = 0; i < length; i++) visit(words[start + 1 + i], i);
   }
 
-  /** Checked in every mode: one wrong call could overwrite much of the heap. */
+  /** Finds a range's first word. It always checks: a wrong range could overwrite the heap. */
   private wordOf(array: Ref, start: number, count: number, use: string): number {
     checkType(this.store, array, this.id, use);
     checkRange(start, count, this.words[array << Layout.WordShift], use);

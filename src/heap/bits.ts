@@ -10,7 +10,7 @@ export function countBits(word: number): number {
   return Math.imul((nibbles + (nibbles >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
 }
 
-/** The word must not be 0. */
+/** Returns the index of the lowest set bit. The word must not be 0. */
 export function lowestBit(word: number): number {
   return 31 - Math.clz32(word & (-word | 0));
 }

@@ -4,7 +4,7 @@ import { NO_BLOCK } from './space.js';
 export class BlockLinks {
   readonly next: Int32Array;
   readonly previous: Int32Array;
-  /** Nonzero exactly for a block that is on a list. */
+  /** Each block's free granules. The count is nonzero exactly if the block is on a list. */
   readonly freeGranules: Uint16Array;
 
   constructor(blockCount: number) {

@@ -8,7 +8,7 @@ import type { RootTable } from './roots.js';
 import type { Store } from './store.js';
 import { ObjectType } from './type.js';
 
-/** Text is encoded as UTF-8. */
+/** What bytes can be made from. Text is encoded as UTF-8. */
 export type ByteSource = ArrayBufferView | ArrayBufferLike | string | readonly number[];
 
 export interface Pin extends Disposable {
@@ -47,7 +47,7 @@ export class ByteStrings extends ObjectType {
     store.restorables.add(this);
   }
 
-  /** Zeroed. */
+  /** Returns `length` new bytes, all zero. */
   alloc(length: number): Ref {
     checkLength(length, MOST_BYTES, 'bytes.alloc');
     return this.payloads.alloc(length, true);

@@ -1,11 +1,11 @@
 import { HeapExhaustedError } from '../base/errors.js';
 import { Layout } from '../base/layout.js';
 import { countBits } from './bits.js';
+import type { Epoch } from './epochs.js';
 import { bytesOf, type HeapOutline, TABLE_RANGES } from './image.js';
 import { SEGMENT_BYTES } from './memory.js';
 import type { Space } from './space.js';
 import type { Restorable, Store } from './store.js';
-import type { Epoch } from './timeline.js';
 
 /** Makes `live` equal to the frozen bytes of one range, from an offset on. */
 export type PutBack = (range: number, offset: number, live: Uint8Array) => void;
@@ -19,7 +19,7 @@ interface Stretch {
 
 /** What it takes to put a heap back as it is at this instant, once `ranges` have been frozen. */
 export class HeapCheckpoint {
-  /** The outline's, and then those that no marker reads. */
+  /** The memory to freeze: the outline's ranges, and then those that no marker reads. */
   readonly ranges: Uint8Array[];
   private readonly store: Store;
   private readonly stretches: readonly Stretch[];
@@ -32,10 +32,10 @@ export class HeapCheckpoint {
     this.ranges = [...outline.ranges];
     this.stretches = store.spaces.flatMap((space, index) => this.stretchesOf(space, index));
     this.restorables = new Map(Array.from(store.restorables, (part) => [part, part.save()]));
-    this.epoch = store.timeline.capture();
+    this.epoch = store.epochs.capture();
   }
 
-  /** With no cycle in flight and no marks. If this throws, the heap is unusable. */
+  /** The heap must have no cycle in flight and no marks. If this throws, the heap is unusable. */
   restore(putBack: PutBack): void {
     const { store, outline } = this;
     store.empty();
@@ -48,7 +48,7 @@ export class HeapCheckpoint {
     store.mortalMaps.clear();
     store.restorables = new Set(this.restorables.keys());
     for (const restore of this.restorables.values()) restore();
-    store.timeline.returnTo(this.epoch);
+    store.epochs.returnTo(this.epoch);
   }
 
   private stretchesOf(space: Space, index: number): Stretch[] {
@@ -75,7 +75,7 @@ export class HeapCheckpoint {
     return [bits, ...segments];
   }
 
-  /** Runs of blocks, in whole chunks. The other chunks may have been given back to the OS. */
+  /** Returns the blocks in use, rounded out to chunks. The OS may have taken the others back. */
   private chunksInUse({ firstBlock, blockCount }: Space): [first: number, end: number][] {
     const { blockPool, runBlocks } = this.outline;
     const runs: [number, number][] = [];
@@ -94,7 +94,7 @@ export class HeapCheckpoint {
   private refill(space: Space, first: number, end: number, putBack: PutBack): void {
     if (!space.commit(first, end - first))
       throw new HeapExhaustedError('The OS has no memory to restore this heap.');
-    space.soil(first, end);
+    space.markDirty(first, end);
     for (const { range, firstBlock, endBlock } of this.stretches) {
       const live = this.ranges[range];
       const offsetOf = (block: number): number =>

@@ -7,7 +7,7 @@ import { hasBit } from './bits.js';
 import { MIXED } from './rare-shapes.js';
 import type { Store } from './store.js';
 
-/** False for everything once the heap is closed, since the bitmap is then empty. */
+/** Whether `ref` names an allocated object. A closed heap has none, since its bitmap is empty. */
 export function isObject(store: Store, ref: unknown): ref is number {
   return typeof ref === 'number' && (ref | 0) === ref && hasBit(store.memory.allocated, ref);
 }
@@ -39,13 +39,13 @@ export function checkType(store: Store, ref: unknown, typeId: number, use: strin
   if (!hasType(store, ref, typeId)) failRef(store, ref, use, `a '${store.types[typeId]?.name}'`);
 }
 
-/** For a ref that is about to be stored. */
+/** Checks a ref that is about to be stored. */
 export function checkValue(store: Store, ref: unknown, use: string): void {
   if (ref !== 0 && !isSmallInt(ref as Ref) && !isObject(store, ref))
     failRef(store, ref, use, 'an object, a small integer or NULL');
 }
 
-/** For what is about to be watched for its death. */
+/** Checks a key of a weak map, or the target of a finalization registry. */
 export function checkKey(store: Store, ref: unknown, use: string): void {
   if (!isSmallInt(ref as Ref) && !isObject(store, ref)) failRef(store, ref, use);
 }

@@ -19,14 +19,14 @@ export interface Field<Value> {
 /** @internal */
 export interface FieldPlace {
   readonly plane: Plane;
-  /** From the object's first word there. An f64 lies at the first even word from here on. */
+  /** The field's offset in the object's part of the plane. An f64 rounds up to an even word. */
   readonly word: number;
-  /** Added to the word of an integer in an object whose ref is odd. */
+  /** What is added to an integer field's offset when the object's ref is odd. */
   readonly oddStep: number;
 }
 
 interface FieldPlan extends FieldPlace {
-  /** `Shape.field`, for messages. */
+  /** The field's name in messages, as `Shape.field`. */
   readonly label: string;
   readonly typeId: number;
   readonly type: FieldType;

@@ -2,9 +2,9 @@ import { describe } from '../base/describe.js';
 import { InvalidArgumentError, ReleasedError } from '../base/errors.js';
 import type { Ref } from '../base/ref.js';
 import { checkKey } from './checks.js';
+import { Handle } from './epochs.js';
 import { MortalMap } from './mortal-map.js';
 import type { Restorable, Store } from './store.js';
-import { Handle } from './timeline.js';
 
 interface Registration<Token = unknown> {
   readonly registry: { call(registration: Registration): void };
@@ -23,7 +23,7 @@ export class DueCallbacks implements Restorable {
     store.restorables.add(this);
   }
 
-  /** None counts while one runs, so that a safepoint inside it does not start the next. */
+  /** Whether a callback can run. None can inside another, even if that passes a safepoint. */
   get any(): boolean {
     return this.queue.length > 0 && !this.running && !this.store.closed;
   }
@@ -57,7 +57,7 @@ export class HeapFinalizationRegistry<Token = unknown> extends Handle {
   private readonly callback: (token: Token) => void;
   /** Every registration whose callback is still to come. */
   private readonly byToken = new Map<Token, Set<Registration<Token>>>();
-  /** Those of them that are not due. */
+  /** The registrations whose objects are not condemned yet. */
   private readonly byRef: MortalMap<Set<Registration<Token>>>;
 
   /** @internal */
@@ -67,7 +67,7 @@ export class HeapFinalizationRegistry<Token = unknown> extends Handle {
         `heap.finalizationRegistry needs a function, not ${describe(callback)}.`,
       );
     }
-    super(due.store.timeline);
+    super(due.store.epochs);
     this.due = due;
     this.callback = callback;
     this.byRef = new MortalMap(due.store, (registrations) => {
@@ -96,7 +96,7 @@ export class HeapFinalizationRegistry<Token = unknown> extends Handle {
     return this.byToken.delete(token);
   }
 
-  /** @internal For the last in the queue. */
+  /** @internal Runs the callback of the last registration in the queue, and removes it. */
   call(registration: Registration): void {
     const token = registration.token as Token;
     const { callback } = this;
@@ -120,7 +120,7 @@ export class HeapFinalizationRegistry<Token = unknown> extends Handle {
   }
 
   /** @internal */
-  protected letGo(): void {
+  protected free(): void {
     this.forgetAll();
     this.due.store.restorables.delete(this);
   }

@@ -6,7 +6,7 @@ import type { Space } from './space.js';
 import type { Store } from './store.js';
 import type { ObjectType, SlotVisitor } from './type.js';
 
-/** The roots, the stack and the weak maps' pairs, with which `ranges` begins. */
+/** An outline's `ranges` begin with three tables: the roots, the stack and weak maps' entries. */
 export const TABLE_RANGES = 3;
 
 export const bytesOf = (words: Int32Array, start: number, end: number): Uint8Array =>
@@ -15,15 +15,15 @@ export const bytesOf = (words: Int32Array, start: number, end: number): Uint8Arr
 const wordsOf = (bytes: Uint8Array): Int32Array =>
   new Int32Array(bytes.buffer, bytes.byteOffset, bytes.length / 4);
 
-/** Null for a space that holds no refs, or nothing yet. */
+/** Returns the plane with a space's refs, or null if the space has no refs or is still empty. */
 function refPlaneOf(store: Store, space: Space): Plane | null {
   return space === store.data || space.endBlock === space.firstBlock ? null : space.planes.refs;
 }
 
-/** Stands for every key that is a small integer. */
+/** The one key under which all entries whose keys are small integers are grouped. */
 const IMMORTAL = -1;
 
-/** A weak map's value counts as held by its key. */
+/** Groups the values of weak maps by key, since a value counts as held by its key. */
 function groupValues(pairs: Int32Array, isObject: (ref: number) => boolean): Map<number, number[]> {
   const byKey = new Map<number, number[]>();
   for (let at = 0; at < pairs.length; at += 2) {

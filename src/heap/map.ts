@@ -31,10 +31,10 @@ export class HeapMap<Key extends string | number = string | number> implements D
   private readonly heap: MapHost;
   private readonly table: MapTable;
   private readonly fields: MapTable['entry'];
-  /** NULL until there is an entry, so that making a map needs no memory. */
+  /** The root holds NULL until there is an entry, so that making a map needs no memory. */
   private readonly root: Root;
   private readonly bookmarks = new Bookmarks();
-  /** For once the heap is closed. */
+  /** What `size` answers once the heap is closed. */
   private lastSize = 0;
 
   constructor(heap: MapHost, entries: Iterable<readonly [Key, Ref]> | null = null) {
@@ -63,7 +63,7 @@ export class HeapMap<Key extends string | number = string | number> implements D
     return this.find(key) !== NULL;
   }
 
-  /** `undefined` if the key is absent. NULL is a value like any other. */
+  /** Returns `undefined` if the key is absent. NULL is a value like any other. */
   get(key: Key): Ref | undefined {
     const entry = this.find(key);
     return entry === NULL ? undefined : this.fields.value.get(entry);
@@ -84,7 +84,7 @@ export class HeapMap<Key extends string | number = string | number> implements D
     return this;
   }
 
-  /** Needs no memory, so it works on a full heap. */
+  /** Deleting needs no memory, so it works on a full heap. */
   delete(key: Key): boolean {
     const entry = this.find(key);
     if (entry === NULL) return false;
@@ -181,11 +181,11 @@ export class HeapMap<Key extends string | number = string | number> implements D
 
   private iterate<Item>(read: (entry: Ref) => Item): IterableIterator<Item> {
     this.checkUsable();
-    const { timeline } = this.heap.store;
-    const { restores } = timeline;
+    const { epochs } = this.heap.store;
+    const { restores } = epochs;
     return new OrderIterator((from) => {
       this.checkUsable();
-      if (timeline.restores !== restores) throw new ReleasedError('iterator');
+      if (epochs.restores !== restores) throw new ReleasedError('iterator');
       return this.advance(from);
     }, read);
   }

@@ -18,7 +18,7 @@ export interface RefMaps extends ObjectType {
   alloc(): Ref;
   size(map: Ref): number;
   has(map: Ref, key: Ref): boolean;
-  /** `undefined` if the key is absent. NULL is a value like any other. */
+  /** Returns `undefined` if the key is absent. NULL is a value like any other. */
   get(map: Ref, key: Ref): Ref | undefined;
   /** If this throws, the map is unchanged. */
   set(map: Ref, key: Ref, value: Ref): void;
@@ -39,7 +39,7 @@ export class Maps extends Shape<typeof MAP_FIELDS> implements RefMaps {
   ) {
     super(store, 'map', MAP_FIELDS);
     const Entry = new Shape(store, 'HeapMap entry', ENTRY_FIELDS);
-    // Most of a language's maps stay small.
+    // The first page has three buckets, since most of a language's maps stay small.
     this.table = new MapTable(arrays, this.fields, Entry, 3);
     this.heapMapTable = new MapTable(arrays, inAnEntry(Entry.fields), Entry, PAGE_SLOTS);
   }

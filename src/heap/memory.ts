@@ -3,7 +3,7 @@ import { Layout } from '../base/layout.js';
 import { formatSize, GiB } from '../base/sizes.js';
 import { type HeapHandle, nativeHeap } from '../native/heap.js';
 
-/** The most that one buffer holds. */
+/** The size of a segment, which is the most that one ArrayBuffer holds. */
 export const SEGMENT_BYTES = 4 * GiB;
 export const MAX_OBJECT_SPACE_BYTES = SEGMENT_BYTES;
 export const MAX_DATA_SPACE_BYTES = 4 * SEGMENT_BYTES;
@@ -28,7 +28,7 @@ export interface MemoryOptions {
 /** Every ref, and the one after the last, must be a positive 32-bit integer. */
 const MOST_CHUNKS = (2 ** 31 * Layout.GranuleBytes) / Layout.ChunkBytes - 1;
 
-/** Twice the limit: addresses are free, and the slack lets large objects find a run of blocks. */
+/** A space spans twice the limit: addresses are free, and large objects need a run of blocks. */
 function chunksFor(limitBytes: number, mostBytes: number): number {
   return Math.ceil(Math.min(2 * limitBytes, mostBytes) / Layout.ChunkBytes);
 }
@@ -39,7 +39,7 @@ export class HeapMemory {
   readonly handle: HeapHandle;
   readonly split: boolean;
   readonly objectSpaces: number;
-  /** Of each object space. */
+  /** The size of each object space, in chunks. */
   readonly objectChunks: number;
   readonly dataChunks: number;
 
@@ -50,9 +50,9 @@ export class HeapMemory {
   readonly pairs: Int32Array;
   readonly data: readonly Buffer[];
 
-  // A bit for each granule, which counts at the first granule of an object.
+  // Each bitmap has a bit for each granule. An object's bit is that of its first granule.
   readonly allocated: Int32Array;
-  /** Survives this cycle without a mark: allocated since the capture, or logged for the marker. */
+  /** The objects that survive without a mark: those allocated or logged since the capture. */
   readonly spared: Int32Array;
   readonly marks: Int32Array;
 
@@ -63,7 +63,7 @@ export class HeapMemory {
 
   /** graph/reservations.ts finds these in a V8 snapshot, by name. */
   private readonly buffers: ArrayBuffer[];
-  /** By their first and last chunk. */
+  /** The buffers behind lent views, by their first and last chunk. */
   private readonly windows = new Map<number, ArrayBuffer>();
   private transferred = false;
 
@@ -122,7 +122,7 @@ export class HeapMemory {
     return buffer;
   }
 
-  /** Of the whole process, with shared pages counted once. */
+  /** The whole process's resident memory, with shared pages counted once. */
   residentBytes(): number {
     return this.native.residentBytes(this.handle) || process.memoryUsage.rss();
   }
@@ -145,12 +145,12 @@ export class HeapMemory {
     return new Uint8Array(window, offset % Layout.ChunkBytes, length);
   }
 
-  /** Some may have been transferred. */
+  /** Returns every buffer over the heap. The user may have transferred some, detaching them. */
   allBuffers(): ArrayBuffer[] {
     return [...this.buffers, ...this.windows.values()];
   }
 
-  /** `stillLent` says that I/O may be under way in a view. */
+  /** Unmaps the heap. `stillLent` says that I/O may be under way in a pinned view. */
   close(stillLent: boolean): void {
     const buffers = this.allBuffers();
     const attached = buffers.filter((buffer) => buffer.byteLength > 0);

@@ -31,7 +31,7 @@ export class MortalMap<Value> {
     values.set(key, value);
   }
 
-  /** A block that this leaves with no key is dropped at its next sweep. */
+  /** If a block's last key is deleted, the block's table stays until its next sweep. */
   delete(key: Ref): void {
     this.byBlock.get(key >>> Layout.BlockShift)?.delete(key);
   }

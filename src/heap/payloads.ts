@@ -13,7 +13,7 @@ const HEADERLESS_SHIFT = Math.log2(HEADERLESS_BYTES) - Layout.GranuleShift;
 export class Payloads implements Restorable {
   private readonly classes: SizeClasses;
   private readonly firstRef: number;
-  /** By KiB of the data space. The OS provides its pages only when they are written. */
+  /** Headerless objects' lengths, by KiB of the data space. Unwritten pages take no memory. */
   private lengths: Uint32Array | undefined;
 
   constructor(
@@ -57,7 +57,7 @@ export class Payloads implements Restorable {
     return new Uint8Array(this.store.segmentOf(ref).buffer, this.start(ref), this.length(ref));
   }
 
-  /** As `view`, for users. */
+  /** Returns a view that is safe to give to users, unlike that of `view`. */
   lend(ref: Ref): Uint8Array {
     const header = this.hasHeader(ref) ? HEADER_BYTES : 0;
     return this.store.memory.lend(

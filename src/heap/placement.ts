@@ -8,9 +8,9 @@ import type { Store } from './store.js';
 export interface Placement {
   readonly space: Space;
   readonly granules: number;
-  /** Those that hold a field. */
+  /** The planes that hold a field of the shape. */
   readonly planes: readonly Plane[];
-  /** In the order of the fields. */
+  /** Where each field lies, in the order of the fields. */
   readonly places: readonly FieldPlace[];
 }
 

@@ -2,7 +2,7 @@
 import { Layout } from '../base/layout.js';
 import type { HeapMemory } from './memory.js';
 
-/** Up to here a loop fills faster than a call of `fill`. */
+/** Up to this length, a loop fills faster than a call of `fill`. */
 const SHORT_RUN_WORDS = 64;
 
 /** A stretch of memory that has `stride` words for each granule of an object space. */
@@ -35,9 +35,9 @@ export class Plane {
 
 /** The planes of one object space. */
 export interface Planes {
-  /** What a collection freezes and scans. Inline, it holds the numbers too. Null if none has refs. */
+  /** The plane that is frozen and scanned, or null without refs. Inline, it has the numbers too. */
   readonly refs: Plane | null;
-  /** In the order in which they are filled. The last is the spill, which few shapes need. */
+  /** The planes of numbers, in the order of filling. The last is the spill, which few need. */
   readonly numbers: readonly Plane[];
 }
 

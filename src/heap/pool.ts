@@ -18,7 +18,7 @@ export class Pool {
   readonly slotsPerBlock: number;
   readonly list: BlockList;
   block = NO_BLOCK;
-  /** Handed to this pool so far. */
+  /** The bytes of all runs that this pool has taken so far. */
   claimedBytes = WIDE_ZERO;
 
   private cursor = 0;
@@ -30,10 +30,10 @@ export class Pool {
 
   constructor(
     private readonly store: Store,
-    /** A shared pool's has the name of the shape that used it last. */
+    /** The objects' type. In a shared pool, it has the name of the shape that allocated last. */
     public type: Pick<ObjectType, 'id' | 'name'>,
     readonly space: Space,
-    /** Where its objects' words lie. None in the data space. */
+    /** The planes that hold its objects' words. A pool of the data space has none. */
     private readonly planes: readonly Plane[],
     readonly granules: number,
     /** The entry for its blocks in the marker's scan table. */
@@ -61,7 +61,7 @@ export class Pool {
     return this.isLarge ? this.largeObjects : this.allocatedBytes / this.slotBytes;
   }
 
-  /** Zeroed in an object space. In the data space the caller writes or clears it. */
+  /** Returns a new object. It is zeroed, except in the data space, where the caller fills it. */
   alloc(): Ref {
     let ref = this.cursor;
     if (ref === this.end) ref = this.claimRun();
@@ -125,7 +125,7 @@ export class Pool {
     const slotsEnd = (this.block << Layout.BlockShift) + this.slotsPerBlock * this.granules;
     const end = findBit(this.allocated, start, slotsEnd);
     this.fillPlanes(start, end, 0);
-    // This is why an object that is allocated during a cycle survives it.
+    // An object that is allocated ahead of the sweep has no mark, so it must be spared.
     if (this.block >= store.sweepCursor) this.spare(start, end);
     this.claim(end - start);
     this.end = end;
@@ -147,7 +147,7 @@ export class Pool {
     return -1;
   }
 
-  /** Returns the block's first ref. */
+  /** Takes a block with free slots, and returns its first ref. */
   private takeBlock(): number {
     this.block = NO_BLOCK;
     this.store.hooks.makeRoom(this, 1);

@@ -1,5 +1,5 @@
 // A block for each of thousands of shapes would fill a heap. So only the first shapes get blocks of
-// their own. Later ones share with all that a marker and a sweeper cannot tell from them, and a
+// their own. Later shapes share blocks if they look alike to the marker and the sweeper, and a
 // side table labels each such object with its shape.
 import { Layout } from '../base/layout.js';
 
@@ -9,7 +9,7 @@ export const MIXED = 1;
 const slotOf = (ref: number): number => ref & (Layout.BlockGranules - 1);
 
 export class Labels {
-  /** A block keeps its table when it is freed, and stale entries are never read. */
+  /** A freed block keeps its table of labels, whose stale entries are never read. */
   constructor(private readonly byBlock = new Map<number, Uint16Array>()) {}
 
   get bytes(): number {
@@ -36,5 +36,5 @@ export class Labels {
   }
 }
 
-/** Between them, their first blocks take a sixteenth of the limit. */
+/** How many shapes get their own blocks. One block for each takes a sixteenth of the limit. */
 export const shapesWithOwnBlocks = (limitBlocks: number): number => Math.max(16, limitBlocks >> 4);

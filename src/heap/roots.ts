@@ -2,9 +2,9 @@ import { HeapExhaustedError, ReleasedError } from '../base/errors.js';
 import { Layout } from '../base/layout.js';
 import type { Ref } from '../base/ref.js';
 import { checkValue } from './checks.js';
+import { Handle } from './epochs.js';
 import { type RefWriter, refWriter } from './ref-writer.js';
 import type { Restorable, Store } from './store.js';
-import { Handle } from './timeline.js';
 
 const NO_SLOT = -1;
 
@@ -13,7 +13,7 @@ const NO_SLOT = -1;
  * Free slots form a list of negative numbers, which the marker drops as it does any garbage.
  */
 export class RootTable implements Restorable {
-  /** No slot from here on has ever been used. */
+  /** The high-water mark: no slot from this index on has ever been used. */
   count = 0;
   readonly slots: Int32Array;
   private readonly write: RefWriter;
@@ -31,7 +31,7 @@ export class RootTable implements Restorable {
     const slot = reused ? this.firstFree : this.count;
     if (slot === Layout.RootSlots)
       throw new HeapExhaustedError(`A heap holds at most ${Layout.RootSlots} roots and pins.`);
-    // First, or an exception could leave a slot that nobody can release.
+    // The handle is made first, or an exception could leave a slot that nobody can release.
     const root = new Root(this, slot);
     if (reused) this.firstFree = -2 - this.slots[slot];
     else this.count++;
@@ -68,12 +68,12 @@ export class Root extends Handle {
 
   /** @internal */
   constructor(table: RootTable, slot: number) {
-    super(table.store.timeline);
+    super(table.store.epochs);
     this.table = table;
     this.slot = slot;
   }
 
-  /** May be NULL. */
+  /** What the root holds, which may be NULL. */
   get ref(): Ref {
     if (!this.isHeld) this.fail();
     return (this.table.slots[this.slot] ?? this.fail()) as Ref;
@@ -85,7 +85,7 @@ export class Root extends Handle {
   }
 
   /** @internal */
-  protected letGo(): void {
+  protected free(): void {
     this.table.remove(this.slot);
   }
 

@@ -58,10 +58,10 @@ function sharedPool(store: Store, { space, granules, planes }: Placement, refs: 
 /** A kind of fixed-size object. Objects have no header: side tables say what they are. */
 export class Shape<Spec extends FieldSpec = FieldSpec> extends ObjectType {
   readonly fields: Fields<Spec>;
-  /** A multiple of 16. */
+  /** The size of each object, a multiple of 16. */
   readonly sizeBytes: number;
   private readonly pool: Pool;
-  /** What its pool is told, if it shares one. */
+  /** The type that a shared pool reports for this shape, or null if it has a pool of its own. */
   private readonly asMixed: Pool['type'] | null;
   private readonly refNames: readonly string[];
 
@@ -89,7 +89,7 @@ export class Shape<Spec extends FieldSpec = FieldSpec> extends ObjectType {
     this.fields = Object.freeze(Object.fromEntries(fields)) as Fields<Spec>;
   }
 
-  /** A new object with every field 0 or NULL. Never a safepoint. */
+  /** Returns a new object with every field 0 or NULL. Allocation is never a safepoint. */
   alloc(): Ref {
     return this.asMixed === null ? this.pool.alloc() : this.allocShared(this.asMixed);
   }

@@ -6,10 +6,10 @@ import type { Space } from './space.js';
 import type { Store } from './store.js';
 import type { ObjectType } from './type.js';
 
-/** Anything larger takes whole blocks. */
+/** An object that is larger than this takes whole blocks. */
 const LARGEST_SLOT_BYTES = Layout.BlockBytes / 2;
 
-/** Eight classes for each doubling, each stretched as far as it can be without losing a slot. */
+/** Rounds up to a size class. Each doubling has eight, each as large as its slot count allows. */
 export function classGranules(granules: number): number {
   const step = 1 << Math.max(0, 28 - Math.clz32(granules));
   const slots = Math.floor(Layout.BlockGranules / (Math.ceil(granules / step) * step));
@@ -18,9 +18,9 @@ export function classGranules(granules: number): number {
 
 /** The pools of a type whose objects vary in size. Each is made when it is first needed. */
 export class SizeClasses {
-  /** By the granules asked for; several entries share a pool. */
+  /** The pool for each size that was asked for, in granules. Several sizes share a pool. */
   private readonly pools = new Array<Pool | undefined>(Layout.BlockGranules + 1).fill(undefined);
-  /** By the granules of a slot. Apart from `pools`, since a class's own size may be in the next. */
+  /** Each class's pool, by slot size. `pools` may map that same size to the next class. */
   private readonly classes = new Map<number, Pool>();
 
   constructor(

@@ -4,9 +4,9 @@ import { type HeapMemory, SEGMENT_BYTES } from './memory.js';
 import { openPlanes, type Planes } from './planes.js';
 
 const SEGMENT_BLOCKS = SEGMENT_BYTES / Layout.BlockBytes;
-/** Enough for the pager to stay ahead of a mutator that does nothing but allocate. */
+/** How far the pager faults in ahead: enough for a mutator that does nothing but allocate. */
 const MOST_BLOCKS_AHEAD = 8 * Layout.ChunkBlocks;
-/** Never given back, so that a small heap does not fault its memory in after every cycle. */
+/** The lowest chunks are never given back, or a small heap would fault after every cycle. */
 const KEPT_CHUNKS = 1;
 
 /** Block 0 holds the ref NULL, so it is never handed out and can stand for "none". */
@@ -25,7 +25,7 @@ export class Space {
   freeBlocks: number;
   residentChunks = 0;
 
-  /** No chunk from here on holds a block in use. */
+  /** No chunk from this index on holds a block in use. */
   private spannedChunks = 0;
   private openedPlanes: Planes | undefined;
   private readonly taken: Int32Array;
@@ -33,11 +33,11 @@ export class Space {
   /** No run of `searchedBlocks` or more starts below `searchedUpTo`. */
   private searchedBlocks = 0;
   private searchedUpTo = 0;
-  /** By block: handed out since its chunk was last given back, so perhaps not zero. */
+  /** Whether each block may be nonzero: it was handed out since its chunk was last given back. */
   private readonly dirty: Uint8Array;
   private readonly blocksInChunk: Uint16Array;
   private readonly resident: Uint8Array;
-  /** By chunk: the value of `trims` when it was last in use. */
+  /** For each chunk, the value of `trims` when it was last in use. */
   private readonly usedAtTrim: Int32Array;
   private trims = 0;
 
@@ -68,7 +68,7 @@ export class Space {
     return this.residentChunks << this.chunkShift;
   }
 
-  /** Of an object space. */
+  /** The planes of this space, which must be an object space. */
   get planes(): Planes {
     this.openedPlanes ??= openPlanes(this.memory, this.index);
     return this.openedPlanes;
@@ -120,7 +120,7 @@ export class Space {
   }
 
   /** Notes that these committed blocks, taken or not, are about to be written. */
-  soil(first: number, end: number): void {
+  markDirty(first: number, end: number): void {
     this.dirty.fill(1, first - this.firstBlock, end - this.firstBlock);
   }
 

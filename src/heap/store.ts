@@ -3,34 +3,34 @@ import { Layout, Scan } from '../base/layout.js';
 import { WIDE_ZERO } from '../base/numbers.js';
 import { hasBit } from './bits.js';
 import { BlockLinks } from './block-list.js';
+import { Epochs } from './epochs.js';
 import { explainExhaustion } from './exhaustion.js';
 import type { HeapMemory } from './memory.js';
 import type { Pool } from './pool.js';
 import { Labels, MIXED } from './rare-shapes.js';
 import { NO_BLOCK, Space } from './space.js';
-import { Timeline } from './timeline.js';
 import type { ObjectType } from './type.js';
 
 /** What allocation needs from a collector. None of it captures or runs user code. */
 export interface AllocationHooks {
-  /** Before a pool takes more blocks. It may sweep, and wait for the cycle in flight. */
+  /** A pool calls this before it takes blocks. It may sweep, or wait for the cycle in flight. */
   makeRoom(pool: Pool, blocks: number): void;
-  /** Found by the last cycle, if there was one. */
+  /** The bytes that the last cycle found live, or null before the first. */
   readonly liveBytes: number | null;
 }
 
 /** What weak refs and the write barrier need. */
 export interface MarkHooks {
   readonly marking: boolean;
-  /** While marking: keeps the object, and all that it led to at the capture, in this cycle. */
+  /** Makes an object survive the mark in flight, with all that it led to at the capture. */
   shade(ref: number): void;
-  /** The same for the write barrier, which needs no answer and so may be batched. */
+  /** Shades a ref that a store overwrites. The barrier needs no answer, so this may be batched. */
   overwritten(ref: number): void;
 }
 
 /** A part of a heap that has state outside the memory that a snapshot freezes. */
 export interface Restorable {
-  /** The result puts that state back, any number of times. */
+  /** Saves that state, and returns a function that puts it back, any number of times. */
   save(): () => void;
 }
 
@@ -63,37 +63,37 @@ export class Store {
   /** The first object space, which holds the arrays. Inline, it is the only one. */
   readonly objects: Space;
   readonly data: Space;
-  /** All of them, in the order of their refs. */
+  /** All spaces, in the order of their refs. */
   readonly spaces: readonly Space[];
   readonly links: BlockLinks;
 
-  // By block. 0 is a free block, or one of the later blocks of a large object.
+  // Each block's type id and pool id. Both are 0 in a free block, and in a large object's tail.
   readonly blockType: Uint16Array;
   readonly blockPool: Uint16Array;
-  /** At the first block of a large object: how many it takes. */
+  /** How many blocks the run that starts at each block has: 1, but for a large object. */
   readonly runBlocks: Int32Array;
-  /** By id. The first two stand for a free block and for a shared one. */
+  /** The types, by id. The ids 0 and 1 stand for a free block and for a shared one. */
   readonly types: (ObjectType | undefined)[] = [undefined, undefined];
   labels = new Labels();
-  /** By what the shapes that share one have in common. */
+  /** The pools that rare shapes share, by the size and placement that those have in common. */
   readonly sharedPools = new Map<string, Pool>();
   shapeCount = 0;
   /** A pool's id is its index plus 1. */
   readonly pools: Pool[] = [];
 
-  /** Told of each block just before it is swept, and perhaps again. */
+  /** Functions that are called just before each block is swept, and again after an exception. */
   readonly sweepWatchers = new Set<(block: number) => void>();
-  /** By block, those that have a key in it. */
+  /** For each block, the MortalMaps that have a key in it. */
   readonly mortalMaps = new Map<number, Set<{ dropCondemned(block: number): void }>>();
-  readonly timeline = new Timeline();
+  readonly epochs = new Epochs();
   restorables = new Set<Restorable>();
 
   usedBlocks = 0;
-  /** Allowed beyond the limit until the next cycle starts. */
+  /** The blocks that may be taken beyond the limit until the next cycle starts. */
   overdraftBlocks = 0;
-  /** By restores. */
+  /** How many of the objects ever allocated were gone after the last restore. */
   undoneObjects = 0;
-  /** Handed to pools so far, in runs that they may not have used up yet. */
+  /** The bytes handed to pools so far, in runs that they may not have used up yet. */
   claimedBytes = WIDE_ZERO;
   freedBytes = WIDE_ZERO;
   sweepCursor = ALL_SWEPT;
@@ -160,7 +160,7 @@ export class Store {
     return this.types[id === MIXED ? this.labels.get(ref) : id] as ObjectType;
   }
 
-  /** From the end of a mark until the object's block is swept. */
+  /** Whether the sweep will keep an object. Valid from the mark's end until its block is swept. */
   survives(ref: number): boolean {
     return hasBit(this.memory.marks, ref) || hasBit(this.memory.spared, ref);
   }
@@ -190,7 +190,7 @@ export class Store {
     return first;
   }
 
-  /** The same for committed blocks of the caller's choice. */
+  /** Gives a pool committed blocks of the caller's choice, as `takeBlocks` does. */
   placeBlocks(pool: Pool, first: number, blocks: number, zero: boolean): void {
     const { marks, scan } = this.memory;
     // Garbage in a ref field can have left marks on a free block.
@@ -214,7 +214,7 @@ export class Store {
     this.usedBlocks--;
   }
 
-  /** Frees every object at once, and tells nobody. */
+  /** Frees every object at once, for a restore. No weak ref is cleared and no callback is due. */
   empty(): void {
     for (const pool of this.pools) {
       pool.dropBlock();
@@ -239,7 +239,7 @@ export class Store {
     }
   }
 
-  /** Returns a function that puts them back. */
+  /** Copies the marks, and returns a function that puts them back. */
   saveMarks(): () => void {
     const { marks } = this.memory;
     const saved = this.spaces.map(({ firstBlock, endBlock }) => {

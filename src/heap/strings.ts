@@ -7,9 +7,9 @@ import { Payloads } from './payloads.js';
 import type { Store } from './store.js';
 import { ObjectType } from './type.js';
 
-// The first byte picks one. Both keep every code unit, a lone surrogate too, which UTF-8 would not.
+// A string's first byte picks its encoding. Unlike UTF-8, both keep a lone surrogate.
 const ENCODINGS = ['latin1', 'utf16le'] as const;
-/** Up to here a loop compares faster than a call of `compare`. */
+/** Up to this length, a loop compares faster than a call of `compare`. */
 const SHORT_BYTES = 48;
 const BEYOND_LATIN1 = /[\u0100-\uffff]/;
 
@@ -45,14 +45,14 @@ export class Strings extends ObjectType {
     return segment.toString(ENCODINGS[segment[start]], start + 1, end);
   }
 
-  /** In UTF-16 code units, as for a JavaScript string. */
+  /** Returns the length in UTF-16 code units, as for a JavaScript string. */
   length(string: Ref): number {
     checkType(this.store, string, this.id, 'strings.length');
     const encoding = this.store.segmentOf(string)[this.payloads.start(string)];
     return (this.payloads.length(string) - 1) >>> encoding;
   }
 
-  /** A text has one encoding, so the bytes decide. */
+  /** Compares two strings. A text has only one encoding, so equal texts have equal bytes. */
   equals(one: Ref, other: Ref): boolean {
     const { store, payloads } = this;
     checkType(store, one, this.id, 'strings.equals');
@@ -66,7 +66,7 @@ export class Strings extends ObjectType {
     return true;
   }
 
-  /** From 0 to 2^29 - 1, so it fits a small integer. Equal texts hash alike, in every run. */
+  /** The hash is below 2^29, so it fits a small integer. Equal texts hash alike in every run. */
   hash(string: Ref): number {
     checkType(this.store, string, this.id, 'strings.hash');
     return this.seededHash(string, 0) >>> 1;

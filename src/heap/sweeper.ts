@@ -4,7 +4,7 @@ import type { Pool } from './pool.js';
 import { NO_BLOCK, type Space } from './space.js';
 import { ALL_SWEPT, type Store } from './store.js';
 
-/** As a ref it is negative, so it names no object. */
+/** Stress fills freed objects with this byte. A ref made of it is negative and names nothing. */
 const POISON_BYTE = 0xdb;
 
 /**
@@ -15,7 +15,7 @@ const POISON_BYTE = 0xdb;
  * so an exception at any point loses nothing.
  */
 export class Sweeper {
-  /** Marked and not spared. */
+  /** The live counts cover objects that are marked and not spared. */
   liveObjects = 0;
   liveBytes = 0;
   freedObjects = 0;
@@ -23,9 +23,9 @@ export class Sweeper {
   sweptBlocks = 0;
   done = false;
   private spaceIndex = 0;
-  /** The next blocks are the rest of a dead large object. */
+  /** How many of the next blocks are the rest of a dead large object. */
   private deadBlocks = 0;
-  /** Passed by the cursor, with its bits still set. */
+  /** The block that the cursor has passed, if its bits are still to be cleared. */
   private uncleared = NO_BLOCK;
 
   constructor(private readonly store: Store) {}
@@ -67,7 +67,7 @@ export class Sweeper {
     const first = block * Layout.BlockBitmapWords;
     const end = first + (pool.isLarge ? 1 : Layout.BlockBitmapWords);
     const objectBytes = pool.slotBytes * store.runBlocks[block];
-    this.takeLeave(block, first, end);
+    this.finalizeCondemned(block, first, end);
     let kept = 0;
     let keptUnmarked = 0;
     let freed = 0;
@@ -92,8 +92,8 @@ export class Sweeper {
     this.liveBytes += (kept - keptUnmarked) * objectBytes;
   }
 
-  /** All that must happen to the condemned objects of a block before their slots are free. */
-  private takeLeave(block: number, firstWord: number, endWord: number): void {
+  /** Clears weak refs to a block's condemned objects, and does all else that precedes freeing. */
+  private finalizeCondemned(block: number, firstWord: number, endWord: number): void {
     const { mortalMaps, sweepWatchers, options } = this.store;
     if (mortalMaps.size > 0)
       for (const map of mortalMaps.get(block) ?? []) map.dropCondemned(block);
@@ -104,7 +104,7 @@ export class Sweeper {
   private offerForReuse(block: number, pool: Pool, kept: number, freed: number): void {
     const { store } = this;
     pool.list.remove(block);
-    // While there is room, stress sets fresh corpses aside, so that a stale ref still finds one.
+    // While there is room, stress delays reuse, so that a stale ref still names a freed object.
     const delaying = store.options.stress && store.usedBlocks < store.limitBlocks / 4;
     if (delaying && (freed > 0 || pool.block === block)) return;
     if (pool.block === block) pool.dropBlock();

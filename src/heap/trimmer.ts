@@ -14,7 +14,7 @@ export class Trimmer {
   private readonly spaces: Space[];
   private chunksLeft: number;
 
-  /** With `eager` a chunk need not have stayed empty for any time. */
+  /** An `eager` trimmer gives back every empty chunk, however briefly it has been empty. */
   constructor(
     private readonly store: Store,
     private readonly eager: boolean,

@@ -2,9 +2,9 @@ import { HeapExhaustedError, ReleasedError } from '../base/errors.js';
 import { Layout } from '../base/layout.js';
 import { NULL, type Ref } from '../base/ref.js';
 import { checkKey, checkValue } from './checks.js';
+import { Handle } from './epochs.js';
 import { MortalMap } from './mortal-map.js';
 import type { Restorable, Store } from './store.js';
-import { Handle } from './timeline.js';
 
 const NO_SLOT = -1;
 
@@ -14,7 +14,7 @@ const NO_SLOT = -1;
  * next free slot for its value.
  */
 export class PairTable implements Restorable {
-  /** No word from here on has ever been used. */
+  /** The high-water mark: no word from this index on has ever been used. */
   count = 0;
   readonly words: Int32Array;
   private firstFree = NO_SLOT;
@@ -33,27 +33,27 @@ export class PairTable implements Restorable {
     );
   }
 
-  /** `enter` files the slot. It comes last, and an exception before it leaves the slot free. */
-  take(key: Ref, value: Ref, enter: MortalMap<number>): void {
+  /** Fills a slot and files it in `slots`. An exception leaves the slot free. */
+  take(key: Ref, value: Ref, slots: MortalMap<number>): void {
     const slot = this.nextSlot;
-    enter.set(key, slot);
+    slots.set(key, slot);
     if (slot === this.firstFree) this.firstFree = -2 - this.words[slot + 1];
     else this.count += 2;
     this.words[slot + 1] = value;
     this.words[slot] = key;
   }
 
-  /** The barrier's marker reads the live table, and the mutator may have taken the value out. */
+  /** Shades the old value: the marker of `barrier` reads the live table, and would miss it. */
   beforeOverwriting(slot: number): void {
     const { options, cycle } = this.store;
     if (options.barrier && cycle.marking && this.words[slot + 1] > NULL)
       cycle.shade(this.words[slot + 1]);
   }
 
-  /** `leave` forgets the slot, once nothing else can throw. */
-  free(slot: number, leave: MortalMap<number>): void {
+  /** Frees a slot. Its key leaves `slots` only once nothing else can throw. */
+  free(slot: number, slots: MortalMap<number>): void {
     this.beforeOverwriting(slot);
-    leave.delete(this.words[slot] as Ref);
+    slots.delete(this.words[slot] as Ref);
     this.words[slot] = NULL;
     this.words[slot + 1] = -2 - this.firstFree;
     this.firstFree = slot;
@@ -66,8 +66,8 @@ export class PairTable implements Restorable {
 }
 
 /**
- * Keeps each value alive as long as its key is, and no key alive at all. Keys are compared by
- * identity. An entry whose key is a small integer stays until it is deleted.
+ * A table of ephemerons: it keeps each value alive as long as its key is, and no key at all. Keys
+ * are compared by identity. An entry whose key is a small integer stays until it is deleted.
  */
 export class HeapWeakMap extends Handle {
   private readonly table: PairTable;
@@ -75,7 +75,7 @@ export class HeapWeakMap extends Handle {
 
   /** @internal */
   constructor(table: PairTable) {
-    super(table.store.timeline);
+    super(table.store.epochs);
     this.table = table;
     this.slots = new MortalMap(table.store, (slot) => table.free(slot, this.slots));
     table.store.restorables.add(this);
@@ -85,7 +85,7 @@ export class HeapWeakMap extends Handle {
     return this.slotOf(key, 'weakMap.has') !== undefined;
   }
 
-  /** `undefined` if the key is absent. NULL is a value like any other. */
+  /** Returns `undefined` if the key is absent. NULL is a value like any other. */
   get(key: Ref): Ref | undefined {
     const slot = this.slotOf(key, 'weakMap.get');
     return slot === undefined ? undefined : (this.table.words[slot + 1] as Ref);
@@ -121,7 +121,7 @@ export class HeapWeakMap extends Handle {
   }
 
   /** @internal */
-  protected letGo(): void {
+  protected free(): void {
     const { table, slots } = this;
     if (table.store.closed) return;
     for (const [, slot] of slots.entries()) table.free(slot, slots);

@@ -2,11 +2,11 @@ import { ReleasedError } from '../base/errors.js';
 import { Layout } from '../base/layout.js';
 import { NULL, type Ref } from '../base/ref.js';
 import { checkValue } from './checks.js';
+import { Handle } from './epochs.js';
 import { MortalMap } from './mortal-map.js';
 import type { Restorable, Store } from './store.js';
-import { Handle } from './timeline.js';
 
-/** Shared by all weak refs to one object. */
+/** The state that all weak refs to one object share. */
 interface Cell {
   ref: Ref;
   holders: number;
@@ -38,12 +38,12 @@ export class WeakTable implements Restorable {
     const { store } = this;
     store.checkOpen();
     if (ref <= NULL || ref >>> Layout.BlockShift < store.sweepCursor) return ref;
-    // The frozen image may have no path to it, and the mutator is about to make one.
+    // The frozen image may have no path to the object, and the mutator is about to make one.
     if (store.cycle.marking) store.cycle.shade(ref);
     return store.survives(ref) ? ref : NULL;
   }
 
-  letGo(cell: Cell): void {
+  free(cell: Cell): void {
     if (cell.holders === 1 && cell.ref > NULL) {
       this.cells.delete(cell.ref);
       cell.ref = NULL;
@@ -78,7 +78,7 @@ export class Weak extends Handle {
 
   /** @internal */
   constructor(table: WeakTable, cell: Cell) {
-    super(table.store.timeline);
+    super(table.store.epochs);
     this.table = table;
     this.cell = cell;
   }
@@ -90,7 +90,7 @@ export class Weak extends Handle {
   }
 
   /** @internal */
-  protected letGo(): void {
-    this.table.letGo(this.cell);
+  protected free(): void {
+    this.table.free(this.cell);
   }
 }

@@ -30,7 +30,7 @@ export const enum Release {
   Done,
   /** The mutator has more to do. */
   Working,
-  /** Another thread or process has. */
+  /** Another thread or process has more to do. */
   Waiting,
 }
 

@@ -5,7 +5,7 @@ import { formatSize } from '../base/sizes.js';
 import { graphOfImage } from '../collect/image-graph.js';
 import type { HeapGraph } from '../graph/heap-graph.js';
 import type { HeapCheckpoint } from '../heap/checkpoint.js';
-import { Heap, RESTORE } from '../heap.js';
+import { Heap } from '../heap.js';
 import { SnapshotError } from './errors.js';
 import type { ByteRange, Frozen } from './frozen.js';
 import type { Listing, Located } from './listing.js';
@@ -119,7 +119,7 @@ export class Snapshot implements Disposable {
     // A clone that is gone already throws here, while the heap is still whole.
     const index = lengths.findIndex((length) => length > 0);
     if (index >= 0) this.frozen.read({ index: firstIndex + index, offset: 0 }, new Uint8Array(1));
-    heap[RESTORE](checkpoint, (range, offset, live) =>
+    heap.restore(checkpoint, (range, offset, live) =>
       this.frozen.restore({ index: firstIndex + range, offset }, live),
     );
   }

@@ -102,7 +102,7 @@ export const BUGS = {
     replace: ['moves ? 0 - word : 0', '0'],
     run: brisk('stw', 'split'),
   },
-  'the capture takes the extent at which preparing began': {
+  'the capture takes the sizes at which preparing began': {
     file: 'collect/cycle.js',
     replace: [
       /(native\.prepareCapture\(handle, )([\s\S]*native\.captureHeap\(handle, )/,

@@ -37,9 +37,9 @@ class Mutator {
   size_t runCycle(uint32_t cycle) {
     scramble();
     const std::vector<bool> reachable = trace();
-    const collect::Extent extent{{kChunks}, 0, kRoots, 0, 0};
+    const collect::UsedSizes used{{kChunks}, 0, kRoots, 0, 0};
     head_ = 0;
-    backend_->capture(memory_.beginJob(cycle, extent), memory_.frozenRanges(extent));
+    backend_->capture(memory_.beginJob(cycle, used), memory_.frozenRanges(used));
     for (uint32_t ref = root(0); control(Control::DoneCycle) != cycle;) {
       ref = moveOneRef(ref != 0 ? ref : root(random_() % kRoots).load(kRelaxed));
       if (ref == 0) ref = anyOf(reachable);

@@ -3,7 +3,7 @@ import { NULL, type Ref } from '../../base/ref.js';
 /** The entry that some iterators returned last. NULL stands before the first entry. */
 export class Bookmark {
   iterators = 0;
-  /** Set once a deletion has pushed this bookmark onto another. */
+  /** The bookmark onto which a deletion has pushed this one, if any. */
   mergedInto: Bookmark | null = null;
 
   constructor(

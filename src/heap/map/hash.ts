@@ -6,7 +6,7 @@ function absorb(hash: number, unit: number): number {
   return product ^ (product >>> 15);
 }
 
-/** To 30 bits, as `hashKey` does. */
+/** Hashes bytes to 30 bits, as `hashKey` does a key. */
 export function hashBytes(bytes: Uint8Array, start: number, end: number, seed: number): number {
   let hash = seed;
   for (let at = start; at < end; at++) hash = absorb(hash, bytes[at]);

@@ -10,7 +10,7 @@ export class OrderIterator<Item> implements IterableIterator<Item> {
   private done = false;
 
   constructor(
-    /** From a bookmark, or from the start, to the next. Null at the end. */
+    /** Moves from a bookmark, or from the start, to the next entry. Returns null at the end. */
     private readonly advance: (from: Bookmark | null) => Bookmark | null,
     private readonly read: (entry: Ref) => Item,
   ) {}

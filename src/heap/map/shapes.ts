@@ -9,7 +9,7 @@ export const MAP_FIELDS = {
   newest: 'ref',
   size: 'i32',
   buckets: 'i32',
-  /** Picks a bucket's slot in the top page. */
+  /** The shift that turns a bucket's index into its slot in the top page. */
   topShift: 'i32',
 } as const;
 
@@ -20,7 +20,7 @@ export const ENTRY_FIELDS = {
   older: 'ref',
   newer: 'ref',
   value: 'ref',
-  /** In a `HeapMap` it is a string, or else NULL, and the key is `number`. */
+  /** In a `HeapMap` the key is a string, or NULL if the field `number` holds it. */
   key: 'ref',
   hash: 'i32',
   number: 'f64',

@@ -7,7 +7,7 @@ import type { ENTRY_FIELDS, EntryFields, MapFields } from './shapes.js';
 /** The table shrinks once it has this many buckets for each entry. */
 const MOST_BUCKETS_PER_ENTRY = 2;
 
-/** For a table of `count` buckets: the power of two at or below `count`. */
+/** Returns the power of two at or below a table's count of buckets. */
 const halfSpan = (count: number): number => 1 << (31 - Math.clz32(count));
 
 /**
@@ -16,7 +16,7 @@ const halfSpan = (count: number): number => 1 << (31 - Math.clz32(count));
  */
 export class MapTable {
   readonly entry: EntryFields;
-  /** Differs for each heap, so that keys from a network cannot be chosen to share a bucket. */
+  /** The seed differs for each heap, so keys from a network cannot be chosen to share a bucket. */
   readonly seed = (Math.random() * 2 ** 30) | 0;
   private readonly heads: RefList;
 
@@ -55,7 +55,7 @@ export class MapTable {
     return entry;
   }
 
-  /** Never allocates. */
+  /** Removes an entry, without allocating. */
   remove(map: Ref, entry: Ref): void {
     const { heads } = this;
     const { chain, hash, older, newer } = this.entry;

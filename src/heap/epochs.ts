@@ -1,4 +1,4 @@
-// What lets a restore undo the making and the release of handles, with no list of them.
+// Epochs let a restore undo the making and the release of handles, with no list of handles.
 
 /** The time from one snapshot or restore to the next. */
 export interface Epoch {
@@ -13,7 +13,7 @@ const after = (parent: Epoch | null): Epoch => ({ parent, inEffect: true, captur
 const NEVER: readonly Epoch[] = [];
 const FOR_GOOD: readonly Epoch[] = [after(null)];
 
-export class Timeline {
+export class Epochs {
   now = after(null);
   restores = 0;
 
@@ -35,33 +35,33 @@ export class Timeline {
   }
 }
 
-/** Something of a heap's that a program holds until it releases it. */
+/** A root, weak ref, weak map or registry, which a program holds until it releases it. */
 export abstract class Handle implements Disposable {
-  private readonly timeline: Timeline;
+  private readonly epochs: Epochs;
   private readonly madeIn: Epoch;
   private releasedIn = NEVER;
-  /** When it was last seen to be held. */
+  /** The epoch in which the handle was last seen to be held. */
   private heldIn: Epoch | null;
 
   /** @internal */
-  constructor(timeline: Timeline) {
-    this.timeline = timeline;
-    this.madeIn = timeline.now;
-    this.heldIn = timeline.now;
+  constructor(epochs: Epochs) {
+    this.epochs = epochs;
+    this.madeIn = epochs.now;
+    this.heldIn = epochs.now;
   }
 
   /** @internal */
   get isHeld(): boolean {
-    return this.heldIn === this.timeline.now || this.isHeldAgain();
+    return this.heldIn === this.epochs.now || this.isHeldAgain();
   }
 
-  /** Does nothing the second time, or after the heap is closed. */
+  /** Releases the handle. Does nothing the second time, or after the heap is closed. */
   release(): void {
     if (!this.isHeld) return;
-    const { now } = this.timeline;
+    const { now } = this.epochs;
     const releasedIn =
       this.madeIn === now ? FOR_GOOD : [...this.releasedIn.filter((each) => each.captured), now];
-    this.letGo();
+    this.free();
     this.releasedIn = releasedIn;
     this.heldIn = null;
   }
@@ -70,12 +70,12 @@ export abstract class Handle implements Disposable {
     this.release();
   }
 
-  /** @internal If this throws, it can be called again. */
-  protected abstract letGo(): void;
+  /** @internal Frees what the handle holds. If this throws, it can be called again. */
+  protected abstract free(): void;
 
   private isHeldAgain(): boolean {
     if (!this.madeIn.inEffect || this.releasedIn.some((each) => each.inEffect)) return false;
-    this.heldIn = this.timeline.now;
+    this.heldIn = this.epochs.now;
     return true;
   }
 }
