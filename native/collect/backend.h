@@ -11,14 +11,12 @@
 #include <string>
 
 #include "collect/heap_memory.h"
+#include "freeze/failure.h"
 #include "os/background_thread.h"
 
 namespace forkmark::collect {
 
-struct Failure {
-  const char* code;
-  std::string message;
-};
+using freeze::Failure;
 
 enum class Release {
   kDone,

@@ -136,7 +136,8 @@ class CopyBackend final : public ThreadBackend {
     isRejoining_ = true;
     const bool queued = pager().offer([this] {
       mirror_.watch()->rest();  // Again, since a capture that failed has started no marker.
-      rejoinHugePages(memory().arena(), ranges_, skipRejoining_);
+      for (const Range& range : ranges_)
+        freeze::rejoinHugePages(range.in(memory().arena()), skipRejoining_);
       isRejoining_ = false;
     });
     if (!queued) isRejoining_ = false;

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
+#include "layout.h"
 #include "os/clock.h"
 
-namespace forkmark::collect {
+namespace forkmark::freeze {
 namespace {
 
 // The kernel passes over a chunk that is still whole or was given back. A copy blocks mmap, and
@@ -22,32 +23,27 @@ void collapseChunks(os::Bytes chunks, const std::atomic<bool>& stop) {
 
 // Nearly every write may fault meanwhile, so the chunks in hand are set apart: several at a time,
 // since doing so can stall the mutator behind the kernel's own page scanners.
-void rejoinHugePages(os::Bytes arena, std::span<const Range> ranges,
-                     const std::atomic<bool>& stop) {
+void rejoinHugePages(os::Bytes chunks, const std::atomic<bool>& stop) {
   constexpr size_t kGroupBytes = 8 * size_t{Layout::ChunkBytes};
-  for (const Range& range : ranges) {
-    for (size_t at = 0; at < range.size && !stop; at += kGroupBytes) {
-      const os::Bytes group = range.in(arena).subspan(at, std::min(kGroupBytes, range.size - at));
-      os::setApart(group, true);
-      collapseChunks(group, stop);
-      os::setApart(group, false);
-    }
+  for (size_t at = 0; at < chunks.size() && !stop; at += kGroupBytes) {
+    const os::Bytes group = chunks.subspan(at, std::min(kGroupBytes, chunks.size() - at));
+    os::setApart(group, true);
+    collapseChunks(group, stop);
+    os::setApart(group, false);
   }
 }
 
 // This blocks mmap too. But the mutator faults until it is done, so the rests are few, and only
 // long enough for a waiting thread to wake.
-void unprotectPages(os::Bytes arena, std::span<const Range> ranges, const std::atomic<bool>& stop) {
+void unprotectPages(os::Bytes chunks, const std::atomic<bool>& stop) {
   constexpr uint64_t kStintNs = 1'000'000;
   uint64_t restedNs = os::monotonicNs();
-  for (const Range& range : ranges) {
-    for (size_t at = 0; at < range.size && !stop; at += Layout::ChunkBytes) {
-      os::unprotect(range.in(arena).subspan(at, Layout::ChunkBytes));
-      if (os::monotonicNs() - restedNs < kStintNs) continue;
-      os::sleepNs(10'000);
-      restedNs = os::monotonicNs();
-    }
+  for (size_t at = 0; at < chunks.size() && !stop; at += Layout::ChunkBytes) {
+    os::unprotect(chunks.subspan(at, Layout::ChunkBytes));
+    if (os::monotonicNs() - restedNs < kStintNs) continue;
+    os::sleepNs(10'000);
+    restedNs = os::monotonicNs();
   }
 }
 
-}  // namespace forkmark::collect
+}  // namespace forkmark::freeze

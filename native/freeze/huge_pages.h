@@ -1,19 +1,18 @@
 #pragma once
 
 #include <atomic>
-#include <span>
 
-#include "collect/heap_memory.h"
+#include "os/memory.h"
 
-namespace forkmark::collect {
+namespace forkmark::freeze {
 
 // A write to a protected huge page splits it for good, and both the mutator and the next capture
-// are slower on small ones. This joins them again, in ranges of whole chunks. It takes some tenths
+// are slower on small ones. This joins them again, in whole chunks. It takes some tenths
 // of a second for each GiB that was split, so call it on a background thread; it returns early once
 // `stop` is set. Only a hint: the contents never change.
-void rejoinHugePages(os::Bytes arena, std::span<const Range> ranges, const std::atomic<bool>& stop);
+void rejoinHugePages(os::Bytes chunks, const std::atomic<bool>& stop);
 
 // In the same manner, takes the write faults that a fork leaves behind once its clone has gone.
-void unprotectPages(os::Bytes arena, std::span<const Range> ranges, const std::atomic<bool>& stop);
+void unprotectPages(os::Bytes chunks, const std::atomic<bool>& stop);
 
-}  // namespace forkmark::collect
+}  // namespace forkmark::freeze

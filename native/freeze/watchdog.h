@@ -5,7 +5,7 @@
 
 #include "os/clock.h"
 
-namespace forkmark::collect {
+namespace forkmark::freeze {
 
 // Notices a clone whose heartbeat has stopped.
 class Watchdog {
@@ -29,4 +29,4 @@ class Watchdog {
   uint64_t silentNs_ = 0;
 };
 
-}  // namespace forkmark::collect
+}  // namespace forkmark::freeze

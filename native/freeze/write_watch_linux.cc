@@ -8,10 +8,9 @@
 #include <stdexcept>
 #include <string>
 
+#include "freeze/userfault_watch.h"
 #include "os/background_thread.h"
 #include "os/move_pages.h"
-#include "os/pagemap.h"
-#include "freeze/write_watch_kernel.h"
 
 namespace forkmark::os {
 namespace {
@@ -19,11 +18,14 @@ namespace {
 constexpr size_t kEventBytes = 32;
 constexpr int kFixedIfFree = 0x100000;  // MAP_FIXED_NOREPLACE
 
-[[noreturn]] void refused(const char* call, const char* likelyCause) {
+[[noreturn]] void refused(const char* call) {
   const std::error_code code(errno, std::generic_category());
   const bool isShortage = errno == EMFILE || errno == ENFILE || errno == ENOMEM;
+  constexpr const char* kNeeds =
+      "; it needs Linux 6.7, and a seccomp profile that allows userfaultfd, which Docker's default "
+      "does not";
   throw std::runtime_error(std::string(call) + " failed (" + code.message() + ")" +
-                           (isShortage ? "" : likelyCause));
+                           (isShortage ? "" : kNeeds));
 }
 
 bool move(Bytes from, Bytes to, const char* fault) {
@@ -45,29 +47,20 @@ class ProtectionWatch final : public WriteWatch {
  public:
   explicit ProtectionWatch(Bytes mapping)
       : mapping_(mapping), spare_(watchableMapping(mapping.size(), 0)) {
-    constexpr const char* kTooOld = "; it needs Linux 6.7";
-    faults_ = userfault::create();
-    if (!faults_) {
-      refused("userfaultfd",
-              "; it needs Linux 6.7, and a seccomp profile that allows the call, "
-              "which Docker's default does not");
-    }
-    if (!userfault::shakeHands(faults_, userfault::kMoveEvents)) refused("UFFDIO_API", kTooOld);
-    if (!enrol()) refused("UFFDIO_REGISTER", kTooOld);
-    pagemap_ = openPagemap();
-    if (!pagemap_) refused("opening /proc/self/pagemap", "");
-    if (!scan(mapping.first(pageBytes()), 0, [](Bytes /*run*/) {}))
-      refused("PAGEMAP_SCAN", kTooOld);
-    userfault::withdraw(faults_, std::exchange(enrolled_, {}));
+    if (const char* call = watch_.open(UserfaultWatch::kMoveEvents)) refused(call);
+    if (!registerMapping()) refused("UFFDIO_REGISTER");
+    if (!watch_.scan(mapping.first(pageBytes()), {}, [](Bytes /*run*/) {})) refused("PAGEMAP_SCAN");
+    watch_.unregisterRange(std::exchange(registered_, {}));
   }
 
   void take(Bytes range, const Visit& visit) override {
-    if (!enrol() || !scan(range, userfault::kProtectMatching, visit)) visit(range);
+    if (!registerMapping() || !watch_.scan(range, {UserfaultWatch::kProtectMatching}, visit))
+      visit(range);
   }
 
   // Protecting the pages again would cost a flush of the TLB for each call.
   void takeLast(Bytes range, const Visit& visit) override {
-    if (enrolled_.empty() || !scan(range, 0, visit)) visit(range);
+    if (registered_.empty() || !watch_.scan(range, {}, visit)) visit(range);
   }
 
   bool slowsWrites() const override { return true; }
@@ -75,10 +68,10 @@ class ProtectionWatch final : public WriteWatch {
   // In pieces, since the kernel keeps the mutator's mmap calls waiting meanwhile.
   void rest() override {
     constexpr size_t kPieceBytes = size_t{32} << 20;
-    const Bytes range = std::exchange(enrolled_, {});
+    const Bytes range = std::exchange(registered_, {});
     for (size_t at = 0; at < range.size(); at += kPieceBytes) {
       const Bytes piece = range.subspan(at, std::min(kPieceBytes, range.size() - at));
-      if (!userfault::withdraw(faults_, piece)) isTrusted_ = false;
+      if (!watch_.unregisterRange(piece)) isTrusted_ = false;
     }
   }
 
@@ -95,20 +88,19 @@ class ProtectionWatch final : public WriteWatch {
   }
 
  private:
-  bool enrol() {
-    if (enrolled_.empty() && isTrusted_ && userfault::enrol(faults_, mapping_))
-      enrolled_ = mapping_;
-    return !enrolled_.empty();
+  bool registerMapping() {
+    if (registered_.empty() && isTrusted_ && watch_.registerRange(mapping_)) registered_ = mapping_;
+    return !registered_.empty();
   }
 
   bool trade(Bytes twin, const Copy& copy) {
-    if (!isTrusted_ || enrolled_.empty()) return false;
+    if (!isTrusted_ || registered_.empty()) return false;
     if (!move(twin, spare_.bytes(), "moveTwin")) {
       mapAgainIfGone(spare_.bytes());
       return false;
     }
     const bool moved = move(mapping_, twin, "moveWatched");
-    if (moved) enrolled_ = twin;
+    if (moved) registered_ = twin;
     const Bytes emptied = moved ? mapping_ : twin;
     if (!move(spare_.bytes(), emptied, "moveSpare")) {
       mapAgainIfGone(emptied);
@@ -123,26 +115,19 @@ class ProtectionWatch final : public WriteWatch {
   void readEvents() {
     std::array<std::byte, kEventBytes> event;
     while (isMoving_) {
-      if (read(faults_.get(), event.data(), event.size()) < 0) std::this_thread::yield();
+      if (read(watch_.eventFd(), event.data(), event.size()) < 0) std::this_thread::yield();
     }
-  }
-
-  // Asking for nothing else takes the kernel's fastest loop.
-  bool scan(Bytes range, uint64_t flags, const Visit& visit) {
-    return userfault::scan(pagemap_, range, {.flags = flags, .required = userfault::kWritten},
-                           visit);
   }
 
   Bytes mapping_;
   // Holds the twin's pages in the middle of a trade.
   Mapping spare_;
   // Where the registered pages are, if anywhere.
-  Bytes enrolled_;
+  Bytes registered_;
   // False once a failure may have left protection where it does not belong.
   bool isTrusted_ = true;
   std::atomic<bool> isMoving_{false};
-  Descriptor faults_;
-  Descriptor pagemap_;
+  UserfaultWatch watch_;
   BackgroundThread listener_{"forkmark-watch"};
 };
 

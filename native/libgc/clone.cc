@@ -3,46 +3,43 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <csignal>
-#include <cstring>
 
 #include "freeze/huge_pages.h"
+#include "libgc/test_hooks.h"
 #include "libgc/variables.h"
 #include "os/clock.h"
-#include "os/faults.h"
 #include "os/threads.h"
 
 namespace forkmark::libgc {
 namespace {
 
-// In the clone.
+// Set in the clone alone.
 constinit Clone::Report* ownReport = nullptr;
-// Read before the fork, since a clone would use up only its own copy of an injected fault.
-constinit bool diesHalfWay = false;
-constinit int delayMs = 0;
 
 void beat() {
-  const uint32_t beats = ownReport->heartbeat.load(std::memory_order_relaxed) + 1;
-  ownReport->heartbeat.store(beats, std::memory_order_relaxed);
-  if (beats % 256 == 0 && os::Child::parentGone()) _exit(1);
-  if (beats > 2 && diesHalfWay) _exit(1);
+  do {
+    const uint32_t beats = ownReport->heartbeat.load(std::memory_order_relaxed) + 1;
+    ownReport->heartbeat.store(beats, std::memory_order_relaxed);
+    if (ownReport->stop != 0 || (beats % 256 == 0 && os::Child::parentGone())) _exit(1);
+  } while (test_hooks::sufferCloneFaults());
 }
 
 struct Restoration {
   std::atomic<bool> running;
   std::atomic<bool> stop;
-  os::Bytes heap;
-  std::array<collect::Range, 2> ranges;
+  std::array<os::Bytes, 2> ranges;
 };
 constinit Restoration restoration{};
 
 void* restore(void* /*nothing*/) {
   os::becomeBackground("forkmark-pager");
   // This opens a file, whose number must not be one that the program is about to use or close.
-  if (os::child_detail::takeEmptyDescriptorTable())
-    collect::unprotectPages(restoration.heap, restoration.ranges, restoration.stop);
-  collect::rejoinHugePages(restoration.heap, restoration.ranges, restoration.stop);
+  if (os::child_detail::takeEmptyDescriptorTable()) {
+    for (const os::Bytes range : restoration.ranges)
+      freeze::unprotectPages(range, restoration.stop);
+  }
+  for (const os::Bytes range : restoration.ranges) freeze::rejoinHugePages(range, restoration.stop);
   restoration.running = false;
   return nullptr;
 }
@@ -62,44 +59,31 @@ Clone::Clone(State& state, State::Marking marking)
     : mappedBytes_(sizeof(Report) + state.mostChores() * sizeof(Chore)) {
   void* shared = mmap(nullptr, mappedBytes_, PROT_READ | PROT_WRITE,
                       MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (shared == MAP_FAILED) {
-    error_ = errno;
-    return;
-  }
+  if (shared == MAP_FAILED) return;
   report_ = new (shared) Report{};
   const Pages& pages = state.heap.pages;
   const os::Bytes pointerFree = pages.bytesAt({pages.reservedBytes() / 2, pages.reservedBytes()});
   const bool withheld = !needsPointerFreeSpace(state) && os::setInherited(pointerFree, false);
-  const int core = os::currentCore();
-  diesHalfWay = os::injectedFault("mark") != 0;
-  delayMs = os::injectedFault("markDelayMs");
+  test_hooks::planCloneFaults();
   // A thread may end in the middle of a mark, but the first seldom does.
   const os::ForkOptions options{.outlivesThread = os::threadId() != os::processId()};
-  child_.emplace(
-      options, [&] { return run(state, marking, core); }, error_);
+  marker_.emplace(freeze::MarkingClone::Plan{options, 1, [&] { return run(state, marking); },
+                                             report_->heartbeat, [this] { report_->stop = 1; }});
   if (withheld && !os::setInherited(pointerFree, true))
     fail("the OS refuses to let a fork inherit the heap again");
-  if (error_ == 0) os::keepOffCore(core, pid(), 1);
 }
 
 Clone::~Clone() {
-  child_.reset();
+  marker_.reset();
   if (report_ != nullptr) munmap(report_, mappedBytes_);
 }
 
-int Clone::run(State& state, State::Marking marking, int programCore) {
+int Clone::run(State& state, State::Marking marking) {
   const uint64_t startNs = os::monotonicNs();
-  os::keepOffCore(programCore, 0, 1);
-  os::becomeBackground("forkmark-clone");
   ownReport = report_;
   // A mark procedure may call in, and must not take this for a child of the program.
   *state.isSettledIn = 1;
-  // Holds the mark back, alive and well, so that a test can act in the middle of it.
-  for (int ms = delayMs; ms > 0; ms--) {
-    if (os::Child::parentGone()) return 1;
-    report_->heartbeat++;
-    os::sleepNs(1'000'000);
-  }
+  beat();
   std::vector<Chore> chores;
   report_->findings = state.mark(marking, beat, chores);
   std::ranges::copy(chores, reinterpret_cast<Chore*>(report_ + 1));
@@ -112,26 +96,13 @@ int Clone::run(State& state, State::Marking marking, int programCore) {
 }
 
 void Clone::await(uint64_t timeoutNs) const {
-  if (error_ == 0) os::waitOnWord(report_->done, 0, timeoutNs);
+  if (marker_ && marker_->forkError() == 0) os::waitOnWord(report_->done, 0, timeoutNs);
 }
 
 std::optional<Failure> Clone::failure() {
-  if (error_ != 0) {
-    return Failure{"ERR_CAPTURE_FAILED",
-                   std::string("The capture failed: ") + std::strerror(error_) + "."};
-  }
-  const std::string name = "The marker (process " + std::to_string(pid()) + ") ";
-  if (child_->ended()) {
-    return isDone() ? std::nullopt
-                    : std::optional(Failure{"ERR_MARKER_DIED", name + child_->fate() + "."});
-  }
-  if (!watchdog_.expired(report_->heartbeat)) return std::nullopt;
-  return Failure{"ERR_MARKER_STALLED", name + "made no progress for 3 s and was killed."};
-}
-
-bool Clone::ended() {
-  if (watchdog_.expired(report_->heartbeat)) child_->kill();
-  return child_->ended();
+  if (!marker_) return Failure{"ERR_CAPTURE_FAILED", "The capture failed: Cannot allocate memory."};
+  const std::optional<Failure> failure = marker_->failure();
+  return isDone() ? std::nullopt : failure;
 }
 
 std::span<const Chore> Clone::chores() const {
@@ -140,12 +111,9 @@ std::span<const Chore> Clone::chores() const {
 
 void restorePagesSoon(const Pages& pages, bool pointerFreeToo) {
   if (restoration.running) return;
-  const auto rangeOf = [&pages](Pages::SpaceIndex space) {
-    return collect::Range{pages.extentOf(space).begin, pages.extentOf(space).bytes()};
-  };
-  restoration.heap = pages.bytesAt({0, pages.reservedBytes()});
-  restoration.ranges = {rangeOf(Pages::kScanned),
-                        pointerFreeToo ? rangeOf(Pages::kPointerFree) : collect::Range{}};
+  restoration.ranges = {
+      pages.bytesAt(pages.extentOf(Pages::kScanned)),
+      pages.bytesAt(pointerFreeToo ? pages.extentOf(Pages::kPointerFree) : Extent{})};
   restoration.stop = false;
   restoration.running = true;
   // It inherits a mask that keeps the program's signals away from it.

@@ -13,10 +13,34 @@ constexpr size_t kPieceNotes = 1024;
 // Little enough to leave for the pause.
 constexpr size_t kFewBytes = kMiB;
 
+// A program may count on getting the lowest descriptors. Past 63 the kernel's table would have to
+// grow, which stalls a program with threads.
+constexpr int kLowestFd = 48;
+constexpr os::UserfaultWatch::Query kWatchAgain{os::UserfaultWatch::kProtectMatching};
+
+void ignore(os::Bytes /*run*/) {}
+
 }  // namespace
 
+os::Bytes LinkPass::watchedSpace() const {
+  return state_.heap.pages.bytesAt({0, state_.heap.pages.reservedBytes() / 2});
+}
+
+// The program may have closed the descriptors, and opened files of its own in their place.
+void LinkPass::stopWatch() {
+  const bool answers = watch_.scan(watchedSpace().first(os::pageBytes()), {}, ignore);
+  if (!watch_.unregisterRange(watchedSpace()) || !answers) watch_.disown();
+}
+
+// A page beyond the present extent is not protected, and so will count as written.
 bool LinkPass::arm() {
-  if (!watch_.start()) return false;
+  const Pages& pages = state_.heap.pages;
+  if (!watch_.isOpen() && watch_.open(0, kLowestFd) != nullptr) return false;
+  if (!watch_.registerRange(watchedSpace()) ||
+      !watch_.scan(pages.bytesAt(pages.extentOf(Pages::kScanned)), kWatchAgain, ignore)) {
+    stopWatch();
+    return false;
+  }
   isArmed_ = true;
   for (Notes* notes : state_.notes()) notes->start();
   // One could hand the program an object that points into the limbo, through no written page.
@@ -28,7 +52,7 @@ bool LinkPass::arm() {
 
 void LinkPass::disarm() {
   if (!isArmed_) return;
-  watch_.stop();
+  stopWatch();
   isArmed_ = false;
   for (Notes* notes : state_.notes()) notes->stop();
   state_.finalizers.hold(false);
@@ -92,9 +116,12 @@ bool LinkPass::clearLinks() {
 }
 
 bool LinkPass::rescanWritten(const Extent& offsets, bool watchAgain) {
-  return watch_.take(offsets, watchAgain, [this](const Extent& run) {
-    marker_->rescan(run);
-    writtenBytes_ += run.bytes();
+  const Pages& pages = state_.heap.pages;
+  const auto query = watchAgain ? kWatchAgain : os::UserfaultWatch::Query{};
+  return watch_.scan(pages.bytesAt(offsets), query, [&](os::Bytes run) {
+    const size_t begin = addressOf(run.data()) - pages.base();
+    marker_->rescan({begin, begin + run.size()});
+    writtenBytes_ += run.size();
   });
 }
 

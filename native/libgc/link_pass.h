@@ -10,7 +10,7 @@
 
 #include <optional>
 
-#include "libgc/heap_watch.h"
+#include "freeze/userfault_watch.h"
 #include "libgc/state.h"
 
 namespace forkmark::libgc {
@@ -34,13 +34,15 @@ class LinkPass {
   void disown();
 
  private:
+  os::Bytes watchedSpace() const;
+  void stopWatch();
   bool rescanWritten(const Extent& offsets, bool watchAgain);
   void takeNotes(size_t most);
   bool hasNotes() const;
   bool endRound();
 
   State& state_;
-  HeapWatch watch_{state_.heap.pages};
+  os::UserfaultWatch watch_;
   bool isArmed_ = false;
   std::optional<Marker> marker_;
   // Links whose targets were in limbo when they were last looked at.

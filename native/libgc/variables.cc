@@ -12,8 +12,7 @@
 #include <string>
 #include <string_view>
 
-#include "os/faults.h"
-#include "os/test_setting.h"
+#include "libgc/test_hooks.h"
 
 extern "C" {
 int GC_all_interior_pointers = 1;
@@ -52,19 +51,6 @@ size_t sizeFrom(const char* name, size_t otherwise) {
   return otherwise;
 }
 
-// "call:code:count,…"
-void armFaults(const char* list) {
-  std::array<char, 32> call{};
-  int code = 0;
-  int count = 0;
-  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): only tests set it
-  for (int length = 0;
-       std::sscanf(list, "%31[^:]:%d:%d%n", call.data(), &code, &count, &length) == 3;) {
-    os::armFault(call.data(), code, count);
-    list += length + (list[length] == ',' ? 1 : 0);
-  }
-}
-
 }  // namespace
 
 void readEnvironment() {
@@ -80,9 +66,8 @@ void readEnvironment() {
   settings.forks = collector != "stw";
   const std::string_view stress = text("FORKMARK_STRESS");
   settings.stress = !stress.empty() && stress != "0" && stress != "false";
-  settings.alwaysClones =
-      settings.stress || os::testSetting("FORKMARK_TEST_ALWAYS_CLONE") != nullptr;
-  if (const char* faults = os::testSetting("FORKMARK_TEST_FAULTS")) armFaults(faults);
+  settings.alwaysClones = settings.stress;
+  test_hooks::atStart();
   // A copy, since the program may change its environment and its folder.
   if (const char* path = secure_getenv("FORKMARK_LOG")) {
     std::array<char, PATH_MAX> folder{};

@@ -19,7 +19,7 @@ const TAG = /_(posix|win|linux|portable|test|release)\.cc$/;
 
 const OUTSIDE_ADDON = /^native\/(libgc|meters)\//;
 const IN_LIBGC =
-  /^native\/(libgc\/|freeze\/huge_pages|os\/(background_thread|child|clock|faults|inheritance|memory|proc_files|test_setting|threads))/;
+  /^native\/(libgc\/|freeze\/(huge_pages|marking_clone)|os\/(background_thread|child|clock|faults|inheritance|memory|proc_files|test_setting|threads))/;
 
 /** Paths from the package root, with forward slashes. */
 export function allSources() {

@@ -63,6 +63,14 @@ describeLibgc("libgc.so.1's clone", () => {
     expectOneFallback('stop_the_clone', holdClones(500), 'ERR_MARKER_STALLED');
   });
 
+  for (const scene of ['collect_in_the_middle_of_a_mark', 'stop_the_clone']) {
+    it(`is asked to end and awaited where it cannot be killed: ${scene}`, () => {
+      const held = holdClones(scene === 'stop_the_clone' ? 500 : 120_000);
+      const FORKMARK_TEST_FAULTS = `${held.FORKMARK_TEST_FAULTS},kill:${constants.errno.EPERM}:1000`;
+      pass('clones', scene, 'fork', { env: { ...held, FORKMARK_TEST_FAULTS } });
+    });
+  }
+
   it("does not hold the program's pipe open", () => {
     pass('clones', 'close_a_pipe', 'fork', { env: HELD });
   });

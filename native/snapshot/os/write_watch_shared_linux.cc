@@ -4,8 +4,7 @@
 #include <mutex>
 #include <vector>
 
-#include "os/pagemap.h"
-#include "freeze/write_watch_kernel.h"
+#include "freeze/userfault_watch.h"
 #include "snapshot/os/write_watch_shared.h"
 
 namespace forkmark::os {
@@ -80,32 +79,32 @@ class Watches {
   bool isThisProcess() const { return getpid() == pid_; }
 
   bool add(Suspicions& watch) {
-    if (all_.empty() && !open()) return false;
+    if (all_.empty() && kernel_.open() != nullptr) return false;
     all_.push_back(&watch);
-    if (!userfault::enrol(faults_, watch.pages())) return false;
+    if (!kernel_.registerRange(watch.pages())) return false;
     protect(watch.pages());
     watch.set(watch.pages(), false);
     return true;
   }
 
-  // No range is withdrawn: it may have been freed, and its addresses given to another userfaultfd.
-  // Closing withdraws just what is still ours. Until then a page costs at most one more fault.
+  // No range is unregistered: it may have been freed, and its addresses given to another
+  // userfaultfd. Closing unregisters just what is still ours. Until then a page costs at most one
+  // more fault.
   void remove(Suspicions& watch) {
     std::erase(all_, &watch);
-    if (!all_.empty()) return;
-    faults_ = {};
-    pagemap_ = {};
+    if (all_.empty()) kernel_ = {};
   }
 
   // Asks for the pages that are intact and visits the rest, because the kernel does not count as
   // written a page whose page table was dropped with it.
   void forEachUnprotectedRun(Bytes pages, const WriteWatch::Visit& visit) {
-    using namespace userfault;
-    constexpr Query kIntact{
-        .inverted = kWritten, .required = kWritten, .anyOf = kPresent | kSwapped};
+    using Kernel = UserfaultWatch;
+    constexpr Kernel::Query kIntact{.inverted = Kernel::kWritten,
+                                    .anyOf = Kernel::kPresent | Kernel::kSwapped};
     Gaps gaps(pages, visit);
     // The usual cause of a failure is that part of the range has been mapped anew.
-    if (!scan(pagemap_, pages, kIntact, [&](Bytes run) { gaps.skip(run); })) enrol(faults_, pages);
+    if (!kernel_.scan(pages, kIntact, [&](Bytes run) { gaps.skip(run); }))
+      kernel_.registerRange(pages);
     gaps.finish();
   }
 
@@ -113,23 +112,16 @@ class Watches {
   void protect(Bytes pages) {
     forEachUnprotectedRun(pages, [this](Bytes run) {
       for (Suspicions* watch : all_) watch->set(run, true);
-      userfault::protect(faults_, run);
+      kernel_.protect(run);
     });
   }
 
   std::mutex lock;
 
  private:
-  bool open() {
-    faults_ = userfault::create();
-    pagemap_ = openPagemap();
-    return faults_ && pagemap_ && userfault::shakeHands(faults_, 0);
-  }
-
   const pid_t pid_ = getpid();
   std::vector<Suspicions*> all_;
-  Descriptor faults_;
-  Descriptor pagemap_;
+  UserfaultWatch kernel_;
 };
 
 class RangeWatch final : public SharedWatch {

@@ -25,6 +25,13 @@ SCENE(kill_the_clone) { signal_clone(SIGKILL); }
 
 SCENE(stop_the_clone) { signal_clone(SIGSTOP); }
 
+SCENE(collect_in_the_middle_of_a_mark) {
+  pid_t clone = enter_mark();
+  fill_with_mortals(kept);
+  GC_gcollect();
+  CHECK(deaths == 0 && all_intact(kept) && !is_running(clone));
+}
+
 SCENE(close_a_pipe) {
   int ends[2];
   CHECK(pipe(ends) == 0);
