@@ -58,7 +58,7 @@ const tidy = (file, flags, ...options) =>
 
 /** Files of one kind can be compiled as one. */
 function kindOf(file) {
-  if (!file.startsWith('native') || file.startsWith('native/meters')) return file;
+  if (!/^native\/(?!meters)|_test\.cc$/.test(file)) return file;
   if (forWindows(file)) return 'windows';
   return /_(portable|test)\.cc$/.test(file) ? 'portable' : dirname(file);
 }

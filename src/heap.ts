@@ -1,10 +1,10 @@
 import { EventEmitter } from 'node:events';
 import { Layout } from './base/layout.js';
 import { NULL, type Ref } from './base/ref.js';
+import { WeakList } from './base/weak-list.js';
 import type { CollectorName } from './collect/collectors.js';
 import { COLLECTORS } from './collect/collectors.js';
 import { type CollectedHeap, Phase } from './collect/cycle.js';
-import { forgetHeap, rememberHeap } from './collect/open-heaps.js';
 import { type HeapOptions, readOptions, type Settings } from './collect/options.js';
 import { Scheduler } from './collect/scheduler.js';
 import type { Cycle, HeapStats } from './collect/stats.js';
@@ -38,6 +38,9 @@ const PHASE_NAMES: Readonly<Record<Phase, HeapPhase>> = {
   [Phase.Sweep]: 'sweeping',
   [Phase.Release]: 'sweeping',
 };
+
+/** @internal This thread's heaps. The list is weak, so that a forgotten heap can be finalised. */
+export const openHeaps = new WeakList<Heap>();
 
 /** A block's share of the three bitmaps, and its entries in the tables indexed by block. */
 const TABLE_BYTES_PER_BLOCK = 3 * 4 * Layout.BlockBitmapWords + 21;
@@ -111,7 +114,7 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
     this.scheduler = new Scheduler(collected, settings, (cycle) => this.emit('cycle', cycle));
     store.hooks = this.scheduler;
     store.cycle = this.scheduler.cycle;
-    rememberHeap(this);
+    openHeaps.add(this);
   }
 
   get phase(): HeapPhase {
@@ -214,7 +217,7 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
     store.retireRuns();
     store.closed = true;
     this.scheduler.close();
-    forgetHeap(this);
+    openHeaps.delete(this);
     // Node may still be reading into a pinned view on another thread.
     store.memory.close(this.bytes.pinCount > 0);
   }

@@ -16,7 +16,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-24.04, macos-14, windows-2022]
+        os: [ubuntu-24.04, macos-15, windows-2022]
         node: [20, 26]
     steps:
       - uses: actions/checkout@v4
@@ -28,7 +28,7 @@ jobs:
       - run: npm run build -- --test
       # On Windows this is the first use of the real PssCaptureSnapshot.
       - run: node dist/cli/main.js doctor --self-test
-      - run: npm test -- "test/{heap,collect,snapshot,platforms}/**/*.test.mjs"
+      - run: npm test -- --every-os
 
   package:
     name: The tarball with prebuilt binaries
@@ -57,7 +57,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-14, macos-15-intel, windows-2022]
+        os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2022]
         node: [20, 26]
     steps:
       - uses: actions/setup-node@v4
@@ -75,22 +75,37 @@ jobs:
         run: docker run --rm --init -v "$PWD:/project" -w /project node:${{ matrix.node }}-alpine node main-job.mjs
 
   linux:
-    name: Every test, and the portable build
+    name: "Every test, write watch: ${{ matrix.watch }}"
     runs-on: ubuntu-24.04
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          # Docker's default seccomp profile refuses userfaultfd, as it does on most servers.
+          - watch: "no"
+            options: --init
+          - watch: "yes"
+            options: --init --security-opt seccomp=unconfined
     container:
       image: node:20-bookworm
-      options: --init
+      options: ${{ matrix.options }}
+    env:
+      # The tests fail unless the machine is as this says, so none of them skips unseen.
+      FORKMARK_TEST_WRITE_WATCH: ${{ matrix.watch }}
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
       - run: apt-get update && apt-get install -y --no-install-recommends chromium coz-profiler libgc-dev guile-3.0 neko w3m
       - run: npm ci --ignore-scripts
       - run: npm run lint
+        if: matrix.watch == 'yes'
       - run: npm test
       - run: npm run test:slow
       - run: npm run test:planted
       - run: npm run bench:programs -- --check --jobs guile,guile-library,neko,w3m
+      # The portable build uses no watch, so once is enough.
       - run: npm run test:portable
+        if: matrix.watch == 'no'
 
   wine:
     name: mingw-w64 and Wine

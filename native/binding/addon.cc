@@ -5,7 +5,7 @@ namespace {
 Napi::Object initialise(Napi::Env /*env*/, Napi::Object exports) {
   using namespace forkmark::binding;
   for (auto* exportPart :
-       {exportSystem, exportHeap, exportSnapshot, exportSampler, exportCausal, exportPlatform}) {
+       {exportSystem, exportHeap, exportSnapshot, exportSampler, exportCausal, exportTestHooks}) {
     exportPart(exports);
   }
   return exports;

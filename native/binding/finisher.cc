@@ -11,9 +11,9 @@
 
 #include "binding/exports.h"
 #include "os/clock.h"
+#include "profile/finishers.h"
 #include "profile/os/fatal_signal.h"
 #include "profile/os/v8_interrupt.h"
-#include "profile/finishers.h"
 
 namespace forkmark::binding {
 namespace {

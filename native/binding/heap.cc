@@ -7,7 +7,6 @@
 #include "binding/open_heap.h"
 #include "collect/registry.h"
 #include "mark/marker.h"
-#include "os/faults.h"
 
 namespace forkmark::binding {
 namespace {
@@ -81,9 +80,8 @@ Napi::Value backendNames(Call call) {
 Napi::Value probeBackend(Call call) {
   static std::byte outside;
   napi_value buffer = nullptr;
-  if (os::injectedFault("externalBuffer") != 0 ||
-      napi_create_external_arraybuffer(call.Env(), &outside, 0, nullptr, nullptr, &buffer) ==
-          napi_no_external_buffers_allowed) {
+  if (napi_create_external_arraybuffer(call.Env(), &outside, 0, nullptr, nullptr, &buffer) ==
+      napi_no_external_buffers_allowed) {
     throw std::runtime_error("this runtime forbids external buffers, as Electron does");
   }
   collect::createBackend(call[0].As<Napi::String>(), {1, 1, 1})->prove();

@@ -8,10 +8,10 @@
 #include "binding/open_heap.h"
 #include "binding/runtime_clone.h"
 #include "os/descriptor.h"
-#include "snapshot/os/inherited_descriptors.h"
 #include "os/posix_error.h"
 #include "snapshot/cloned_loop.h"
 #include "snapshot/lent_heap.h"
+#include "snapshot/os/inherited_descriptors.h"
 
 namespace forkmark::binding {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "collect/counters.h"
 #include "os/clock.h"
-#include "os/faults.h"
+#include "test_hooks.h"
 
 namespace forkmark::collect {
 namespace {
@@ -75,9 +75,7 @@ void CopyAhead::run() {
     const int round = state == State::kConverging ? ++rounds_ : 0;
     guard.unlock();
     const uint64_t startNs = os::monotonicNs();
-    // These faults let a test outrun the copy, or leave all of it to the pause.
-    if (const int ms = os::injectedFault("copyDelayMs")) os::sleepNs(ms * uint64_t{1'000'000});
-    if (os::injectedFault("copyAhead") != 0) {
+    if (test_hooks::skipsCopyRound()) {
       bytes = 0;
     } else {
       bytes =

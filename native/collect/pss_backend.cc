@@ -1,22 +1,17 @@
 // Marks on a thread of this process, reading a clone in which no thread can run.
 #include <atomic>
-#include <cstdlib>
 
 #include "collect/counters.h"
 #include "collect/registry.h"
 #include "collect/thread_backend.h"
 #include "freeze/passive_clone.h"
 #include "mark/unpacking.h"
-#include "os/test_setting.h"
+#include "test_hooks.h"
 
 namespace forkmark::collect {
 namespace {
 
-size_t cacheBlocks() {
-  constexpr size_t kCacheBytes = size_t{32} << 20;
-  const char* setting = os::testSetting("FORKMARK_TEST_CACHE_BLOCKS");
-  return setting != nullptr ? std::strtoul(setting, nullptr, 10) : kCacheBytes / Layout::BlockBytes;
-}
+constexpr size_t kCacheBlocks = (size_t{32} << 20) / Layout::BlockBytes;
 
 class PssBackend final : public ThreadBackend {
  public:
@@ -68,7 +63,7 @@ class PssBackend final : public ThreadBackend {
       // The bitmap is not frozen, but no bit is cleared during a mark.
       const auto* allocated = reinterpret_cast<const mark::Word*>(memory().bitmaps().data());
       const auto reader = [this](size_t offset, os::Bytes into) { return read(offset, into); };
-      mark::CachedImage image(job, allocated, cacheBlocks(),
+      mark::CachedImage image(job, allocated, test_hooks::cacheBlocks(kCacheBlocks),
                               mark::unpacking(job, allocated, reader));
       return mark::markAlone(job, image, mark::Place::kThread);
     } catch (const std::exception&) {

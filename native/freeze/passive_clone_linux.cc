@@ -1,11 +1,11 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "os/child.h"
-#include "os/inheritance.h"
 #include "freeze/passive_clone.h"
+#include "os/child.h"
+#include "os/faults.h"
+#include "os/inheritance.h"
 #include "os/posix_error.h"
-#include "os/test_setting.h"
 
 namespace forkmark::os {
 namespace {

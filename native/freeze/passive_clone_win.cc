@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "freeze/passive_clone.h"
-#include "os/test_setting.h"
+#include "os/faults.h"
 #include "os/windows_api.h"
 // After windows.h.
 #include <psapi.h>

@@ -2,8 +2,8 @@
 #include <array>
 #include <stdexcept>
 
-#include "os/windows_api.h"
 #include "freeze/write_watch.h"
+#include "os/windows_api.h"
 
 namespace forkmark::os {
 namespace {

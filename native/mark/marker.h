@@ -10,9 +10,9 @@
 #include "mark/direct_image.h"
 #include "mark/tracer.h"
 #include "mark/work_pool.h"
-#include "os/faults.h"
 #include "os/memory.h"
 #include "profile/marker_probe.h"
+#include "test_hooks.h"
 
 namespace forkmark::mark {
 
@@ -173,20 +173,10 @@ class Marker {
   bool carryOn() {
     control(Control::Heartbeat).store(++ticks_, kRelaxed);
     if (image_.failed()) trouble_ = Trouble::kReadFailed;
-    if (place_ != Place::kMutator) obeyInjectedFaults();
+    if (place_ != Place::kMutator && test_hooks::endsMark(*job_.channel, ticks_, orphaned_))
+      trouble_ = Trouble::kInjected;
     if (ticks_ % 1024 == 0 && abandoned()) return false;
     return trouble_ == Trouble::kNone && control(Control::Stop) == 0;
-  }
-
-  void obeyInjectedFaults() {
-    // This fault holds the marker back, alive and well, so that a test can act during a mark.
-    for (int ms = ticks_ == 1 ? os::injectedFault("markDelayMs") : 0; ms > 0; ms--) {
-      if (control(Control::Stop) != 0 || abandoned()) return;
-      control(Control::Heartbeat).store(++ticks_, kRelaxed);
-      os::sleepNs(1'000'000);
-    }
-    // This fault ends the marker with some marks set, which must then be discarded.
-    if (ticks_ > 1 && os::injectedFault("mark") != 0) trouble_ = Trouble::kInjected;
   }
 
   static int help(void* marker) {

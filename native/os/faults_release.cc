@@ -4,6 +4,6 @@ namespace forkmark::os {
 
 int injectedFault(const char* /*call*/) { return 0; }
 
-bool armFault(const char* /*call*/, int /*code*/, int /*count*/) { return false; }
+const char* testSetting(const char* /*name*/) { return nullptr; }
 
 }  // namespace forkmark::os

@@ -10,10 +10,10 @@
 
 #include "layout.h"
 #include "os/descriptor.h"
+#include "os/faults.h"
 #include "os/memory.h"
 #include "os/pagemap.h"
 #include "os/posix_error.h"
-#include "os/test_setting.h"
 
 namespace forkmark::os {
 namespace {

@@ -9,9 +9,9 @@
 #include <system_error>
 #include <utility>
 
+#include "snapshot/cloned_loop.h"
 #include "snapshot/os/inherited_descriptors.h"
 #include "snapshot/os/v8_threads.h"
-#include "snapshot/cloned_loop.h"
 
 namespace forkmark::capture {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "os/child.h"
 #include "os/inheritance.h"
-#include "snapshot/os/memory_clone.h"
 #include "snapshot/frozen.h"
 #include "snapshot/frozen_copies.h"
+#include "snapshot/os/memory_clone.h"
 
 namespace forkmark::capture {
 namespace {

@@ -17,14 +17,15 @@
 #include <stdexcept>
 
 #include "os/child.h"
-#include "snapshot/os/condition_wakes.h"
 #include "os/inheritance.h"
-#include "snapshot/os/inherited_descriptors.h"
 #include "os/posix_error.h"
 #include "os/proc_files.h"
-#include "snapshot/os/v8_threads.h"
 #include "snapshot/edge_names.h"
+#include "snapshot/os/condition_wakes.h"
+#include "snapshot/os/inherited_descriptors.h"
+#include "snapshot/os/v8_threads.h"
 #include "snapshot/runtime_clone.h"
+#include "test_hooks.h"
 
 namespace forkmark::capture {
 namespace {
@@ -66,11 +67,7 @@ int runClone(const CloneRequest& request, const std::optional<Bequest>& bequest,
     os::disableConditionWakes();
     trimEdgeNames();
   }
-  if (os::injectedFault("cloneDeadlock") != 0) {
-    std::mutex held;
-    held.lock();
-    held.lock();
-  }
+  test_hooks::runtimeForked(true);
   request.body().copy(reply.text.data(), reply.text.size() - 1);
   reply.complete = true;
   return 0;
@@ -82,7 +79,7 @@ class ForkedRuntime final : public RuntimeClone {
       : reply_(os::pageBytes(), 0, os::Sharing::kWithClones),
         child_({.needsRuntime = true, .keepFd = request.keepFd, .sortsDescriptors = request.isFull},
                [&] { return runClone(request, bequest, *reply_.as<Reply>()); }) {
-    os::injectedFault("cloneDeadlock");  // The clone used it up in its own copy alone.
+    test_hooks::runtimeForked(false);
   }
 
   int pid() const override { return child_.pid(); }

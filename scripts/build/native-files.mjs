@@ -7,7 +7,8 @@
 //   node scripts/build/native-files.mjs libgc TAG...       the sources of libgc.so.1 with these tags
 //
 // A file name's last part is its tag: _posix or _win by OS family; _linux, or _portable for any
-// other POSIX system; _test in the test build, or _release outside it.
+// other POSIX system; _test in the test build, or _release outside it. A _test file may lie in
+// test/native/, in the folder that it would have in native/.
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -17,16 +18,19 @@ export const nodePrefix = dirname(dirname(process.execPath));
 
 const TAG = /_(posix|win|linux|portable|test|release)\.cc$/;
 
-const OUTSIDE_ADDON = /^native\/(libgc|meters)\//;
+const OUTSIDE_ADDON = /native\/(libgc|meters)\//;
 const IN_LIBGC =
-  /^native\/(libgc\/|freeze\/(huge_pages|marking_clone)|os\/(background_thread|child|clock|faults|inheritance|memory|proc_files|test_setting|threads))/;
+  /native\/(libgc\/|freeze\/(huge_pages|marking_clone)|os\/(background_thread|child|clock|faults|inheritance|memory|proc_files|threads))/;
 
-/** Paths from the package root, with forward slashes. */
+const filesIn = (folder, ending) =>
+  readdirSync(join(root, folder), { recursive: true })
+    .filter((file) => file.endsWith(ending))
+    .map((file) => `${folder}/${file.replaceAll('\\', '/')}`);
+
+/** Paths from the package root, with forward slashes. An installed package has no tests. */
 export function allSources() {
-  return readdirSync(join(root, 'native'), { recursive: true })
-    .filter((file) => file.endsWith('.cc'))
-    .map((file) => `native/${file.replaceAll('\\', '/')}`)
-    .sort();
+  const hooks = existsSync(join(root, 'test/native')) ? filesIn('test/native', '_test.cc') : [];
+  return [...filesIn('native', '.cc'), ...hooks].sort();
 }
 
 /** The tag `any` selects untagged files. */

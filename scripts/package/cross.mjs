@@ -50,7 +50,8 @@ export function addonFlags() {
  * source goes into its headers. The price is that private names must not clash.
  */
 export function joinedSources(folder, ...tags) {
-  const partOf = (source) => /binding|_test|_release/.exec(source)?.[0] ?? 'rest';
+  const partOf = (source) =>
+    (/_test\b|_release\b/.exec(source) ?? /binding/.exec(source))?.[0] ?? 'rest';
   const sources = sourcesTagged(...tags);
   mkdirSync(join(root, folder), { recursive: true });
   return [...new Set(sources.map(partOf))].map((part) => {

@@ -6,8 +6,6 @@ export interface NativeSystem {
   threadCpuNs(): number;
   /** Page faults so far: this thread's on Linux, elsewhere the whole process's. */
   pageFaults(): number;
-  /** Makes the next `count` uses of an OS call fail. False outside the test build. */
-  armFault(call: string, code: number, count: number): boolean;
 }
 
 export const nativeSystem = (): NativeSystem => loadAddon<NativeSystem>();

@@ -2,9 +2,8 @@ import { describe } from '../base/describe.js';
 import { InvalidArgumentError } from '../base/errors.js';
 import { checkOptionNames } from '../base/names.js';
 import { COLLECTORS } from '../collect/collectors.js';
-import { openHeaps } from '../collect/open-heaps.js';
 import { HeapCheckpoint } from '../heap/checkpoint.js';
-import { Heap } from '../heap.js';
+import { Heap, openHeaps } from '../heap.js';
 import { Placement } from '../native/snapshot.js';
 import { Frozen, type LiveRange } from './frozen.js';
 import { Listing } from './listing.js';
@@ -78,7 +77,7 @@ function addHeap(ranges: LiveRange[], heap: Heap): CapturedHeap {
 export function capture(options: CaptureOptions = {}): Snapshot {
   checkIsOptions(options);
   checkOptionNames('snapshot.capture()', options, ['buffers', 'heaps']);
-  const { buffers = [], heaps = openHeaps() } = options;
+  const { buffers = [], heaps = openHeaps.members() } = options;
   checkList('buffers', buffers);
   checkList('heaps', heaps);
   const ranges: LiveRange[] = [];

@@ -1,7 +1,7 @@
 import * as timers from 'node:timers';
 import { describe } from '../base/describe.js';
 import { messageOf, UnsupportedError } from '../base/errors.js';
-import { openHeaps } from '../collect/open-heaps.js';
+import { openHeaps } from '../heap.js';
 import { nativeSnapshot } from '../native/snapshot.js';
 import { runInClone } from './clone-run.js';
 import { SnapshotError } from './errors.js';
@@ -20,7 +20,7 @@ const DEFAULT_TIMEOUT_MS = 30 * 60_000;
  * which span all of its addresses, for an untouched one as long as what it uses.
  */
 function shrinkHeaps(): void {
-  for (const { store } of openHeaps()) {
+  for (const { store } of openHeaps.members()) {
     const { usedBytes, memory } = store;
     for (const buffer of memory.allBuffers()) nativeSnapshot().detachBuffer(buffer);
     Object.assign(memory, { used: new ArrayBuffer(usedBytes) });

@@ -9,9 +9,12 @@ import { scratchFolder } from '../support/results.mjs';
 
 const { EAGAIN, EINVAL, ENOSYS } = constants.errno;
 
+const failingFork = (code) => `addon.armFault('fork', ${code}, 1e6)`;
+
 /** A process probes its system once, so each case gets its own. */
-function runWith([call, code], program, env = {}) {
-  const prelude = `require('./dist/native/system.js').nativeSystem().armFault('${call}', ${code}, 1e6);
+function runWith(setUp, program, env = {}) {
+  const prelude = `const addon = require('./dist/native/addon.js').loadAddon();
+    ${setUp};
     const { Heap } = require('forkmark');`;
   return spawnSync(process.execPath, ['-e', prelude + program], {
     cwd: root,
@@ -26,7 +29,9 @@ describe('on another kind of host', () => {
   const SAY_CHOICE = 'const s = new Heap().stats(); console.log(s.collector, s.collectorNote)';
 
   it('says that a runtime without external buffers can open no heap', () => {
-    const fault = ['externalBuffer', 1];
+    const fault = `addon.probeBackend = () => {
+      throw new Error('this runtime forbids external buffers, as Electron does');
+    }`;
     assert.match(runWith(fault, 'new Heap()').stderr, /UnsupportedError.*Electron.*Nor can any/);
     const doctor = "process.argv = ['node', 'doctor']; require('./dist/cli/main.js')";
     const { status, stdout } = runWith(fault, doctor);
@@ -37,11 +42,14 @@ describe('on another kind of host', () => {
   if (!has('fork')) return;
 
   it("makes 'snapshot' mean copy where a sandbox has no fork", () => {
-    assert.match(runWith(['fork', ENOSYS], SAY_CHOICE).stdout, /^copy .*fork: .*not implemented/);
+    assert.match(
+      runWith(failingFork(ENOSYS), SAY_CHOICE).stdout,
+      /^copy .*fork: .*not implemented/,
+    );
   });
 
   it('keeps fork through a shortage of processes', () => {
-    assert.match(runWith(['fork', EAGAIN], SAY_CHOICE).stdout, /^fork /);
+    assert.match(runWith(failingFork(EAGAIN), SAY_CHOICE).stdout, /^fork /);
   });
 
   if (!onLinux) return;
@@ -61,7 +69,7 @@ describe('on another kind of host', () => {
     it(`flags a heap '${flag}' where a huge page has ${mebibytes} MiB`, () => {
       writeFileSync(scratch('size'), `${mebibytes * 2 ** 20}\n`);
       const { stdout } = runWith(
-        ['none', 0],
+        '',
         `new Heap({ collector: 'stw' });
          console.log(fs.readFileSync('/proc/self/smaps', 'utf8').match(/(?<= dc .*)(hg|nh)/g).join())`,
         { FORKMARK_TEST_HUGE_PAGE_FILE: scratch('size') },

@@ -34,7 +34,7 @@ export function openHeap(options = {}) {
 }
 
 export function armFault(call, code, count = 1) {
-  if (!nativeSystem().armFault(call, code, count)) throw new Error('This needs the test build.');
+  if (!nativeSystem().armFault?.(call, code, count)) throw new Error('This needs the test build.');
   armed.add(call);
 }
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "profile/os/shared_file.h"
 #include "os/windows_api.h"
+#include "profile/os/shared_file.h"
 
 namespace forkmark::os {
 namespace {

@@ -6,8 +6,8 @@
 #include <span>
 #include <string_view>
 
-#include "snapshot/os/imports.h"
 #include "os/inheritance.h"
+#include "snapshot/os/imports.h"
 
 namespace forkmark::os {
 namespace {

@@ -11,8 +11,8 @@
 
 #include "os/child.h"
 #include "os/descriptor.h"
-#include "snapshot/os/inherited_descriptors.h"
 #include "os/posix_error.h"
+#include "snapshot/os/inherited_descriptors.h"
 
 namespace forkmark::os {
 namespace {

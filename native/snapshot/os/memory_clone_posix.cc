@@ -8,8 +8,8 @@
 #include <cstring>
 #include <stdexcept>
 
-#include "snapshot/os/memory_clone.h"
 #include "os/posix_error.h"
+#include "snapshot/os/memory_clone.h"
 
 namespace forkmark::os {
 namespace {

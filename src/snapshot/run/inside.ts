@@ -2,7 +2,7 @@
 // and tells the outcome. The parent then kills it.
 import * as timers from 'node:timers';
 import { messageOf } from '../../base/errors.js';
-import { openHeaps } from '../../collect/open-heaps.js';
+import { openHeaps } from '../../heap.js';
 import type { HeapHandle } from '../../native/heap.js';
 import { observers } from '../../trace/observer.js';
 import { SnapshotError, type SnapshotErrorCode } from '../errors.js';
@@ -36,7 +36,7 @@ export class Inside {
     guardedModules();
     timerQueues();
     openOutput();
-    const heaps = openHeaps();
+    const heaps = openHeaps.members();
     this.resumeHeaps = heaps.map((heap) => heap.beforeClone());
     return heaps.map((heap) => heap.store.memory.handle);
   }

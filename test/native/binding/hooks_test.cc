@@ -1,5 +1,6 @@
 #include "binding/exports.h"
 #include "collect/counters.h"
+#include "os/faults.h"
 
 namespace forkmark::binding {
 namespace {
@@ -14,8 +15,18 @@ Napi::Value imageCounters(const Napi::CallbackInfo& info) {
   return result;
 }
 
+Napi::Value armFault(const Napi::CallbackInfo& info) {
+  const std::string call = info[0].As<Napi::String>();
+  const int code = info[1].As<Napi::Number>();
+  return Napi::Boolean::New(info.Env(),
+                            os::armFault(call.c_str(), code, info[2].As<Napi::Number>()));
+}
+
 }  // namespace
 
-void exportPlatform(Napi::Object exports) { add<imageCounters>(exports, "imageCounters"); }
+void exportTestHooks(Napi::Object exports) {
+  add<imageCounters>(exports, "imageCounters");
+  add<armFault>(exports, "armFault");
+}
 
 }  // namespace forkmark::binding

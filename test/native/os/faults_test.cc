@@ -1,5 +1,6 @@
 #include <array>
 #include <atomic>
+#include <cstdlib>
 #include <string_view>
 
 #include "os/faults.h"
@@ -37,6 +38,11 @@ bool armFault(const char* call, int code, int count) {
     return true;
   }
   return false;
+}
+
+const char* testSetting(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : nullptr;
 }
 
 }  // namespace forkmark::os

@@ -1,7 +1,0 @@
-#include "os/test_setting.h"
-
-namespace forkmark::os {
-
-const char* testSetting(const char* /*name*/) { return nullptr; }
-
-}  // namespace forkmark::os
