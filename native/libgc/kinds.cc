@@ -16,10 +16,14 @@ unsigned Kinds::add(const Kind& kind) {
 }
 
 unsigned Kinds::addProcedure(MarkProcedure procedure) {
-  if (procedureCount_ == procedures_.size()) fail("GC_new_proc: there can be no more procedures");
-  readAnywhere_ = true;
-  procedures_[procedureCount_] = procedure;
+  setProcedure(procedureCount_, procedure);
   return procedureCount_++;
+}
+
+void Kinds::setProcedure(unsigned index, MarkProcedure procedure) {
+  if (index >= kPatternProcedure) fail("a mark procedure's number must be under 63");
+  readAnywhere_ = true;
+  procedures_[index] = procedure;
 }
 
 Descriptor Kinds::describe(const Address* bitmap, size_t words) {

@@ -18,6 +18,9 @@ enum DescriptorTag : Descriptor {
   kTagMask = 3,
 };
 
+// An indirect descriptor's offset is stored with this added, so that it is never -0.
+inline constexpr Descriptor kIndirectBias = 16;
+
 // The first four numbers are Boehm's.
 enum BuiltInKind : unsigned {
   kPointerFree,
@@ -50,8 +53,8 @@ struct Pattern {
 class Kinds {
  public:
   static constexpr size_t kProcedureBits = 6;
-  // Boehm keeps the first eight numbers for itself. This one stands for a Pattern.
-  static constexpr unsigned kPatternProcedure = 1;
+  // This number stands for a Pattern. GC_new_proc never gets as far.
+  static constexpr unsigned kPatternProcedure = (1 << kProcedureBits) - 1;
 
   const Kind& operator[](size_t kind) const { return kinds_[kind]; }
   size_t count() const { return count_; }
@@ -67,6 +70,8 @@ class Kinds {
 
   unsigned add(const Kind& kind);
   unsigned addProcedure(MarkProcedure procedure);
+  // For a program that chooses the number. GC_new_proc leaves the first eight free for that.
+  void setProcedure(unsigned index, MarkProcedure procedure);
   // From a bitmap with a bit for each word, from the lowest bit up.
   Descriptor describe(const Address* bitmap, size_t words);
   Descriptor describeArray(Descriptor element, size_t elementBytes);

@@ -10,8 +10,6 @@ constexpr size_t kQueueSlots = 8;
 constexpr size_t kPieceBytes = 1024;
 constexpr size_t kTickObjects = 4096;
 constexpr size_t kTickBytes = 64 << 10;
-// An indirect descriptor's offset is stored with this added, so that it is never -0.
-constexpr Descriptor kIndirectBias = 16;
 
 uint64_t bitOf(size_t offset) { return uint64_t{1} << offset / kGranuleBytes % 64; }
 Address wordAt(Address address) { return *pointerTo<const Address>(address); }

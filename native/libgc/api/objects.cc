@@ -125,14 +125,6 @@ FORKMARK_API int GC_get_kind_and_size(const void* object, size_t* bytes) {
   return pageOf(object)->kind;
 }
 
-// Programs call this to assert that a pointer stored there would be seen.
-FORKMARK_API void* GC_is_visible(void* pointer) {
-  const Page* page = pageOf(pointer);
-  if (page != nullptr && !instance->heap.kinds[page->kind].isScanned())
-    fail("GC_is_visible: the address is in a pointer-free object");
-  return pointer;
-}
-
 FORKMARK_API Descriptor GC_make_descriptor(const Address* bitmap, size_t words) {
   return Locked()->heap.kinds.describe(bitmap, words);
 }
