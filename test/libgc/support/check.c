@@ -154,6 +154,14 @@ static int list_children(pid_t pids[MAX_CHILDREN]) {
   return count;
 }
 
+pid_t find_clone(void) {
+  pid_t children[MAX_CHILDREN];
+  for (int i = list_children(children); i-- > 0;) {
+    if (is_clone(children[i])) return children[i];
+  }
+  return 0;
+}
+
 pid_t enter_mark(void) {
   wipe_stack();
   if (!getenv("CLONES_ARE_HELD")) {

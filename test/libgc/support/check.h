@@ -75,5 +75,7 @@ void run_cycles(int count);
 // Churns until a new clone is marking, and returns its id. In a mode that does not hold clones
 // back, churns a little and returns 0.
 pid_t enter_mark(void);
+// The id of a clone that is running, or 0.
+pid_t find_clone(void);
 // Whether the process exists and has not ended.
 bool is_running(pid_t pid);

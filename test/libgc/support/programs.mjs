@@ -10,7 +10,7 @@ export const casesFolder = join(root, 'test/libgc/cases');
 const supportFolder = join(root, 'test/libgc/support');
 /** Each suite has its own, since test files run side by side. */
 let outFolder;
-const ours = join(root, 'build/Release/libgc-test/libgc.so.1');
+const testLibrary = join(root, 'build/Release/libgc-test/libgc.so.1');
 
 const gcc = (...args) => execFileSync('gcc', args, { encoding: 'utf8', stdio: 'pipe' }).trim();
 
@@ -30,12 +30,18 @@ export const holdClones = (ms) => ({
   CLONES_ARE_HELD: '1',
 });
 
+/** Names the folder for the programs and their logs, and returns its path. */
+export function compileInto(title) {
+  outFolder = join(root, '.cache/libgc-tests', title.replace(/\W+/g, '-'));
+  return outFolder;
+}
+
 /** `describe`, for tests that need Linux, gcc and Boehm's headers. */
 export function describeLibgc(title, body) {
   if (!onLinux) return;
   describe(title, () => {
     before(function () {
-      outFolder = join(root, '.cache/libgc-tests', title.replace(/\W+/g, '-'));
+      compileInto(title);
       if (spawnSync('gcc', ['-E', '-'], { input: '#include <gc/gc.h>' }).status === 0) return;
       const why = `The tests of ${title} need gcc and Boehm's headers: apt install gcc libgc-dev`;
       assert.ok(!process.env.CI, why);
@@ -58,16 +64,18 @@ function compile(output, ...args) {
   return output;
 }
 
-function build(program) {
+export function compileProgram(program, sources) {
   compile(join(outFolder, 'plugin.so'), '-shared', '-fPIC', join(supportFolder, 'plugin.c'));
   const shared = compile(join(outFolder, 'check.o'), '-c', join(supportFolder, 'check.c'));
-  const source = join(casesFolder, `${program}.c`);
-  return compile(join(outFolder, program), source, shared, '-lgc', '-ldl', '-pthread');
+  return compile(join(outFolder, program), ...sources, shared, '-lgc', '-ldl', '-pthread');
 }
 
 /** Runs one test or scene, however it ends. `lines` is what it printed; `cycles` are its own. */
-export function run(program, name, mode, { env = {}, input } = {}) {
-  const file = build(program);
+export const run = (program, ...args) =>
+  runFile(compileProgram(program, [join(casesFolder, `${program}.c`)]), ...args);
+
+/** Like `run`, for a compiled program. `ours` replaces the test build's libgc.so.1. */
+export function runFile(file, name, mode, { env = {}, input, ours = testLibrary } = {}) {
   const log = join(outFolder, 'log.jsonl');
   rmSync(log, { force: true });
   const library = mode === 'boehm' ? boehmLibrary() : ours;
