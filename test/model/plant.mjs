@@ -1,6 +1,6 @@
 // Plants each bug in a copy of dist/, and fails unless the model test finds every one.
 import { spawnSync } from 'node:child_process';
-import { THRIFTY_V8 } from '../harness/files.mjs';
+import { THRIFTY_V8 } from '../harness/traits.mjs';
 import { DistCopy } from '../support/dist-copy.mjs';
 import { BUGS } from './bugs.mjs';
 import { CELLS } from './scenarios.mjs';
