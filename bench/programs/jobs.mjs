@@ -42,7 +42,10 @@ const quoted = JSON.stringify;
 const guile = (...args) => ['guile', '--no-auto-compile', ...args];
 const ecl = (...forms) => ['ecl', '--norc', ...forms.flatMap((form) => ['--eval', form])];
 
-/** `command` takes the value of `small` or of `full`, and first prepares what it needs. */
+/**
+ * `command` takes the value of `small` or of `full`, and first prepares what it needs. A job with a
+ * `path` is a server, which gets its port as one more argument.
+ */
 export const JOBS = {
   nix: {
     title: 'Nix: a package set',
@@ -66,6 +69,14 @@ export const JOBS = {
     needs: ['crystal', 'crystal'],
     small: 2000,
     full: 200_000,
+    command: (size) => [crystal('server'), size],
+  },
+  'crystal-clients': {
+    title: 'Crystal: that HTTP server, seen by its clients',
+    needs: ['crystal', 'crystal'],
+    small: 2000,
+    full: 200_000,
+    path: '/next',
     command: (size) => [crystal('server'), size],
   },
   'crystal-compiler': {

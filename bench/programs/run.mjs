@@ -25,6 +25,9 @@ const options = new Command('npm run bench:programs --')
   .opts();
 
 const CHECK_TIMEOUT_MS = 300_000;
+/** The port is part of a server's command line, so it is fixed for runs to be comparable. */
+const SERVER_PORT = 18_421;
+const SERVER_CHECK = ['--trials', 1, '--rate', 200, '--duration', 2];
 const CHECKS = {
   boehm: { collector: 'boehm' },
   stw: { collector: 'stw' },
@@ -81,15 +84,22 @@ function check(name, command) {
   }
 }
 
-function measure(name, command, trials) {
+function measure(name, command, flags) {
+  const { path, title } = JOBS[name];
+  const load = path ? ['--url', `http://127.0.0.1:${SERVER_PORT}${path}`] : [];
   const json = join(outFolder, `${name}.json`);
-  const { status, results } = forkmark(['bench', '--trials', trials], command, json, {
-    // Standard output is for the one table.
-    stdio: ['ignore', 2, 2],
-  });
+  const { status, results } = forkmark(
+    ['bench', ...flags, ...load],
+    path ? [...command, SERVER_PORT] : command,
+    json,
+    {
+      // Standard output is for the one table.
+      stdio: ['ignore', 2, 2],
+    },
+  );
   if (results === null) throw new Error(`The job ${name} gave no results.`);
   if (status !== 0) process.exitCode = 1;
-  return { title: JOBS[name].title, results };
+  return { title, results };
 }
 
 try {
@@ -101,9 +111,13 @@ try {
     return [name, prepare(JOBS[name], size)];
   });
   if (options.check) {
-    for (const [name, command] of jobs) check(name, command);
+    for (const [name, command] of jobs) {
+      // A server prints nothing to compare, so it must only answer every request.
+      if (JOBS[name].path) measure(name, command, SERVER_CHECK);
+      else check(name, command);
+    }
   } else {
-    const runs = jobs.map(([name, command]) => measure(name, command, trials));
+    const runs = jobs.map(([name, command]) => measure(name, command, ['--trials', trials]));
     console.log(toMarkdown(runs, trials));
   }
 } catch (error) {

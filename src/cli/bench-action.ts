@@ -15,27 +15,33 @@ type RenamedFlag = 'workload' | 'layout' | 'policy' | 'heapFactor' | 'limit' | '
 
 interface BenchFlags extends OutputFlags, Partial<Record<RenamedFlag | 'collectors', string>> {
   readonly param?: readonly string[];
+  readonly env?: readonly string[];
 }
 
-export function parametersFrom(assignments: readonly string[] = []): Record<string, string> {
+/** Maps each name to its list of values. A name that is given twice adds to its list. */
+function readAssignments(assignments: readonly string[], flag: string, example: string) {
   const lists = new Map<string, string>();
   for (const assignment of assignments) {
     const [, name, values] = /^([^=]+)=(.*)$/.exec(assignment) ?? [];
     if (name === undefined) {
       throw new InvalidArgumentError(
-        `--param takes NAME=VALUES, such as writes=1,8, not ${describe(assignment)}.`,
+        `${flag} takes NAME=VALUES, such as ${example}, not ${describe(assignment)}.`,
       );
     }
-    lists.set(name, `${lists.get(name) ?? ''},${values}`);
+    lists.set(name, lists.has(name) ? `${lists.get(name)},${values}` : values);
   }
   return Object.fromEntries(lists);
 }
 
+export const parametersFrom = (assignments: readonly string[] = []): Record<string, string> =>
+  readAssignments(assignments, '--param', 'writes=1,8');
+
 function optionsFrom(flags: BenchFlags): BenchOptions {
   const { workload, layout, policy, heapFactor, limit, rate, param, timeout, ...others } = flags;
-  const { json, csv, html, baseline, details, ...alike } = others;
+  const { json, csv, html, baseline, details, env, ...alike } = others;
   return {
     ...alike,
+    ...(env && { env: readAssignments(env, '--env', 'GC_INITIAL_HEAP_SIZE=64M,1G') }),
     workloads: workload,
     layouts: layout,
     policies: policy,
@@ -48,9 +54,12 @@ function optionsFrom(flags: BenchFlags): BenchOptions {
   };
 }
 
-const PROGRAM_FLAGS = 'collectors trials shard timeout json csv html trace baseline details'.split(
-  ' ',
-);
+const PROGRAM_ONLY_FLAGS = ['env', 'url', 'load', 'duration', 'connections'];
+const PROGRAM_FLAGS = [
+  ...PROGRAM_ONLY_FLAGS,
+  ...'collectors markThreads rate operations trials shard timeout'.split(' '),
+  ...'json csv html trace baseline details'.split(' '),
+];
 
 function checkProgramCall(command: readonly string[], flags: BenchFlags): void {
   // A stray word, such as a workload's name, must not be run.
@@ -65,9 +74,18 @@ function checkProgramCall(command: readonly string[], flags: BenchFlags): void {
   throw new InvalidArgumentError(`--${flag} applies to a workload, not to a program.`);
 }
 
+function checkWorkloadCall(flags: BenchFlags): void {
+  if (process.argv.at(-1) === '--') throw new InvalidArgumentError('Name a program after --.');
+  const stray = PROGRAM_ONLY_FLAGS.find((name) => name in flags);
+  if (stray === undefined) return;
+  throw new InvalidArgumentError(
+    `--${stray} applies to a program. Name one after --, as in \`-- ./server\`.`,
+  );
+}
+
 export async function bench(command: readonly string[], flags: BenchFlags): Promise<void> {
   if (command.length > 0) checkProgramCall(command, flags);
-  else if (process.argv.at(-1) === '--') throw new InvalidArgumentError('Name a program after --.');
+  else checkWorkloadCall(flags);
   const itemsOf = (list?: string) => list?.split(',').map((item) => item.trim()) ?? [];
   const modules = itemsOf(flags.collectors).map((item) => splitSpec(item).head);
   const inputs = [...command, ...itemsOf(flags.workload), ...modules.filter(isFile)];

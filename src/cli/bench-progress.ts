@@ -1,5 +1,6 @@
 import { escapeControls } from '../base/terminal-text.js';
 import { describeCell, describeTrial } from '../bench/results/cell.js';
+import { BOEHM } from '../bench/results/roles.js';
 import type { BenchProgress } from '../bench/runner/options.js';
 import { BASELINE } from '../collect/collectors.js';
 
@@ -13,7 +14,7 @@ function wordsFor({ trial, trialsDone, trialsInAll, piloting }: BenchProgress): 
     const cell = escapeControls(describeCell({ ...trial, rateShare: null }));
     return trial.search === 'equal-memory'
       ? `Finding each collector's limit: ${cell}`
-      : `Timing ${BASELINE} to set the load: ${cell}`;
+      : `Timing ${trial.load ? BOEHM : BASELINE} to set the load: ${cell}`;
   }
   return `${trialsDone + 1}/${trialsInAll} ${escapeControls(describeTrial(trial))}`;
 }

@@ -14,9 +14,13 @@ Examples:
   forkmark bench --workload graph --param writes=0,8,64 --html crossover.html
   forkmark bench --workload app.heapsnapshot --live 512m --json results.json
   forkmark bench --collectors boehm,fork -- guile job.scm
+  forkmark bench --env GC_INITIAL_HEAP_SIZE=64M,1G --mark-threads 1,2 -- guile job.scm
+  forkmark bench --url http://127.0.0.1:8080/ -- ./server
 
-A program runs on boehm, stw and fork. It takes --collectors, --trials, --shard, the
-outputs, --baseline, and --timeout as a limit on a whole trial.`;
+A program runs on boehm, stw and fork; boehm:incremental can be named too. It also takes
+--collectors, --mark-threads, --trials, --shard, the outputs, --baseline, and --timeout as
+a limit on a whole trial, or on a server's start and on its load. --rate and --operations
+set the requests of --url, by default at a third of what boehm sustains.`;
 
 export function addBench(program: Command): void {
   const command = program
@@ -69,12 +73,22 @@ export function addBench(program: Command): void {
       "of the workload's random numbers; their trials are pooled (default: 1)",
       append,
     )
-    .option('--mark-threads <counts>', 'threads that mark (default: 1)', append)
+    .option(
+      '--mark-threads <counts>',
+      "threads that mark (default: 1; for a program, the library's choice)",
+      append,
+    )
     .option('--verify', 'check every access, and retrace every capture with a second marker')
     .option('--shard <i/n>', 'run one part of the grid, counting from 1')
     .option('--timeout <seconds>', 'fail a trial that makes no progress for this long')
     .option('--trace <file>', 'write trace events of every trial, for Perfetto');
   addOutputOptions(command)
+    .optionsGroup('For a program:')
+    .option('--env <name=values>', 'set or sweep a variable; an empty value unsets it', repeated)
+    .option('--url <url>', 'the program is a server: send it GET requests on a fixed schedule')
+    .option('--duration <seconds>', 'of the requests in each trial (default: 10)')
+    .option('--connections <n>', 'the most requests in flight (default: 16)')
+    .option('--load <command>', 'the program is a server: run your own client, which prints JSON')
     .addHelpText('after', EXAMPLES)
     .action(async (words, flags) => (await import('./bench-action.js')).bench(words, flags));
 }

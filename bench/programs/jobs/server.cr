@@ -1,4 +1,5 @@
 # An HTTP server that keeps JSON records in memory, under load from its own clients on loopback.
+# Given a port, it waits for other clients instead, whose requests for /next do the same mix of work.
 require "http/client"
 require "http/server"
 require "json"
@@ -17,7 +18,18 @@ end
 pages = ARGV[0].to_i // (PAGE * CLIENTS) * CLIENTS
 store = Array.new(pages) { |page| JSON.parse(Array.new(PAGE) { |i| customer(page * PAGE + i, 0) }.to_json) }
 
+turns = Random.new(0)
+
 server = HTTP::Server.new do |context|
+  if context.request.path == "/next"
+    page = turns.rand(pages)
+    if turns.rand(3) == 0
+      store[page] = JSON.parse(Array.new(PAGE) { |i| customer(page * PAGE + i, turns.rand(1000)) }.to_json)
+    else
+      context.response.print(store[page].to_json)
+    end
+    next
+  end
   page = context.request.path.lchop('/').to_i
   if body = context.request.body
     store[page] = JSON.parse(body.gets_to_end)
@@ -26,6 +38,10 @@ server = HTTP::Server.new do |context|
     # Streaming would end in a second small write, which waits for a delayed ACK.
     context.response.print(store[page].to_json)
   end
+end
+if port = ARGV[1]?
+  server.listen("127.0.0.1", port.to_i)
+  exit
 end
 address = server.bind_unused_port("127.0.0.1")
 spawn { server.listen }

@@ -3,20 +3,20 @@
 import { createHash } from 'node:crypto';
 import { closeSync, createReadStream, fstatSync, openSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
-import { orElse } from '../../base/errors.js';
-import { guardAgainstOrphan } from '../../process/guard.js';
 import { withScratchFolder } from '../../process/scratch.js';
-import type { Cause, Outcome } from '../trial/protocol.js';
+import type { Outcome } from '../trial/protocol.js';
 import type { ProgramCollector } from './environment.js';
 import { checkLoaded, describeEnding, type Execution, execute } from './execute.js';
+import type { ProgramLog } from './log.js';
+import { lastWords, ProcessGroup } from './process-group.js';
 
-interface Limits {
+export interface Attempt {
+  readonly command: readonly string[];
+  readonly collector: ProgramCollector;
+  readonly variables: NodeJS.ProcessEnv;
   readonly timeoutMs: number | null;
   readonly signal?: AbortSignal;
 }
-
-const KEPT_ERROR_BYTES = 400;
 
 /** A trial gets standard input only if that is a file, which every trial can read afresh. */
 const inputPath = () => (fstatSync(0).isFile() ? '/proc/self/fd/0' : '/dev/null');
@@ -40,61 +40,61 @@ async function hashOf(path: string): Promise<string> {
   return hash.digest('hex').slice(0, 16);
 }
 
-async function crashOf(execution: Execution, errorsPath: string): Promise<Cause> {
-  const start = Math.max(0, statSync(errorsPath).size - KEPT_ERROR_BYTES);
-  const said = (await text(createReadStream(errorsPath, { start }))).trim().replace(/\s+/g, ' ');
-  const message = [
-    `The program ${describeEnding(execution)}.`,
-    execution.log.collectors.size === 0 && 'It never loaded libgc.so.1.',
-    said && `Its last words: ${said}`,
-  ];
-  return { code: 'ERR_TRIAL_CRASHED', message: message.filter(Boolean).join(' ') };
+export const describeCrash = (execution: Execution): string =>
+  describeEnding(execution) +
+  (execution.log.collectors.size === 0 ? '. It never loaded libgc.so.1.' : '.');
+
+/** Runs the program in `group`, with its output in the files `output` and `errors` of `folder`. */
+export async function executeIn(
+  group: ProcessGroup,
+  folder: string,
+  { command, collector, variables }: Attempt,
+  onStart?: (log: ProgramLog) => void,
+): Promise<Execution> {
+  const outputs = ['output', 'errors'].map((name) => openSync(join(folder, name), 'a'));
+  const stdio = [openSync(inputPath(), 'r'), ...outputs];
+  try {
+    return await execute(command, {
+      ...{ collector, folder, variables, stdio, measured: true, detached: true },
+      onStart(child, pid, log) {
+        group.adopt(child, pid);
+        onStart?.(log);
+      },
+    });
+  } finally {
+    for (const descriptor of stdio) closeSync(descriptor);
+  }
 }
 
-export function attempt(
-  command: readonly string[],
-  collector: ProgramCollector,
-  { timeoutMs, signal }: Limits,
+/** Runs a program that ends by itself. */
+export function attemptProgram(
+  attempt: Attempt,
 ): Promise<Outcome<{ execution: Execution; checksum: string }>> {
+  const { timeoutMs, signal } = attempt;
   signal?.throwIfAborted();
   return withScratchFolder(async (folder) => {
-    const [output, errors] = ['output', 'errors'].map((name) => join(folder, name));
-    const stdio = [openSync(inputPath(), 'r'), openSync(output, 'a'), openSync(errors, 'a')];
-    let leader: number | undefined;
+    const group = new ProcessGroup(signal);
     let late = false;
-    // The signal fails if all of the group has ended.
-    const kill = () =>
-      orElse(false, () => leader !== undefined && process.kill(-leader, 'SIGKILL'));
     const giveUp = () => {
       late = true;
-      kill();
+      group.signal('SIGKILL');
     };
     const timer = timeoutMs === null ? undefined : setTimeout(giveUp, timeoutMs);
-    signal?.addEventListener('abort', kill);
-    const execution = await execute(command, {
-      collector,
-      folder,
-      measured: true,
-      stdio,
-      // The program leads a process group, so that none of its children outlives the trial.
-      detached: true,
-      onStart(child, pid) {
-        leader = pid;
-        guardAgainstOrphan(child, { target: -pid });
-      },
-    }).finally(() => {
+    const execution = await executeIn(group, folder, attempt).finally(() => {
       clearTimeout(timer);
-      signal?.removeEventListener('abort', kill);
-      kill();
-      for (const descriptor of stdio) closeSync(descriptor);
+      group.close();
     });
     signal?.throwIfAborted();
     if (late) {
-      const message = 'The program had not ended in time. If it is only slow, raise --timeout.';
+      const message =
+        'The program had not ended in time. If it is only slow, raise --timeout. A server needs --url or --load.';
       return { failure: { code: 'ERR_TRIAL_HUNG', message } };
     }
-    if (execution.status !== 0) return { failure: await crashOf(execution, errors) };
+    if (execution.status !== 0) {
+      const message = `The program ${describeCrash(execution)}${await lastWords(join(folder, 'errors'))}`;
+      return { failure: { code: 'ERR_TRIAL_CRASHED', message } };
+    }
     checkLoaded(execution);
-    return { answer: { execution, checksum: await hashOf(output) } };
+    return { answer: { execution, checksum: await hashOf(join(folder, 'output')) } };
   });
 }

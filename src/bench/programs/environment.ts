@@ -20,8 +20,9 @@ export function environmentFor(
   collector: ProgramCollector,
   logPath: string,
   measured: boolean,
+  variables: NodeJS.ProcessEnv = {},
 ): NodeJS.ProcessEnv {
-  const { LD_LIBRARY_PATH, LD_PRELOAD, ...others } = process.env;
+  const { LD_LIBRARY_PATH, LD_PRELOAD, ...others } = { ...process.env, ...variables };
   const preloads = [
     ...(collector === BOEHM ? [boehmTimer()] : []),
     ...(measured ? [peakMeter()] : []),

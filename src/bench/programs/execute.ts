@@ -16,7 +16,9 @@ export interface ExecuteOptions extends Pick<SpawnOptions, 'stdio' | 'detached'>
   readonly folder: string;
   /** An execution that is not measured gives only its ending and the log's `collectors`. */
   readonly measured: boolean;
-  readonly onStart: (child: ChildProcess, pid: number) => void;
+  /** These replace inherited variables, and an undefined one is removed. */
+  readonly variables?: NodeJS.ProcessEnv;
+  readonly onStart: (child: ChildProcess, pid: number, log: ProgramLog) => void;
 }
 
 export interface Execution extends Ending {
@@ -37,7 +39,8 @@ export interface Execution extends Ending {
 const SAMPLE_MS = 50;
 const SKIM_MS = 1000;
 
-const nowMs = () => Number(process.hrtime.bigint()) / 1e6;
+/** Reads the clock of the log's instants. */
+export const nowMs = () => Number(process.hrtime.bigint()) / 1e6;
 
 export function checkCommand([program]: readonly string[]): void {
   if (!program) throw new InvalidArgumentError('Name a program to run, as in `-- guile job.scm`.');
@@ -67,17 +70,19 @@ function watchMemory(log: ProgramLog) {
 
 export async function execute(
   command: readonly string[],
-  { collector, folder, measured, onStart, ...spawning }: ExecuteOptions,
+  { collector, folder, measured, variables, onStart, ...spawning }: ExecuteOptions,
 ): Promise<Execution> {
   const log = new ProgramLog(join(folder, 'log'), process.env.FORKMARK_LOG);
-  const env = environmentFor(collector, log.path, measured);
+  const env = environmentFor(collector, log.path, measured, variables);
   const memory = watchMemory(log);
   const before = processUsage();
   const startedAtMs = nowMs();
   const look = () => (measured ? memory.look(nowMs() - startedAtMs) : log.skim());
   const timer = setInterval(look, measured ? SAMPLE_MS : SKIM_MS);
   try {
-    const { status, signal } = await runToEnd(command, { ...spawning, env }, onStart);
+    const { status, signal } = await runToEnd(command, { ...spawning, env }, (child, pid) =>
+      onStart(child, pid, log),
+    );
     const elapsedMs = nowMs() - startedAtMs;
     const after = processUsage();
     look();

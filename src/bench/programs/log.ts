@@ -1,18 +1,10 @@
 // The file to which a program's processes append one JSON object a line. Its instants are on the
 // clock of `process.hrtime`.
+
 import { appendFileSync, closeSync, ftruncateSync, openSync, readFileSync } from 'node:fs';
 import { InvalidArgumentError, messageOf } from '../../base/errors.js';
 import type { Cycle } from '../../collect/stats.js';
-
-/** A program's cycle lacks some of a heap's fields: docs/result-format.md says which. */
-export interface ProgramCycle extends Cycle {
-  readonly pid: number;
-  readonly heapBytes: number;
-  readonly inPlace: boolean;
-  readonly clonePid: number | null;
-  readonly incremental?: true;
-  readonly pauses: readonly (readonly [startedAtMs: number, ms: number])[];
-}
+import type { ProgramCycle } from '../results/result.js';
 
 type Pauses = Pick<Cycle, 'longestPauseMs' | 'totalPauseMs'>;
 

@@ -1,7 +1,7 @@
 // Trace events from a program's log, under the names that a heap's have.
 import { TraceFile } from '../../trace/trace-file.js';
 import { CATEGORY, microseconds, naming, type Track } from '../../trace/trace-observer.js';
-import type { ProgramCycle } from './log.js';
+import type { ProgramCycle } from '../results/result.js';
 
 /** The log does not say which thread paused, so pauses get a track whose id no thread can have. */
 const PAST_ALL_THREAD_IDS = 2 ** 22;

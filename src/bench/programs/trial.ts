@@ -1,25 +1,26 @@
 // Turns a program's execution into a trial of the result format.
 
 import { commandLine } from '../../formats/command-line.js';
-import type { Trial, TrialIdentity } from '../results/result.js';
+import { cellOf } from '../results/cell.js';
+import type { Cell, Trial, TrialIdentity } from '../results/result.js';
+import { inheritedVariables } from '../results/variables.js';
 import { largest, sum } from '../statistics/statistics.js';
 import type { ProgramCollector } from './environment.js';
 import type { Execution } from './execute.js';
+import type { ProgramLog } from './log.js';
 
-export function identify(
+export function cellOfProgram(
   command: readonly string[],
-  collector: ProgramCollector,
-  round: number,
-): TrialIdentity {
+  environment = inheritedVariables('program'),
+): Cell {
+  const markThreads = Number.parseInt(environment.GC_MARKERS, 10) || 1;
+  const unsized = { parameters: {}, liveBytes: 0, heapFactor: null, rate: null, rateShare: null };
+  return { workload: commandLine(command), ...unsized, markThreads, verify: false, environment };
+}
+
+export function identify(cell: Cell, collector: ProgramCollector, round: number): TrialIdentity {
   return {
-    workload: commandLine(command),
-    parameters: {},
-    liveBytes: 0,
-    heapFactor: null,
-    rate: null,
-    rateShare: null,
-    markThreads: 1,
-    verify: false,
+    ...cellOf(cell),
     collector,
     label: collector,
     layout: null,
@@ -37,20 +38,28 @@ export function warningsAbout({ log, collector }: Execution): string[] {
     new Set(log.cycles.map(({ pid }) => pid)).size > 1 &&
       'Several processes collected. Peak memory is that of the largest, with its clone.',
     log.cycles.some(({ incremental }) => incremental) &&
-      'Boehm ran in its incremental mode, whose steps between collections are not timed.',
+      'Boehm ran in its incremental mode, where only the stops of the world are timed, and not the work between them.',
     log.cycles.some(({ trigger }) => trigger === 'stress') &&
       `FORKMARK_STRESS made ${collector} collect far more often than it would.`,
   ].flatMap((warning) => warning || []);
 }
 
-/** `checksum` is empty where the output was not seen. */
-export function trialOf(execution: Execution, round: number, checksum: string): Trial {
-  const { command, collector, status, signal, log, elapsedMs: ms } = execution;
-  const cycles = log.cycles.toSorted((a, b) => a.endedAtMs - b.endedAtMs);
+/** `checksum` is empty where the output was not compared. The pauses are those of `counted`. */
+export function trialOf(
+  execution: Execution,
+  round: number,
+  checksum: string,
+  counted: Pick<ProgramLog, 'cycles' | 'otherPauses'> = execution.log,
+): Trial {
+  const { command, collector, status, signal, elapsedMs: ms } = execution;
+  const cycles = counted.cycles.toSorted((a, b) => a.endedAtMs - b.endedAtMs);
   const explicit = cycles.filter(({ trigger }) => trigger === 'explicit');
-  const automatic = [...cycles.filter(({ trigger }) => trigger !== 'explicit'), ...log.otherPauses];
+  const automatic = [
+    ...cycles.filter(({ trigger }) => trigger !== 'explicit'),
+    ...counted.otherPauses,
+  ];
   return {
-    ...identify(command, collector, round),
+    ...identify(cellOfProgram(command), collector, round),
     program: {
       command,
       status,
@@ -66,7 +75,7 @@ export function trialOf(execution: Execution, round: number, checksum: string): 
     totalPauseMs: sum(automatic.map((each) => each.totalPauseMs)),
     peakMemoryBytes: largest([
       execution.peakResidentBytes,
-      ...cycles.map((cycle) => cycle.peakMemoryBytes),
+      ...execution.log.cycles.map((cycle) => cycle.peakMemoryBytes),
     ]),
     cpuMs: execution.cpuMs,
     faults: execution.faults,

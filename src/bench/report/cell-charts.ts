@@ -61,12 +61,14 @@ export function latencyCharts(summary: CellSummary): Chart[] {
       lineFor(summary, label, latencyCurve(trials.flatMap((trial) => runOf(trial) ?? []))),
     ),
   });
+  const underLoad = chart(
+    'Latency under load',
+    'On a steady schedule, from when each operation was due, so a slow stretch builds a queue.',
+    (trial) => trial.underLoad,
+  );
+  if (summary.cell.load) return [underLoad];
   return [
-    chart(
-      'Latency under load',
-      'On a steady schedule, from when each operation was due, so a slow stretch builds a queue.',
-      (trial) => trial.underLoad,
-    ),
+    underLoad,
     chart('Latency by percentile', 'What the workload sees, page faults included.', (t) => t),
   ];
 }

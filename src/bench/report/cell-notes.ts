@@ -9,9 +9,10 @@ import {
   plural,
 } from '../../formats/numbers.js';
 import type { Trial } from '../results/result.js';
-import { CUSTOM_POLICY, isV8, neverCollects } from '../results/roles.js';
+import { BOEHM, CUSTOM_POLICY, isV8, neverCollects } from '../results/roles.js';
 import { largest, sum } from '../statistics/statistics.js';
 import { type ContestantSummary, medianOf } from './contestant-summary.js';
+import { programCaveats } from './program-notes.js';
 import type { CellSummary } from './summary.js';
 
 function range(values: readonly number[], noun: string): string {
@@ -31,7 +32,7 @@ export function describeEffort({ contestants }: CellSummary): string {
   const trials = describeTrials(contestants) + (seeds.size > 1 ? ` (${seeds.size} seeds)` : '');
   const counts = contestants
     .filter((each) => !neverCollects(each) || contestants.length === 1)
-    .flatMap((c) => c.trials.flatMap(({ operations }) => operations ?? []));
+    .flatMap((c) => c.trials.flatMap((t) => (t.load ? t.underLoad : t)?.operations ?? []));
   return counts.length === 0 ? trials : `${trials} of ${range(counts, 'operation')}`;
 }
 
@@ -48,6 +49,16 @@ function loadNote(
   if (cell.rateShare && scheduled.length > 0) return [`The rate: ${describeRates(scheduled)}.`];
   const rates = trials.flatMap(({ underLoad }) => underLoad?.rate ?? []);
   if (rates.length === 0) return [];
+  if (cell.load) {
+    const byDefault = cell.parameters.connections && !cell.rate && !cell.rateShare;
+    const share = byDefault ? ` (a third of what ${BOEHM} sustained)` : '';
+    const timing = cell.parameters.connections
+      ? 'timed from when each request was due'
+      : "as the load's command timed it";
+    return [
+      `Under load: ${describeRates(rates)}${share}, ${timing}. Pauses and CPU cover the load alone.`,
+    ];
+  }
   const full = contestants.find(({ label }) => label === baseline)?.opsPerSecond.median;
   const share = full
     ? ` (${formatPercent(largest(rates) / full)} of ${baseline}'s throughput)`
@@ -70,11 +81,11 @@ function lossNote({ contestants }: CellSummary): string[] {
   ];
 }
 
-function noiseNote({ noiseFloorMs }: CellSummary, trials: readonly Trial[]): string[] {
+function noiseNote({ cell, noiseFloorMs }: CellSummary, trials: readonly Trial[]): string[] {
   if (noiseFloorMs === null) return [];
   const worstMs = largest(trials.map((trial) => trial.noiseFloorMs ?? 0));
   return [
-    `Noise floor: ${formatMs(noiseFloorMs)} (the longest stall of an empty loop; ` +
+    `Noise floor: ${formatMs(noiseFloorMs)} (the longest stall of ${cell.load ? 'the client itself' : 'an empty loop'}; ` +
       `${formatMs(worstMs)} in the worst trial).`,
   ];
 }
@@ -105,7 +116,9 @@ function troubleUnderLoad({ label, trials }: ContestantSummary): string[] {
   return [
     idle > 0 &&
       `${label} completed no cycle under load in ${plural(idle, 'trial')}, which flatters it.`,
+    // A server's cycles all ran under load, so its fallbacks are noted already.
     fallbacks > 0 &&
+      !trials[0].program &&
       `${label} fell back to stop-the-world in ${plural(fallbacks, 'cycle')} under load.`,
   ].flatMap((note) => note || []);
 }
@@ -126,20 +139,6 @@ function cycleNotes({ label, collector, trials }: ContestantSummary): string[] {
   if (reasons.length === 0) return [];
   const share = `${reasons.length} of ${plural(cycles.length, 'cycle')}`;
   return [`${label} fell back to stop-the-world in ${share}: ${reasons[0]}`];
-}
-
-function programNotes({ label, trials }: ContestantSummary): string[] {
-  const idle = trials.filter(
-    ({ program, cycles }) => program && cycles.every(({ trigger }) => trigger === 'explicit'),
-  );
-  if (idle.length === 0) return [];
-  return [`${label} completed no automatic cycle in ${plural(idle.length, 'trial')}.`];
-}
-
-function explicitNote({ contestants }: CellSummary): string[] {
-  return contestants.some(({ longestExplicitPauseMs }) => longestExplicitPauseMs)
-    ? ['The longest pause leaves out explicit ones: collections that the program asked for itself.']
-    : [];
 }
 
 function listenerNote(trials: readonly Trial[]): string[] {
@@ -179,10 +178,10 @@ const trialsIn = ({ contestants }: CellSummary) => contestants.flatMap(({ trials
 /** A caveat changes the meaning of a figure, so a report never leaves one out. */
 export function caveatsOn(summary: CellSummary): string[] {
   return [
-    ...explicitNote(summary),
+    ...programCaveats(summary),
     ...listenerNote(trialsIn(summary)),
     ...summary.contestants.flatMap((contestant) =>
-      [variantNote, collectorNotes, cycleNotes, troubleUnderLoad, programNotes].flatMap((note) =>
+      [variantNote, collectorNotes, cycleNotes, troubleUnderLoad].flatMap((note) =>
         note(contestant),
       ),
     ),

@@ -75,7 +75,8 @@ const intervals = (summary: CellSummary): TextTable =>
 export function costTable(summary: CellSummary): TextTable {
   const faults = (trial: Trial) => (trial.program ? trial.faults : null);
   const cycles = (trial: Trial) => (isV8(trial) ? null : trial.cycles.length);
-  const cpuMs = (c: ContestantSummary) => (summary.cell.rate === null ? c.cpuMs : null);
+  const cpuMs = (c: ContestantSummary) =>
+    summary.cell.rate === null || summary.cell.load ? c.cpuMs : null;
   return table('Per cycle, then per trial; CPU includes the clone', summary, [
     ['prepare', (c) => shown(ifNotable(c.prepareMs), formatMs)],
     ['capture', (c) => shown(c.captureMs, formatMs)],

@@ -5,7 +5,8 @@ import { type Estimate, estimate, median, sum } from '../statistics/statistics.j
 import { utilisation } from '../statistics/utilisation.js';
 import { METRIC_NAMES, METRICS, type MetricName } from './metrics.js';
 
-type Occasional = 'worstUnderLoadMs' | 'longestExplicitPauseMs' | 'elapsedMs' | 'minHeapBytes';
+type Occasional =
+  'worstUnderLoadMs' | 'p99UnderLoadMs' | 'longestExplicitPauseMs' | 'elapsedMs' | 'minHeapBytes';
 type Estimates = Record<Exclude<MetricName, Occasional>, Estimate> &
   Record<Occasional, Estimate | null>;
 

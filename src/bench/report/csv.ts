@@ -10,12 +10,17 @@ type PlainField = {
 
 const fields = (...names: PlainField[]) => names.map((name): Column => [name, (t) => t[name]]);
 
-const PROGRAM_COLUMNS = (['longestExplicitPauseMs', 'totalExplicitPauseMs'] as const).map(
-  (name): Column => [name, ({ program }) => program?.[name]],
-);
+const PROGRAM_COLUMNS: Column[] = [
+  ...(['longestExplicitPauseMs', 'totalExplicitPauseMs'] as const).map(
+    (name): Column => [name, ({ program }) => program?.[name]],
+  ),
+  ...fields('load'),
+  ['underLoad.p99Ms', ({ underLoad }) => underLoad?.latency.p99Ms],
+];
 
 function columnsFor(trials: readonly Trial[]): Column[] {
   const parameters = [...new Set(trials.flatMap((trial) => Object.keys(trial.parameters)))];
+  const variables = [...new Set(trials.flatMap((trial) => Object.keys(trial.environment ?? {})))];
   return [
     ...fields('workload', 'collector', 'label', 'liveBytes', 'heapFactor', 'rate'),
     ['markThreads', ({ variant, markThreads }) => variant?.markThreads ?? markThreads],
@@ -41,6 +46,7 @@ function columnsFor(trials: readonly Trial[]): Column[] {
     ['listeners.totalMs', ({ listeners }) => listeners?.totalMs],
     ...(trials.some(({ program }) => program) ? PROGRAM_COLUMNS : []),
     ...parameters.map((name): Column => [`param.${name}`, (trial) => trial.parameters[name]]),
+    ...variables.map((name): Column => [`env.${name}`, (trial) => trial.environment?.[name]]),
   ];
 }
 

@@ -41,7 +41,7 @@ export const METRICS = byName({
   },
   elapsedMs: {
     title: 'time',
-    read: (trial) => (trial.program ? trial.elapsedMs : null),
+    read: (trial) => (trial.program && !trial.underLoad ? trial.elapsedMs : null),
     format: formatMs,
     leastRatio: 1.05,
     decisiveRatio: 1.5,
@@ -51,6 +51,11 @@ export const METRICS = byName({
     title: 'worst under load',
     read: (trial) => trial.underLoad?.latency.maxMs ?? null,
     setByOneStall: true,
+  },
+  p99UnderLoadMs: {
+    ...TAIL,
+    title: 'p99 under load',
+    read: (trial) => (trial.program && trial.underLoad?.latency.p99Ms) ?? null,
   },
   p999Ms: { ...TAIL, title: 'p99.9', read: (trial) => trial.latency.p999Ms },
   worstOperationMs: {
@@ -81,9 +86,20 @@ export const METRIC_NAMES = Object.keys(METRICS) as MetricName[];
 
 const OF_OPERATIONS: readonly MetricName[] = ['p999Ms', 'worstOperationMs', 'opsPerSecond'];
 
+/** What a server's clients see comes first. */
+const OF_A_SERVER: readonly MetricName[] = [
+  'worstUnderLoadMs',
+  'p99UnderLoadMs',
+  'longestPauseMs',
+  'longestExplicitPauseMs',
+  'peakMemoryBytes',
+];
+
 /** Lists the metrics that a trial is judged on. A program has no operations but its whole run. */
-export const metricNamesFor = ({ program }: Trial): MetricName[] =>
-  METRIC_NAMES.filter((name) => !(program && OF_OPERATIONS.includes(name)));
+export function metricNamesFor({ program, underLoad }: Trial): readonly MetricName[] {
+  if (program && underLoad) return OF_A_SERVER;
+  return METRIC_NAMES.filter((name) => !(program && OF_OPERATIONS.includes(name)));
+}
 
 /** `winners` and regressions need this confidence, since they rest on many comparisons. */
 export const STRICT_CONFIDENCE = 0.99;

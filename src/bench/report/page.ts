@@ -75,6 +75,12 @@ function sectionsOf(summaries: readonly CellSummary[], sweeps: readonly Sweep[])
       (s) => figures([...charts.latencyCharts(s), charts.utilisationChart(s)]),
       workloads,
     ),
+    perCell(
+      'clients',
+      'What the clients saw',
+      (s) => figures(charts.latencyCharts(s)),
+      summaries.filter(({ cell }) => cell.load),
+    ),
     perCell('cycle', 'Timeline of a cycle', timelines, workloads),
     perCell(
       'pauses',

@@ -32,9 +32,16 @@ const PAUSE = topic('longestPauseMs', 'pause');
 const UNDER_LOAD = topic('worstUnderLoadMs', 'latency under load');
 const MEMORY = topic('peakMemoryBytes', 'memory');
 
-function topicsFor({ program, search, rate }: Trial, loaded: boolean): Topic[] {
+function topicsFor({ program, underLoad, search, rate }: Trial, loaded: boolean): Topic[] {
   if (program) {
-    return [PAUSE, topic('longestExplicitPauseMs', 'explicit pause'), topic('elapsedMs'), MEMORY];
+    const pauses = [PAUSE, topic('longestExplicitPauseMs', 'explicit pause')];
+    if (!underLoad) return [...pauses, topic('elapsedMs'), MEMORY];
+    return [
+      topic('worstUnderLoadMs', 'worst latency'),
+      topic('p99UnderLoadMs', 'p99'),
+      ...pauses,
+      MEMORY,
+    ];
   }
   // Each contestant ran at the edge of its own limit, so their times cannot be compared.
   if (search === 'min-heap') return [topic('minHeapBytes'), MEMORY];

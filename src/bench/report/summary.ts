@@ -28,7 +28,7 @@ export const isOfProgram = ({ contestants }: CellSummary): boolean =>
   Boolean(contestants[0].trials[0].program);
 
 function baselineAmong(all: readonly ContestantSummary[]): string | null {
-  const boehm = all.find(({ collector }) => collector === BOEHM);
+  const boehm = all.find(({ label }) => label === BOEHM) ?? all.find((c) => c.collector === BOEHM);
   if (boehm) return boehm.label;
   // On a schedule all have the same throughput, and the faster is the one that falls behind less.
   const slowness = (each: ContestantSummary) =>

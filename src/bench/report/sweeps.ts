@@ -1,5 +1,6 @@
+import { orElse } from '../../base/errors.js';
 import { groupBy } from '../../base/group-by.js';
-import { formatSize } from '../../base/sizes.js';
+import { formatSize, parseSize } from '../../base/sizes.js';
 import type { Axis } from '../../formats/html/chart.js';
 import { formatRate, listed } from '../../formats/numbers.js';
 import { cellKey, describeCell, formatShare } from '../results/cell.js';
@@ -85,6 +86,23 @@ function parameter(name: string, unitName?: string): Dimension {
   };
 }
 
+/** A variable is a dimension where its values are numbers or sizes. */
+function variable(name: string): Dimension {
+  const isSize = name.endsWith('_SIZE');
+  const others = ({ environment = {} }: Cell) =>
+    Object.entries(environment).filter(([k]) => k !== name);
+  return {
+    name,
+    ...(isSize ? { unit: 'bytes', format: formatSize } : { format: String }),
+    read: ({ environment }) => orElse(null, () => parseSize(environment?.[name])),
+    erase: (cell) => ({
+      ...cell,
+      environment: Object.fromEntries(others(cell)),
+      markThreads: name === 'GC_MARKERS' ? undefined : cell.markThreads,
+    }),
+  };
+}
+
 function sweepsAlong(dimension: Dimension, summaries: readonly CellSummary[]): Sweep[] {
   const steps = summaries.flatMap((summary) => {
     const value = dimension.read(summary.cell);
@@ -106,6 +124,10 @@ export function findSweeps(
   const dimensions: Dimension[] = [
     ...Array.from(names, (name) =>
       parameter(name, Object.hasOwn(units, name) ? units[name] : undefined),
+    ),
+    ...Array.from(
+      new Set(summaries.flatMap(({ cell }) => Object.keys(cell.environment ?? {}))),
+      variable,
     ),
     HEAP_FACTOR,
     LIMIT,

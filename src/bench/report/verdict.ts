@@ -94,7 +94,10 @@ export function adviceOn(cells: readonly Standings[]): string[] {
       open.length - counts.length - drowned,
       `steadier trials (${ofProgram ? 'a longer run' : 'more --cycles'}, or a quieter machine)`,
     ],
-    [drowned, 'pauses above the noise floor (a larger --live, or a quieter machine)'],
+    [
+      drowned,
+      `pauses above the noise floor (a larger ${ofProgram ? 'heap' : '--live'}, or a quieter machine)`,
+    ],
   ] as const;
   const wanted = cures.filter(([count]) => count > 0);
   const needs = wanted.map(([count, cure]) =>

@@ -44,7 +44,8 @@ function busyWarnings(trials: readonly Trial[]): string[] {
   const sign = [
     busy.length > BUSY_TRIALS_SHARE * trials.length &&
       `other programs took up to ${formatPercent(largest(busy))} of it, in ${busy.length} of ${plural(trials.length, 'trial')}`,
-    noiseFloorMs > BUSY_NOISE_FLOOR_MS && `an empty loop stalled for ${formatMs(noiseFloorMs)}`,
+    noiseFloorMs > BUSY_NOISE_FLOOR_MS &&
+      `${trials[0].load ? 'the client' : 'an empty loop'} stalled for ${formatMs(noiseFloorMs)}`,
   ].find(Boolean);
   return sign ? [`The machine was busy: ${sign}. Repeat the run before you quote it.`] : [];
 }

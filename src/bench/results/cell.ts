@@ -1,18 +1,37 @@
 import { formatSize } from '../../base/sizes.js';
 import { BASELINE } from '../../collect/collectors.js';
+import { plural } from '../../formats/numbers.js';
 import type { Cell, TrialIdentity } from './result.js';
+import { BOEHM } from './roles.js';
 
 export function cellOf(source: Cell): Cell {
   const { workload, liveBytes, heapFactor, rate, rateShare, markThreads, verify } = source;
-  const { parameters, fixedLimitBytes = null, search = null } = source;
+  const {
+    parameters,
+    fixedLimitBytes = null,
+    search = null,
+    environment = {},
+    load = null,
+  } = source;
   const sizing = { liveBytes, heapFactor, fixedLimitBytes, search };
-  return { workload, parameters, ...sizing, rate, rateShare, markThreads, verify };
+  return {
+    workload,
+    parameters,
+    ...sizing,
+    rate,
+    rateShare,
+    markThreads,
+    verify,
+    environment,
+    load,
+  };
 }
 
 export const cellKey = (cell: Partial<Cell>): string =>
   JSON.stringify({
     ...cellOf(cell as Cell),
     parameters: Object.entries(cell.parameters ?? {}).sort(),
+    environment: Object.entries(cell.environment ?? {}).sort(),
     heapFactor: cell.fixedLimitBytes ? null : cell.heapFactor,
     // A share comes to another rate in each run and on each machine.
     rate: cell.rateShare ? null : cell.rate,
@@ -32,15 +51,23 @@ const [FLAT_OUT, ONE_THREAD] = ['flat out', '1 mark thread'];
 /** Lists in words all that sets a cell apart. */
 export function traitsOf(cell: Partial<Cell>): string[] {
   const { liveBytes, heapFactor, fixedLimitBytes, rate, rateShare, markThreads } = cell;
+  const isProgram = liveBytes === 0;
   return [
     cell.workload,
-    ...Object.entries(cell.parameters ?? {}).map(([name, value]) => `${name} ${value}`),
+    cell.load && `under load (${cell.load})`,
+    ...Object.entries(cell.environment ?? {})
+      .map(([name, value]) => `${name}=${value}`)
+      .sort(),
+    ...Object.entries(cell.parameters ?? {}).map(([name, value]) =>
+      cell.load ? plural(value, name.replace(/s$/, '')) : `${name} ${value}`,
+    ),
     liveBytes && `${formatSize(liveBytes)} live`,
     fixedLimitBytes ? `${formatSize(fixedLimitBytes)} limit` : heapFactor && `${heapFactor}× heap`,
     cell.search && SEARCHES[cell.search],
-    rateShare && `at ${formatShare(rateShare)} of ${BASELINE}'s throughput`,
-    !rateShare && (rate ? `at ${rate} ops/s` : FLAT_OUT),
-    (markThreads ?? 1) > 1 ? `${markThreads} mark threads` : ONE_THREAD,
+    rateShare && `at ${formatShare(rateShare)} of ${isProgram ? BOEHM : BASELINE}'s throughput`,
+    !rateShare && (rate ? `at ${rate} ops/s` : !isProgram && FLAT_OUT),
+    // A program's mark threads are among its variables.
+    !isProgram && ((markThreads ?? 1) > 1 ? `${markThreads} mark threads` : ONE_THREAD),
     cell.verify && 'verified',
   ].flatMap((trait) => trait || []);
 }

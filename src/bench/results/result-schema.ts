@@ -1,5 +1,5 @@
 // What a result file must hold, and what stands in where an older one lacks a field. Unknown
-// fields are kept. Only `readResults` loads this, and with it the library.
+// fields are kept. It is loaded only to read, and with it the library.
 import {
   any,
   array,
@@ -15,7 +15,7 @@ import {
   validate,
 } from 'superstruct';
 import { describe } from '../../base/describe.js';
-import type { Results } from './result.js';
+import type { Results, UnderLoad } from './result.js';
 import { upgradeResults } from './upgrade.js';
 
 const number = define<number>('number', Number.isFinite);
@@ -33,7 +33,8 @@ const identity = {
   parameters: optional(record(text, number), {}),
   liveBytes: number,
   ...each(optional(number), 'heapFactor fixedLimitBytes rate rateShare round seed'),
-  ...each(optional(text), 'search layout policy'),
+  ...each(optional(text), 'search layout policy load'),
+  environment: optional(record(text, text), {}),
   variant: optional(type({ name: text, markThreads: optional(number) })),
   markThreads: optional(number, 1),
   verify: optional(boolean(), false),
@@ -103,9 +104,9 @@ const WANTED: Readonly<Record<string, string>> = {
 };
 
 /** Throws with the place of the first fault, such as `trials[0].latency.maxMs`. */
-export function completeResults(parsed: unknown): Results {
-  const [fault, completed] = validate(parsed, results, { coerce: true });
-  if (fault === undefined) return upgradeResults(completed as unknown as Results);
+function complete<Value, Schema>(parsed: unknown, struct: Struct<Value, Schema>): unknown {
+  const [fault, completed] = validate(parsed, struct, { coerce: true });
+  if (fault === undefined) return completed;
   const steps = fault.path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${key}`));
   const problem =
     fault.value === undefined
@@ -113,3 +114,8 @@ export function completeResults(parsed: unknown): Results {
       : `must be ${WANTED[fault.type] ?? 'an object'}, not ${describe(fault.value)}`;
   throw new Error(`${steps.join('').slice(1)} ${problem}`);
 }
+
+export const completeResults = (parsed: unknown): Results =>
+  upgradeResults(complete(parsed, results) as Results);
+
+export const completeUnderLoad = (parsed: object) => complete(parsed, underLoad) as UnderLoad;

@@ -32,6 +32,10 @@ export interface Cell {
   readonly rateShare: number | null;
   readonly markThreads: number;
   readonly verify: boolean;
+  /** The variables that tune a collector, and any that `--env` set. */
+  readonly environment?: Readonly<Record<string, string>>;
+  /** The URL or the command that put a server under load. */
+  readonly load?: string | null;
 }
 
 export interface ContestantIdentity {
@@ -68,7 +72,7 @@ export interface Measurement {
   /** What the heap had to say of its collector on this machine. */
   readonly collectorNote: string | null;
   readonly checksum: number | string;
-  readonly cycles: readonly Cycle[];
+  readonly cycles: readonly (Cycle & Partial<ProgramCycle>)[];
   readonly longestPauseMs: number;
   readonly totalPauseMs: number | null;
   readonly latency: Latency;
@@ -86,14 +90,14 @@ export interface Measurement {
   readonly listeners?: Stalls | null;
   /** The share of the machine that other programs took during the whole trial. */
   readonly busyShare?: number | null;
-  /** The longest stall of an empty loop, just after the run. */
+  /** The longest stall of an empty loop just after the run, or of the client of a server. */
   readonly noiseFloorMs: number | null;
   readonly memory: readonly MemorySample[];
   /** The timeline covers the last cycle and a margin around it. */
   readonly timeline: Timeline | null;
 }
 
-/** The run on a fixed schedule that follows the timed run. */
+/** A run on a fixed schedule: the one after a workload's timed run, or a server's whole load. */
 export interface UnderLoad {
   readonly rate: number;
   readonly operations: number;
@@ -109,6 +113,21 @@ export interface Stalls {
   readonly count: number;
   readonly totalMs: number;
   readonly longestMs: number;
+}
+
+/** Why a program's cycle marked stop-the-world. */
+export type InPlaceReason = 'requested' | 'cheap' | 'links' | 'heap-limit' | 'unsafe' | 'failed';
+
+/** A program's cycle lacks some of a heap's fields: docs/result-format.md says which. */
+export interface ProgramCycle extends Cycle {
+  readonly pid: number;
+  readonly heapBytes: number;
+  readonly inPlace: boolean;
+  readonly inPlaceReason?: InPlaceReason | null;
+  readonly forLinks?: boolean;
+  readonly clonePid: number | null;
+  readonly incremental?: true;
+  readonly pauses: readonly (readonly [startedAtMs: number, ms: number])[];
 }
 
 /** What only the trial of a real program has. Its `longestPauseMs` is of automatic pauses alone. */
@@ -127,7 +146,11 @@ export interface Trial extends TrialIdentity, Measurement {
 }
 
 export interface TrialFailure extends TrialIdentity {
-  /** `ERR_TRIAL_THREW`, `ERR_TRIAL_CRASHED`, `ERR_TRIAL_HUNG`, `ERR_CHECKSUM` or the heap's own. */
+  /**
+   * `ERR_TRIAL_THREW`, `ERR_TRIAL_CRASHED`, `ERR_TRIAL_HUNG`, `ERR_CHECKSUM` or the heap's own. For a
+   * server also `ERR_SERVER_START`, `ERR_SERVER_ANSWER`, `ERR_SERVER_OVERLOADED`, `ERR_SERVER_STOP`
+   * and `ERR_LOAD_FAILED`.
+   */
   readonly code: string;
   readonly message: string;
 }

@@ -1,4 +1,5 @@
 // Earlier versions wrote less. Reading fills in what they left unsaid, so no other code need know.
+import { withPercentileList } from '../statistics/latency.js';
 import type { Results, Trial, TrialIdentity } from './result.js';
 
 const HEAP_FILE = /\.(heapsnapshot|(nd)?json|jsonl|gz)$/i;
@@ -11,19 +12,19 @@ function withParameters<Some extends TrialIdentity>(trial: Some): Some {
 }
 
 /** The first files held three fixed percentiles, and no list of them. */
-function withPercentiles(trial: Trial): Trial {
-  const { latency, program } = trial;
-  if (program || latency.percentiles.length > 0) return trial;
-  const percentiles = [
-    { percentile: 50, ms: latency.p50Ms },
-    { percentile: 99, ms: latency.p99Ms },
-    { percentile: 99.9, ms: latency.p999Ms },
-  ];
-  return { ...trial, latency: { ...latency, percentiles } };
-}
+const withPercentiles = (trial: Trial): Trial =>
+  trial.program ? trial : { ...trial, latency: withPercentileList(trial.latency) };
+
+/** Links were once the only reason that a program's cycle gave for marking in place. */
+const withReasons = (trial: Trial): Trial => ({
+  ...trial,
+  cycles: trial.cycles.map((cycle) =>
+    cycle.inPlace && cycle.forLinks ? { inPlaceReason: 'links', ...cycle } : cycle,
+  ),
+});
 
 export const upgradeResults = (results: Results): Results => ({
   ...results,
-  trials: results.trials.map(withParameters).map(withPercentiles),
+  trials: results.trials.map(withParameters).map(withPercentiles).map(withReasons),
   failures: results.failures.map(withParameters),
 });

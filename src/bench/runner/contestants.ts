@@ -134,7 +134,9 @@ function expandSpec(spec: CollectorSpec, settings: Settings): Contestant[] {
 }
 
 /** A contestant that is named twice runs against itself, which shows what noise alone can do. */
-function numberRepeats(all: readonly Contestant[]): Contestant[] {
+export function numberRepeats<Some extends Pick<Contestant, 'label' | 'spelling'>>(
+  all: readonly Some[],
+): Some[] {
   return all.map((contestant, index) => {
     const earlier = all.slice(0, index).filter((other) => other.spelling === contestant.spelling);
     if (earlier.length === 0) return contestant;

@@ -6,6 +6,7 @@ import { formatSize, MiB } from '../../base/sizes.js';
 import { cellOf } from '../results/cell.js';
 import type { Cell } from '../results/result.js';
 import { isV8, V8 } from '../results/roles.js';
+import { inheritedVariables } from '../results/variables.js';
 import { describeWorkload } from '../trial/load-workload.js';
 import type { Contestant, Jobs, WorkloadFacts } from '../trial/protocol.js';
 import { isFile, isModule, loaderFlagsFor } from '../trial/user-module.js';
@@ -110,6 +111,7 @@ function* cellsOf(
   settings: Settings,
 ) {
   const { search, verify } = settings;
+  const environment = inheritedVariables('heap');
   // The smallest heap does not depend on where its search began.
   const unsized = search === 'min-heap' && { heapFactor: null, fixedLimitBytes: null };
   for (const parameters of combinations(facts, given)) {
@@ -119,7 +121,7 @@ function* cellsOf(
       const shared = { workload: facts.name, parameters, ...sizing, ...unsized, search, verify };
       for (const pace of settings.paces) {
         for (const markThreads of settings.markThreads) {
-          yield { cell: cellOf({ ...shared, ...pace, markThreads }), limitBytes };
+          yield { cell: cellOf({ ...shared, ...pace, markThreads, environment }), limitBytes };
         }
       }
     }

@@ -6,7 +6,7 @@ import type { Trial, TrialFailure, TrialIdentity } from '../results/result.js';
 import { isV8, neverCollects } from '../results/roles.js';
 import { largest, median } from '../statistics/statistics.js';
 import type { Contestant, Jobs, Outcome, Plan, TrialRequest } from '../trial/protocol.js';
-import { LOAD_SHARE } from '../trial/under-load.js';
+import { LOAD_SHARE, shareOf } from '../trial/under-load.js';
 import { loaderFlagsFor } from '../trial/user-module.js';
 import { baselinesFor } from './contestants.js';
 import type { GridPoint } from './grid.js';
@@ -39,9 +39,6 @@ type TrialOutcome = Outcome<Jobs['trial']['answer']>;
 const MOST_PILOTS = 3;
 
 const FLAT_OUT: Rates = { rate: null, loadRate: null };
-
-const shareOf = (opsPerSecond: number, share: number) =>
-  Number((opsPerSecond * share).toPrecision(3));
 
 /** Runs each trial of a workload in a fresh process, after any pilots that it needs. */
 class WorkloadTrials implements TrialKind<Entry> {

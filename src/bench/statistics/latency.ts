@@ -8,6 +8,17 @@ export interface Latency {
   readonly percentiles: readonly { readonly percentile: number; readonly ms: number }[];
 }
 
+/** Where the list of percentiles is empty, the three fixed ones make it up. */
+export function withPercentileList(latency: Latency): Latency {
+  if (latency.percentiles.length > 0) return latency;
+  const percentiles = [
+    { percentile: 50, ms: latency.p50Ms },
+    { percentile: 99, ms: latency.p99Ms },
+    { percentile: 99.9, ms: latency.p999Ms },
+  ];
+  return { ...latency, percentiles };
+}
+
 /** These percentiles are evenly spaced on an axis of nines. */
 const PERCENTILES = [
   50, 70, 90, 97, 99, 99.7, 99.9, 99.97, 99.99, 99.997, 99.999, 99.9997, 99.9999,

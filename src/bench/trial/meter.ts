@@ -6,13 +6,9 @@ import { measureLoss } from '../statistics/lost-time.js';
 import { largest } from '../statistics/statistics.js';
 import type { Span } from '../statistics/timeline.js';
 import type { OperationLoop } from './operation-loop.js';
+import { cpuMsSoFar } from './other-load.js';
 import type { TrialHeap } from './trial-heap.js';
 import { stallsOf, watchV8Collections } from './v8-collections.js';
-
-export function cpuMsSoFar(): number {
-  const { user, system } = process.cpuUsage();
-  return (user + system) / 1000;
-}
 
 function readCounters(heap: Heap | null) {
   const stats = heap?.stats();

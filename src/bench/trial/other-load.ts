@@ -2,6 +2,11 @@
 import { cpus } from 'node:os';
 import { sum } from '../statistics/statistics.js';
 
+export function cpuMsSoFar(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
+
 function readMachine() {
   const all = cpus();
   const busyMs = sum(all.map(({ times }) => times.user + times.nice + times.sys + times.irq));

@@ -2,9 +2,9 @@
 // checksum and the noise floor.
 
 import { neverCollects } from '../results/roles.js';
-import { cpuMsSoFar, Meter } from './meter.js';
+import { Meter } from './meter.js';
 import { OperationLoop } from './operation-loop.js';
-import { watchOtherLoad } from './other-load.js';
+import { cpuMsSoFar, watchOtherLoad } from './other-load.js';
 import {
   checkLength,
   operationsUnderLoad,

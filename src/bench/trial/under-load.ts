@@ -8,6 +8,9 @@ import type { PreparedWorkload } from './prepared-workload.js';
 /** The load is this share of the baseline's throughput. */
 export const LOAD_SHARE = 1 / 3;
 
+export const shareOf = (opsPerSecond: number, share: number) =>
+  Number((opsPerSecond * share).toPrecision(3));
+
 /** The lead-in is not recorded, since V8 drops the loop's compiled code when it first waits. */
 const LEAD_IN_SHARE = 1 / 32;
 

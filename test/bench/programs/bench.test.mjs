@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { closeSync, openSync, readFileSync, writeFileSync } from 'node:fs';
-import { readResults } from 'forkmark';
+import { readResults, summariseResults } from 'forkmark';
 import { CHURNED, isRunning, programSandbox, until } from './support.mjs';
 
 const hashOf = (text) => createHash('sha256').update(text).digest('hex').slice(0, 16);
@@ -40,6 +40,56 @@ describe('forkmark bench on a program', () => {
     const begun = traceEvents.filter(({ name, ph }) => name === 'cycle' && ph === 'b');
     assert.equal(begun.length, trials.flatMap(({ cycles }) => cycles).length);
     assert.deepEqual(leftovers(), []);
+  });
+
+  const seen = () => readFileSync(path('seen'), 'utf8').trim().split('\n');
+
+  it('runs boehm:incremental, and a collector against itself', () => {
+    const collectors = 'boehm:incremental,boehm,fork,fork';
+    const run = forkmark(
+      `bench --collectors ${collectors} --trials 1 --json r.json -- CLIENT settings churn`,
+    );
+    assert.equal(run.status, 0, run.stdout + run.stderr);
+    const { trials } = results();
+    assert.equal(trials.map(({ label }) => label).join(), `${collectors}#2`);
+    assert.deepEqual(seen(), ['- - 1', '- - -', '- - -', '- - -']);
+    assert.deepEqual(
+      trials.map(({ cycles }) => cycles.some((cycle) => cycle.incremental)),
+      [true, false, false, false],
+    );
+    assert.match(run.stdout, /ratios to boehm,[\s\S]*A pause is not a latency/);
+  });
+
+  it('sweeps variables and mark threads', () => {
+    const sweep = '--env GC_INITIAL_HEAP_SIZE=1M,8M, --mark-threads 1,2';
+    const run = forkmark(
+      `bench --collectors fork --trials 1 ${sweep} --json r.json -- CLIENT settings`,
+      [],
+      { env: { GC_INITIAL_HEAP_SIZE: '2M' } },
+    );
+    assert.equal(run.status, 0, run.stdout + run.stderr);
+    const expected = ['1M 1', '1M 2', '8M 1', '8M 2', '- 1', '- 2'];
+    assert.deepEqual(
+      seen(),
+      expected.map((pair) => `${pair} -`),
+    );
+    assert.deepEqual(
+      results().trials.map((t) => `${t.environment.GC_INITIAL_HEAP_SIZE ?? '-'} ${t.markThreads}`),
+      expected,
+    );
+    assert.match(run.stdout, /along GC_INITIAL_HEAP_SIZE[\s\S]*along GC_MARKERS/);
+    assert.match(results().command, /--env GC_INITIAL_HEAP_SIZE=1M,8M, --env GC_MARKERS=1,2 /);
+  });
+
+  it('keeps apart runs that inherited other settings, and records no secret', () => {
+    for (const size of ['1M', '8M']) {
+      const env = { GC_INITIAL_HEAP_SIZE: size, GC_API_KEY: 'hunter2' };
+      forkmark(`bench --collectors fork --trials 1 --json ${size}.json -- CLIENT`, [], { env });
+    }
+    const { stdout } = forkmark('report 1M.json 8M.json --json r.json');
+    assert.match(stdout, /GC_INITIAL_HEAP_SIZE=1M[\s\S]*GC_INITIAL_HEAP_SIZE=8M/);
+    assert.equal(summariseResults(results()).length, 2);
+    assert.match(results().trials[0].environment.GC_API_KEY, /^sha256:\w{8}$/);
   });
 
   it('fails when the output differs', () => {
@@ -97,6 +147,9 @@ describe('forkmark bench on a program', () => {
       ['bench -- ./absent', 2, /there is no such program/],
       ['bench tree', 2, /Put -- before a program/],
       ['bench --heap-factor 2 -- CLIENT', 2, /--heap-factor applies to a workload/],
+      ['bench --env GC_INITIAL_HEAP_SIZE=64MiB -- CLIENT', 2, /such as 64M, not '64MiB'/],
+      ['bench --env FORKMARK_COLLECTOR=stw -- CLIENT', 2, /Use --collectors/],
+      ['bench --env GC_MARKERS=1 --mark-threads 2 -- CLIENT', 2, /not both/],
       ['bench --collectors remap -- CLIENT', 2, /Choose from: boehm, stw, fork/],
     ]) {
       const run = forkmark(words);

@@ -49,6 +49,13 @@ static void Step(const char* step) {
     printf("%d heard, %lu in all\n", events, (unsigned long)GC_get_gc_no());
   } else if (strcmp(step, "echo") == 0) {
     for (int c = getchar(); c != EOF; c = getchar()) putchar(c);
+  } else if (strcmp(step, "settings") == 0) {
+    const char* names[] = {"GC_INITIAL_HEAP_SIZE", "GC_MARKERS", "GC_ENABLE_INCREMENTAL"};
+    FILE* seen = fopen("seen", "a");
+    for (int i = 0; i < 3; i++) {
+      fprintf(seen, "%s%c", getenv(names[i]) ? getenv(names[i]) : "-", i < 2 ? ' ' : '\n');
+    }
+    fclose(seen);
   } else if (strcmp(step, "pid") == 0) {
     printf("%d\n", getpid());
   } else if (strcmp(step, "fail") == 0) {
