@@ -42,6 +42,20 @@ function dearForkNote(label: string, automatic: Cycles): string[] {
   ];
 }
 
+/** A clone spares the program nothing while the program stands and waits for it. */
+function waitNote(label: string, automatic: Cycles, { environment }: Trial): string[] {
+  const waited = automatic.filter(
+    (c) => c.inPlace === false && Math.min(c.waitMs, c.longestPauseMs) > c.markMs / 2,
+  );
+  if (waited.length === 0 || longestOf(waited) < longestOf(automatic) / 2) return [];
+  const why = environment?.GC_MAXIMUM_HEAP_SIZE
+    ? 'allocation outran the mark, or reached the maximum heap size'
+    : 'allocation outran the mark';
+  return [
+    `${label} waited for its clone in ${plural(waited.length, 'cycle')}, pausing up to ${formatMs(longestOf(waited))}: ${why}.`,
+  ];
+}
+
 function contestantNotes(contestant: ContestantSummary): string[] {
   const { label, collector, trials } = contestant;
   const automaticIn = ({ cycles }: Trial) => cycles.filter(({ trigger }) => trigger !== 'explicit');
@@ -55,6 +69,7 @@ function contestantNotes(contestant: ContestantSummary): string[] {
     ...(idle > 0 ? [`${label} completed no automatic cycle in ${plural(idle, 'trial')}.`] : []),
     ...inPlaceNotes(label, automatic),
     ...dearForkNote(label, automatic),
+    ...waitNote(label, automatic, trials[0]),
   ];
 }
 

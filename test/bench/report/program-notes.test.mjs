@@ -42,6 +42,11 @@ describe('why fork gains nothing for a program', () => {
     );
   });
 
+  it('says when the program waited for the clone', () => {
+    const text = textFor([cloned, { ...cloned, waitMs: 40, longestPauseMs: 40 }]);
+    assert.match(text, /waited for its clone in 1 cycle, pausing up to 40 ms: allocation outran/);
+  });
+
   it('has nothing to explain in a short early mark, an explicit one, or stw', () => {
     const requested = { inPlaceReason: 'requested' };
     for (const text of [
@@ -49,7 +54,7 @@ describe('why fork gains nothing for a program', () => {
       textFor([cloned, inPlace(40, { ...requested, trigger: 'explicit' })]),
       textFor([inPlace(40, requested)], 'stw'),
     ]) {
-      assert.doesNotMatch(text, /marked in place|gains little/);
+      assert.doesNotMatch(text, /marked in place|gains little|waited/);
     }
   });
 });

@@ -121,3 +121,15 @@ describe('the grid', () => {
     );
   });
 });
+
+describe("a workload's cell", () => {
+  it('is another one under FORKMARK_STRESS', async () => {
+    const before = process.env.FORKMARK_STRESS ?? '';
+    process.env.FORKMARK_STRESS = '1';
+    const { points } = await layOutGrid(readOptions({ collectors: 'stw' })).finally(() => {
+      if (before === '') delete process.env.FORKMARK_STRESS;
+      else process.env.FORKMARK_STRESS = before;
+    });
+    assert.match(describeCell(points[0].cell), /FORKMARK_STRESS=1/);
+  });
+});
