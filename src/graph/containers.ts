@@ -1,8 +1,10 @@
 // The containers that grew between two graphs: arrays, Maps, Sets, objects used as dictionaries,
-// and chains of links. Those with one path pattern count as one, so a wrong twin among them cancels.
+// and linked lists. Those with one path pattern count as one, so a wrong twin among them cancels.
 import { type Contents, commonestEntry, contentsOf } from './contents.js';
-import { isMachinery, kindOf } from './details.js';
+import { kindOf } from './details.js';
 import type { HeapGraph, RetainingStep } from './heap-graph.js';
+import { internalStepsTo } from './internal-steps.js';
+import { Lists } from './lists.js';
 import { PathPatterns } from './path-patterns.js';
 import { NONE, ROOT } from './tables.js';
 import { findTwins } from './twins.js';
@@ -18,6 +20,8 @@ export interface GrownContainer {
   readonly addedRetainedBytes: number;
   /** To the one that grew most. */
   readonly path: RetainingStep[];
+  /** How many steps at the start of `path` lie inside V8 or Node. */
+  readonly internalSteps: number;
 }
 
 /** Ordinary objects gain fewer fields than this as they are used, and new ones have few. */
@@ -27,6 +31,8 @@ const NOTHING: Contents = { slots: 0, fields: 0, storeBytes: 0 };
 
 interface Change {
   readonly node: number;
+  /** What it was in the earlier graph, or `NONE`. */
+  readonly twin: number;
   readonly count: number;
   readonly addedCount: number;
   readonly addedStoreBytes: number;
@@ -34,25 +40,21 @@ interface Change {
 
 class Side {
   readonly patterns: PathPatterns;
-  /** For the head of a chain, how many links follow it. */
-  readonly links: Uint32Array;
+  readonly lists: Lists;
 
   constructor(readonly graph: HeapGraph) {
-    const { tables, reach } = graph;
-    this.patterns = new PathPatterns(tables, reach);
-    this.links = new Uint32Array(tables.nodeBytes.length);
-    for (const head of this.patterns.headOf) {
-      if (head !== NONE && !isMachinery(tables.nameOf(head))) this.links[head]++;
-    }
+    this.patterns = new PathPatterns(graph.tables, graph.reach);
+    this.lists = new Lists(graph, this.patterns);
   }
 
-  /** What each row's containers, with their chains, retain. */
+  /** What each row's containers retain. The head of a list stands for all of it. */
   retainedBytes(rows: readonly (readonly number[])[]): Float64Array {
-    const rowOf = new Uint32Array(this.links.length).fill(NONE);
+    const { headOf } = this.lists;
+    const rowOf = new Uint32Array(headOf.length).fill(NONE);
     for (const [row, nodes] of rows.entries()) {
       for (const node of nodes) if (node !== NONE) rowOf[node] = row;
     }
-    for (const [link, head] of this.patterns.headOf.entries()) {
+    for (const [link, head] of headOf.entries()) {
       if (head !== NONE && rowOf[link] === NONE) rowOf[link] = rowOf[head];
     }
     return this.graph.retainedByGroups(rowOf, rows.length);
@@ -71,14 +73,16 @@ function changeOf(then: Side, twin: number, now: Side, node: number): Change | u
   const counted = [[was.slots, is.slots]];
   if (Math.abs(is.fields - was.fields) >= MANY && isDictionary(now, node))
     counted.push([was.fields, is.fields]);
-  const links = [twin === NONE ? 0 : then.links[twin], now.links[node]];
-  if (Math.abs(links[1] - links[0]) >= MANY) counted.push(links);
+  const links = [twin === NONE ? 0 : then.lists.lengthOf[twin], now.lists.lengthOf[node]];
+  // The earlier head of a list may now be any of its links, and the list is counted at its head.
+  const isLink = links[1] === 0 && now.lists.headOf[node] !== NONE;
+  if (!isLink && Math.abs(links[1] - links[0]) >= MANY) counted.push(links);
   const count = counted.reduce((sum, [, after]) => sum + after, 0);
   const addedCount = counted.reduce((sum, [before, after]) => sum + after - before, 0);
   const addedStoreBytes = is.storeBytes - was.storeBytes;
   const least = was === NOTHING ? MANY : 1;
   if (Math.abs(addedCount) < least && Math.abs(addedStoreBytes) < MANY_BYTES) return undefined;
-  return { node, count, addedCount, addedStoreBytes };
+  return { node, twin, count, addedCount, addedStoreBytes };
 }
 
 function changesByPattern(then: Side, now: Side, twinOf: Uint32Array): Change[][] {
@@ -86,8 +90,9 @@ function changesByPattern(then: Side, now: Side, twinOf: Uint32Array): Change[][
   const rows = new Map<number, Change[]>();
   // What is new below such a node is part of that node's growth, and gets no row of its own.
   const explains = new Uint8Array(twinOf.length);
+  const twinOfList = now.lists.twinsIn(then.lists, twinOf);
   for (const node of now.graph.objects) {
-    const twin = twinOf[node];
+    const twin = twinOfList.get(node) ?? twinOf[node];
     if (twin === NONE && (explains[parentOf[node]] || headOf[node] !== NONE)) {
       explains[node] = 1;
       continue;
@@ -119,7 +124,7 @@ export function grownContainers(
   const [then, now] = [new Side(earlier), new Side(later)];
   const twinOf = findTwins(earlier.tables, later.tables);
   const rows = changesByPattern(then, now, twinOf).filter(hasGrown);
-  const before = then.retainedBytes(rows.map((row) => row.map(({ node }) => twinOf[node])));
+  const before = then.retainedBytes(rows.map((row) => row.map(({ twin }) => twin)));
   const after = now.retainedBytes(rows.map((row) => row.map(({ node }) => node)));
   const containers = rows
     .map((row, i) => ({ row, retainedBytes: after[i], addedRetainedBytes: after[i] - before[i] }))
@@ -136,6 +141,7 @@ export function grownContainers(
         addedCount: sumOf(row, 'addedCount'),
         ...sizes,
         path: later.pathTo(node),
+        internalSteps: internalStepsTo(later, node),
       };
     });
   return { containerCount: rows.length, containers };

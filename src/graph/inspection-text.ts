@@ -34,7 +34,7 @@ function whyLines({ name, matchedBy, count, groups, groupCount }: Explanation): 
     ...groups.flatMap((group) => [
       '',
       `${formatCount(group.count)} held like this, retaining ${formatSize(group.retainedBytes)}`,
-      ...pathLines(group.path),
+      ...pathLines(group.path, group.internalSteps),
     ]),
     ...moreLines(groupCount - groups.length),
   ];
@@ -53,7 +53,7 @@ function containerLines({ containers = [], containerCount = 0 }: Inspection): st
   if (containerCount === 0) return ['No container has grown.'];
   return [
     'Containers that grew',
-    ...containers.flatMap((grown) => ['', containerHeading(grown), ...pathLines(grown.path)]),
+    ...containers.flatMap((grown) => ['', containerHeading(grown), ...pathLines(grown.path, grown.internalSteps)]),
     ...moreLines(containerCount - containers.length),
   ];
 }

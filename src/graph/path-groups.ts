@@ -1,4 +1,5 @@
 import type { HeapGraph, RetainingStep } from './heap-graph.js';
+import { internalStepsTo } from './internal-steps.js';
 import { PathPatterns } from './path-patterns.js';
 import { NONE } from './tables.js';
 
@@ -8,6 +9,8 @@ export interface PathGroup {
   readonly retainedBytes: number;
   /** To the one nearest to the root. */
   readonly path: RetainingStep[];
+  /** How many steps at the start of `path` lie inside V8 or Node. */
+  readonly internalSteps: number;
 }
 
 /** How many groups there are, and the `limit` with the most nodes. Nearer nodes must come first. */
@@ -37,6 +40,7 @@ export function groupByPath(
       count,
       retainedBytes: retained[index],
       path: graph.pathTo(nearest),
+      internalSteps: internalStepsTo(graph, nearest),
     }));
   return { groupCount: byPattern.size, groups };
 }

@@ -14,15 +14,18 @@ export function nodeText({ name, label, id }: GraphNode): string {
   return `${printable(label === undefined ? name : `${name} ${label}`)} @${printable(String(id))}`;
 }
 
-/** One line for each step, from the root down. The middle of a long path is left out. */
-export function pathLines(path: readonly RetainingStep[]): string[] {
+/** One line for each step, from the root down. Internal steps and a long middle are left out. */
+export function pathLines(path: readonly RetainingStep[], internalSteps = 0): string[] {
   const line = (step: RetainingStep): string => `  ${printable(step.edge)} -> ${nodeText(step)}`;
-  const hiddenSteps = path.length - 2 * STEPS_AT_EACH_END;
-  if (hiddenSteps < 2) return ['(root)', ...path.map(line)];
+  const folds = internalSteps >= 2;
+  const start = folds ? ['(root)', `  … ${internalSteps} steps inside the runtime`] : ['(root)'];
+  const steps = folds ? path.slice(internalSteps) : path;
+  const hiddenSteps = steps.length - 2 * STEPS_AT_EACH_END;
+  if (hiddenSteps < 2) return [...start, ...steps.map(line)];
   return [
-    '(root)',
-    ...path.slice(0, STEPS_AT_EACH_END).map(line),
+    ...start,
+    ...steps.slice(0, STEPS_AT_EACH_END).map(line),
     `  … ${hiddenSteps} more steps`,
-    ...path.slice(-STEPS_AT_EACH_END).map(line),
+    ...steps.slice(-STEPS_AT_EACH_END).map(line),
   ];
 }
