@@ -19,6 +19,7 @@ Napi::Value tryCloneRuntime(const Napi::CallbackInfo& info) {
       .keepFd = info[0].As<Napi::Number>(),
       .impatient = info[1].As<Napi::Boolean>(),
       .body = [&] { return body.Call({}).As<Napi::String>().Utf8Value(); },
+      .mostBytes = info[3].As<Napi::Number>().Int64Value(),
   });
   return handleTo(info.Env(), std::move(clone));
 }
@@ -34,6 +35,9 @@ Napi::Value cloneEnding(const Napi::CallbackInfo& info) {
   auto ending = Napi::Object::New(info.Env());
   ending["pid"] = clone.pid();
   ending["fate"] = clone.fate();
+  const auto [takenBytes, passedBound] = clone.memoryTaken();
+  ending["takenBytes"] = static_cast<double>(takenBytes);
+  ending["passedBound"] = passedBound;
   if (const auto reply = clone.reply()) ending["reply"] = *reply;
   return ending;
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "os/memory.h"
+#include "snapshot/os/memory_bound.h"
 
 namespace forkmark::capture {
 
@@ -34,6 +35,8 @@ class RuntimeClone {
   // After the end: what the body returned, cut to a page, if it returned at all.
   virtual std::optional<std::string> reply() const = 0;
   virtual std::string fate() const = 0;
+  // After the end: its last reading, if it had a bound.
+  virtual os::MemoryTaken memoryTaken() const = 0;
 };
 
 struct CloneRequest {
@@ -46,6 +49,8 @@ struct CloneRequest {
   bool isFull = false;
   // Called shortly before the fork. Returns more ranges to lend to it.
   std::function<std::vector<os::Bytes>()> prepare = nullptr;
+  // The clone exits once it has taken more memory than this. A full clone cannot have a bound.
+  std::optional<uint64_t> mostBytes = std::nullopt;
 };
 
 // Null while V8's background threads are at work: ask again later. Throws the reason if this

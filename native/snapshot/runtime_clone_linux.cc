@@ -33,7 +33,8 @@ namespace {
 // The completion record. An exit status proves nothing, and other code may reap the clone.
 struct Reply {
   bool complete;
-  std::array<char, 4095> text;
+  os::MemoryTaken taken;
+  std::array<char, 4000> text;
 };
 
 // What a full clone takes over, where any other goes without.
@@ -66,6 +67,7 @@ int runClone(const CloneRequest& request, const std::optional<Bequest>& bequest,
   } else {
     os::disableConditionWakes();
     trimEdgeNames();
+    if (request.mostBytes) os::boundMemory(*request.mostBytes, reply.taken);
   }
   test_hooks::runtimeForked(true);
   request.body().copy(reply.text.data(), reply.text.size() - 1);
@@ -89,6 +91,7 @@ class ForkedRuntime final : public RuntimeClone {
       killDescendants();
       // Every later fork would have to copy it.
       text_ = reply();
+      taken_ = memoryTaken();
       reply_ = {};
       return Activity::kEnded;
     }
@@ -111,6 +114,10 @@ class ForkedRuntime final : public RuntimeClone {
 
   std::string fate() const override { return child_.fate(); }
 
+  os::MemoryTaken memoryTaken() const override {
+    return reply_.bytes().empty() ? taken_ : reply_.as<Reply>()->taken;
+  }
+
  private:
   // They are in its process group. Once that has had time to empty, its id may be a stranger's.
   void killDescendants() {
@@ -120,6 +127,7 @@ class ForkedRuntime final : public RuntimeClone {
   os::Mapping reply_;
   os::Child child_;
   std::optional<std::string> text_;
+  os::MemoryTaken taken_;
   bool killedDescendants_ = false;
 };
 

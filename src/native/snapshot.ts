@@ -27,6 +27,10 @@ export interface CloneEnding {
   readonly pid: number;
   /** Such as "was killed by signal 9". */
   readonly fate: string;
+  /** The memory that it shared with no other process, when last read. 0 if it had no bound. */
+  readonly takenBytes: number;
+  /** Whether it exited because that was more than its bound. */
+  readonly passedBound: boolean;
   /** What its body returned, if it did. */
   readonly reply?: string;
 }
@@ -56,9 +60,9 @@ export interface NativeSnapshot {
 
   /**
    * Runs `body`, which must not throw, in a clone. Null while V8's background threads are at work.
-   * Throws the reason if no clone can be made.
+   * Throws the reason if no clone can be made. The clone exits if it takes more than `mostBytes`.
    */
-  tryCloneRuntime(keepFd: number, impatient: boolean, body: () => string): CloneHandle | null;
+  tryCloneRuntime(keepFd: number, impatient: boolean, body: () => string, mostBytes: number): CloneHandle | null;
   pollClone(clone: CloneHandle): Activity;
   killClone(clone: CloneHandle, wait: boolean): void;
   /** Valid once it has ended. */

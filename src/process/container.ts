@@ -41,8 +41,12 @@ function memoryOf(group: string): number {
   return Math.min(...files.map((name) => asLimit(Number(textOf(group, name)))));
 }
 
+/** Files in a memory file system count, since the kernel cannot drop them as it does a cache. */
 function heldBy(group: string): number {
-  return Number(/^(?:anon|total_rss) (\d+)$/m.exec(textOf(group, 'memory.stat'))?.[1] ?? 0);
+  const stat = textOf(group, 'memory.stat');
+  const figure = (name: string) => new RegExp(`^${name} (\\d+)$`, 'm').exec(stat)?.[1];
+  const held = [figure('total_rss') ?? figure('anon'), figure('total_shmem') ?? figure('shmem')];
+  return Number(held[0] ?? 0) + Number(held[1] ?? 0);
 }
 
 export function containerLimits(root = '/'): ContainerLimits {

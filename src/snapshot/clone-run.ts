@@ -9,6 +9,7 @@ import {
   nativeSnapshot,
 } from '../native/snapshot.js';
 import { atExit } from './at-exit.js';
+import type { MemoryBudget } from './memory-budget.js';
 
 // Taken now, because a test may install fake timers later.
 const { setTimeout: sleep } = timers;
@@ -19,6 +20,8 @@ const IDLE_RETRY_MS = 4;
 /** Concurrent marking keeps V8's threads busy for about a second per gigabyte. */
 const MOST_IDLE_WAIT_MS = 60_000;
 const PATIENCE_MS = 1000;
+/** A look at the free memory reads a dozen files. */
+const POLLS_PER_MEMORY_LOOK = 5;
 
 export interface CloneJob {
   /** The one descriptor that the clone may use. */
@@ -26,6 +29,7 @@ export interface CloneJob {
   /** Must not throw. */
   readonly body: () => string;
   readonly retries: number;
+  readonly budget: MemoryBudget;
   readonly signal: AbortSignal;
 }
 
@@ -87,18 +91,25 @@ const stopsWorking = (activity: Activity, forMs: number): boolean =>
 
 /**
  * Resolves to what the body returned. An UnsupportedError means that no clone could do the work.
- * A clone that hangs is replaced. One that dies is not: it may have run out of memory.
+ * A clone that hangs is replaced. One that dies or passes its budget is not.
  */
 export async function runInClone(job: CloneJob): Promise<string> {
+  const { budget } = job;
   const tryClone = (impatient: boolean) =>
-    nativeSnapshot().tryCloneRuntime(job.keepFd, impatient, job.body);
+    nativeSnapshot().tryCloneRuntime(job.keepFd, impatient, job.body, budget.mostBytes);
+  let polls = 0;
+  const mustEnd = (activity: Activity, forMs: number) =>
+    stopsWorking(activity, forMs) || (polls++ % POLLS_PER_MEMORY_LOOK === 0 && budget.runsShort());
   for (let attempt = 0; attempt <= job.retries; attempt++) {
     const clone = await cloneWhenIdle(tryClone, job.signal);
-    const killed = await watch(clone, job.signal, stopsWorking);
+    const killed = await watch(clone, job.signal, mustEnd);
     job.signal.throwIfAborted();
     const ending = nativeSnapshot().cloneEnding(clone);
     if (ending.reply !== undefined) return ending.reply;
-    if (!killed) throw new Error(fateText(ending));
+    const shortage = budget.whyEnded(ending);
+    if (shortage !== undefined) throw new Error(shortage);
+    if (killed) continue;
+    throw new Error(`the clone (process ${ending.pid}) ${ending.fate}${budget.figuresOfDeath(ending)}`);
   }
   const tries = job.retries === 0 ? 'the only try' : `all ${job.retries + 1} tries`;
   throw new UnsupportedError(`the clone hung on ${tries}`);

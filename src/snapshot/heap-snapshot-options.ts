@@ -1,14 +1,17 @@
 import { fileURLToPath } from 'node:url';
 import { threadId } from 'node:worker_threads';
 import { describe } from '../base/describe.js';
-import { InvalidArgumentError } from '../base/errors.js';
+import { InvalidArgumentError, orElse } from '../base/errors.js';
 import { checkOptionNames } from '../base/names.js';
+import { parseSize, type Size } from '../base/sizes.js';
 
 export interface HeapSnapshotOptions {
   /** Ends the clone and rejects with the signal's reason. No file is left. */
   readonly signal?: AbortSignal;
   /** Where no clone can do the work, let V8 do it on this thread. Default: false. */
   readonly allowBlocking?: boolean;
+  /** The most that the clone may take, such as `'2GiB'`. Default and ceiling: most of what is free. */
+  readonly maxMemory?: Size;
   /** How often a clone that hangs is replaced. Default: 7. */
   readonly retries?: number;
   /** For the whole call, up to 24 days. Default: 30 minutes. */
@@ -26,6 +29,10 @@ const FLAG: Rule = ['true or false', (value) => typeof value === 'boolean'];
 const RULES: Readonly<Record<keyof HeapSnapshotOptions, Rule>> = {
   signal: ['an AbortSignal', (value) => typeof Object(value).addEventListener === 'function'],
   allowBlocking: FLAG,
+  maxMemory: [
+    "a size above 0, such as '2GiB'",
+    (value) => orElse(0, () => parseSize(value)) > 0,
+  ],
   retries: ['a whole number', (value) => Number.isInteger(value) && (value as number) >= 0],
   timeoutMs: [
     `above 0 and at most ${LONGEST_TIMER_MS}`,

@@ -1,12 +1,14 @@
 import * as timers from 'node:timers';
 import { describe } from '../base/describe.js';
 import { messageOf, UnsupportedError } from '../base/errors.js';
+import { parseSize } from '../base/sizes.js';
 import { openHeaps } from '../heap.js';
 import { nativeSnapshot } from '../native/snapshot.js';
 import { runInClone } from './clone-run.js';
 import { SnapshotError } from './errors.js';
 import { checkOptions, type HeapSnapshotOptions, pathOf } from './heap-snapshot-options.js';
 import { tabulateLineEnds } from './line-ends.js';
+import { MemoryBudget } from './memory-budget.js';
 import { PendingFile } from './pending-file.js';
 
 // Taken now, because a test may install fake timers later.
@@ -44,10 +46,12 @@ function writerFor(file: PendingFile, options: HeapSnapshotOptions): (inClone: b
 }
 
 async function fill(file: PendingFile, options: HeapSnapshotOptions, signal: AbortSignal) {
-  const { retries = DEFAULT_RETRIES, allowBlocking = false } = options;
+  const { retries = DEFAULT_RETRIES, allowBlocking = false, maxMemory } = options;
+  const budget = new MemoryBudget(maxMemory === undefined ? undefined : parseSize(maxMemory));
   const writer = writerFor(file, options);
   const body = () => writer(true);
-  const failure = await runInClone({ keepFd: file.fd, body, retries, signal }).catch((thrown) => {
+  const job = { keepFd: file.fd, body, retries, budget, signal };
+  const failure = await runInClone(job).catch((thrown) => {
     if (allowBlocking && thrown instanceof UnsupportedError) return writer(false);
     throw thrown;
   });

@@ -21,7 +21,7 @@ describe("a container's limits", () => {
     const limits = limitsWith('0::/pod/box', {
       'pod/cpu.max': '400000 100000',
       'pod/memory.max': '1000',
-      'pod/memory.stat': 'anon 300\nfile 600\nanon_thp 7',
+      'pod/memory.stat': 'anon 200\nfile 600\nshmem 100\nanon_thp 7',
       'pod/box/cpu.max': '150000 100000',
       'pod/box/memory.max': 'max',
     });
@@ -33,7 +33,7 @@ describe("a container's limits", () => {
       'cpu/cpu.cfs_quota_us': '50000',
       'cpu/cpu.cfs_period_us': '100000',
       'memory/memory.limit_in_bytes': '2000',
-      'memory/memory.stat': 'rss 1\ntotal_rss 500',
+      'memory/memory.stat': 'rss 1\nshmem 1\ntotal_rss 400\ntotal_shmem 100',
     });
     assert.deepEqual(limits, { cores: 0.5, memoryBytes: 2000, freeBytes: 1500 });
   });
