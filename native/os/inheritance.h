@@ -14,7 +14,8 @@ enum class Inherited : uint8_t {
   kLive,     // Shared or backed by a file, so it can still change.
 };
 
-// In a clone, for a range that is not empty. Async-signal-safe. Only Linux can tell kLive.
+// In a clone, for a range that is not empty. Async-signal-safe. What the OS cannot vouch for
+// is kLive.
 Inherited howInherited(Bytes range);
 
 // Whether a ForkLoan has any effect.

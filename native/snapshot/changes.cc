@@ -14,32 +14,26 @@ std::vector<Extent> suspectExtents(const Pairing& pairing, os::SharedWatch* watc
   return extents;
 }
 
-// A page that differs is left unprotected, so one that every test writes never faults again. It is
-// acquitted by the first call that finds it equal.
+// A written page is left unprotected, so one that every test writes seldom faults again.
 template <class Visit>
 void forEachChangedPage(const Pairing& pairing, const Visit& visit) {
   if (pairing.live.empty()) return;
   const size_t pageBytes = os::pageBytes();
-  os::SharedWatch* watch =
-      pairing.frozen.watch(pairing.index, pairing.live.data() - pairing.offset);
+  os::SharedWatch* watch = pairing.frozen.watch(pairing.index, pairing.offset, pairing.live);
   const auto compare = [&](size_t offset, std::span<const std::byte> then) {
     const os::Bytes now = pairing.live.subspan(offset - pairing.offset, then.size());
-    const auto isEqual = [&](size_t from, size_t to) {
-      return std::memcmp(&now[from], &then[from], to - from) == 0;
-    };
-    const auto acquit = [&](size_t from, size_t to) {
-      if (watch == nullptr || from == to) return;
-      watch->acquit(now.subspan(from, to - from), [&] { return isEqual(from, to); });
+    const auto noteUnchanged = [&](size_t from, size_t to) {
+      if (watch != nullptr && from < to) watch->noteUnchanged(now.subspan(from, to - from));
     };
     size_t equalFrom = 0;
     for (size_t from = 0, to = 0; from < now.size(); from = to) {
       const size_t intoPage = reinterpret_cast<uintptr_t>(&now[from]) % pageBytes;
       to = std::min(now.size(), from + pageBytes - intoPage);
-      if (isEqual(from, to)) continue;
-      acquit(std::exchange(equalFrom, to), from);
+      if (std::memcmp(&now[from], &then[from], to - from) == 0) continue;
+      noteUnchanged(std::exchange(equalFrom, to), from);
       visit(now.subspan(from, to - from), &then[from]);
     }
-    acquit(equalFrom, now.size());
+    noteUnchanged(equalFrom, now.size());
   };
   pairing.frozen.visit(pairing.index, suspectExtents(pairing, watch), compare);
 }

@@ -43,8 +43,11 @@ class Frozen {
   // the bounds, and none is empty. Throws if the frozen bytes are lost. The live range may be gone
   // by now, and is never read.
   virtual void visit(size_t index, std::span<const Extent> extents, const Visit& visit) = 0;
-  // The watch that began before the freeze, if there is one and the range still starts at `start`.
-  virtual os::SharedWatch* watch(size_t /*index*/, const std::byte* /*start*/) { return nullptr; }
+  // The watch that began before the freeze, ready to be asked about `live`. Null if there is none,
+  // or if `live` is not at `offset` in the range, because its buffer has moved.
+  virtual os::SharedWatch* watch(size_t /*index*/, size_t /*offset*/, os::Bytes /*live*/) {
+    return nullptr;
+  }
   // 0 if there is no clone.
   virtual int clonePid() const = 0;
 };

@@ -1,10 +1,13 @@
 // A range can have one userfaultfd, and a page one protection bit. So the process has one of the
 // first for all watches, and whoever sets the second tells every watch of that page beforehand.
+#include <sys/resource.h>
+
 #include <atomic>
 #include <mutex>
 #include <vector>
 
 #include "freeze/userfault_watch.h"
+#include "snapshot/os/unshared_pages.h"
 #include "snapshot/os/write_watch_shared.h"
 
 namespace forkmark::os {
@@ -34,25 +37,36 @@ class Gaps {
   WriteWatch::Visit visit_;
 };
 
-// One watch's flag for each of its pages.
+enum class PageState : uint8_t {
+  kClear,
+  kSuspect,
+  kProtectedAgain,  // Suspect until it is found unchanged.
+};
+
+// One watch's state for each of its pages.
 class Suspicions {
  public:
   explicit Suspicions(Bytes pages) : pages_(pages), flags_(pages.size() / pageBytes()) {}
 
   Bytes pages() const { return pages_; }
-  void set(Bytes pages, bool isSuspect) { std::ranges::fill(flagsOf(pages), isSuspect); }
+  void set(Bytes pages, PageState state) { std::ranges::fill(flagsOf(pages), state); }
+  void replace(Bytes pages, PageState from, PageState to) {
+    std::ranges::replace(flagsOf(pages), from, to);
+  }
+  size_t count(Bytes pages, PageState state) { return std::ranges::count(flagsOf(pages), state); }
 
   void forEachClearRun(Bytes pages, const WriteWatch::Visit& visit) {
-    const std::span<uint8_t> flags = flagsOf(pages);
-    for (auto from = flags.begin(); (from = std::find(from, flags.end(), 0)) != flags.end();) {
-      const auto to = std::find(from, flags.end(), 1);
+    const std::span<PageState> flags = flagsOf(pages);
+    const auto isClear = [](PageState state) { return state == PageState::kClear; };
+    for (auto from = flags.begin(); (from = std::find_if(from, flags.end(), isClear)) != flags.end();) {
+      const auto to = std::find_if_not(from, flags.end(), isClear);
       visit(pages_.subspan((&*from - flags_.data()) * pageBytes(), (to - from) * pageBytes()));
       from = to;
     }
   }
 
  private:
-  std::span<uint8_t> flagsOf(Bytes pages) {
+  std::span<PageState> flagsOf(Bytes pages) {
     const Bytes own = overlap(pages, pages_);
     if (own.empty()) return {};
     return std::span(flags_).subspan((own.data() - pages_.data()) / pageBytes(),
@@ -60,7 +74,7 @@ class Suspicions {
   }
 
   Bytes pages_;
-  std::vector<uint8_t> flags_;
+  std::vector<PageState> flags_;
 };
 
 // What the watches of one process share. Hold `lock` for every call.
@@ -83,7 +97,7 @@ class Watches {
     all_.push_back(&watch);
     if (!kernel_.registerRange(watch.pages())) return false;
     protect(watch.pages());
-    watch.set(watch.pages(), false);
+    watch.set(watch.pages(), PageState::kClear);
     return true;
   }
 
@@ -111,7 +125,7 @@ class Watches {
   // A page that the kernel refuses to protect stays suspect.
   void protect(Bytes pages) {
     forEachUnprotectedRun(pages, [this](Bytes run) {
-      for (Suspicions* watch : all_) watch->set(run, true);
+      for (Suspicions* watch : all_) watch->set(run, PageState::kSuspect);
       kernel_.protect(run);
     });
   }
@@ -145,18 +159,41 @@ class RangeWatch final : public SharedWatch {
     Gaps gaps(range, visit);
     if (const Bytes pages = watched(range); !pages.empty()) {
       const std::lock_guard guard(watches_.lock);
-      watches_.forEachUnprotectedRun(pages, [this](Bytes run) { own_.set(run, true); });
+      watches_.forEachUnprotectedRun(pages, [this](Bytes run) { own_.set(run, PageState::kSuspect); });
       own_.forEachClearRun(pages, [&](Bytes run) { gaps.skip(run); });
     }
     gaps.finish();
   }
 
-  void acquit(Bytes range, const std::function<bool()>& isUnchanged) override {
+  void suspectPinned(Bytes range, int clonePid) override {
+    forEachUnsharedRun(clonePid, watched(range), [this](Bytes run) {
+      const std::lock_guard guard(watches_.lock);
+      own_.set(run, PageState::kSuspect);
+    });
+  }
+
+  void noteUnchanged(Bytes range) override {
+    const Bytes pages = watched(range);
+    if (pages.empty()) return;
+    const std::lock_guard guard(watches_.lock);
+    own_.replace(pages, PageState::kProtectedAgain, PageState::kClear);
+    needlessPages_ += own_.count(pages, PageState::kSuspect);
+  }
+
+  // A fork and its exit take about half as long as comparing all of the process's pages would.
+  bool shouldProtectAgain() const override {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return needlessPages_ * pageBytes() > static_cast<size_t>(usage.ru_maxrss) * 1024 / 2;
+  }
+
+  void protectAgain(Bytes range) override {
+    needlessPages_ = 0;
     const Bytes pages = watched(range);
     if (pages.empty()) return;
     const std::lock_guard guard(watches_.lock);
     watches_.protect(pages);
-    if (isUnchanged()) own_.set(pages, false);
+    own_.replace(pages, PageState::kSuspect, PageState::kProtectedAgain);
   }
 
  private:
@@ -166,6 +203,8 @@ class RangeWatch final : public SharedWatch {
 
   Watches& watches_ = Watches::ofThisProcess();
   Suspicions own_;
+  // Suspect pages that were found unchanged since the last protection, counted each time.
+  size_t needlessPages_ = 0;
 };
 
 }  // namespace
