@@ -4,7 +4,7 @@ import { CLOSURE, type DetailedTables, isMachinery } from './details.js';
 import type { HeapGraph } from './heap-graph.js';
 import { NONE, ROOT, sourceOf } from './tables.js';
 
-/** Even on a path that lies wholly inside Node, these say what the last node is for. */
+/** On a path that lies wholly inside Node, this many say what the last node is for. */
 const LEAST_SHOWN_STEPS = 3;
 
 const enum Owner {
@@ -61,5 +61,6 @@ export function internalStepsTo({ tables, reach }: HeapGraph, node: number): num
     if (tables.nameOf(at) === 'Module') break;
     holder = owner;
   }
-  return Math.max(0, Math.min(lastInternal, path.length - LEAST_SHOWN_STEPS));
+  const isAllInternal = lastInternal === path.length - 1;
+  return isAllInternal ? Math.max(0, path.length - LEAST_SHOWN_STEPS) : lastInternal;
 }

@@ -37,7 +37,8 @@ function successors(tables: DetailedTables, node: number, fields: ReadonlySet<st
   for (let edge = tables.firstEdge[node]; edge < tables.firstEdge[node + 1]; edge++) {
     const target = tables.edgeTarget[edge];
     if (target === node || kindOf(tables, target) !== kindOf(tables, node)) continue;
-    if (isEntry(tables, edge, node) && fields.has(tables.edgeNameOf(edge, node))) found.push(target);
+    if (isEntry(tables, edge, node) && fields.has(tables.edgeNameOf(edge, node)))
+      found.push(target);
   }
   return found;
 }

@@ -62,7 +62,12 @@ export interface NativeSnapshot {
    * Runs `body`, which must not throw, in a clone. Null while V8's background threads are at work.
    * Throws the reason if no clone can be made. The clone exits if it takes more than `mostBytes`.
    */
-  tryCloneRuntime(keepFd: number, impatient: boolean, body: () => string, mostBytes: number): CloneHandle | null;
+  tryCloneRuntime(
+    keepFd: number,
+    impatient: boolean,
+    body: () => string,
+    mostBytes: number,
+  ): CloneHandle | null;
   pollClone(clone: CloneHandle): Activity;
   killClone(clone: CloneHandle, wait: boolean): void;
   /** Valid once it has ended. */

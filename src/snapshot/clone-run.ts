@@ -109,7 +109,9 @@ export async function runInClone(job: CloneJob): Promise<string> {
     const shortage = budget.whyEnded(ending);
     if (shortage !== undefined) throw new Error(shortage);
     if (killed) continue;
-    throw new Error(`the clone (process ${ending.pid}) ${ending.fate}${budget.figuresOfDeath(ending)}`);
+    throw new Error(
+      `the clone (process ${ending.pid}) ${ending.fate}${budget.figuresOfDeath(ending)}`,
+    );
   }
   const tries = job.retries === 0 ? 'the only try' : `all ${job.retries + 1} tries`;
   throw new UnsupportedError(`the clone hung on ${tries}`);

@@ -29,10 +29,7 @@ const FLAG: Rule = ['true or false', (value) => typeof value === 'boolean'];
 const RULES: Readonly<Record<keyof HeapSnapshotOptions, Rule>> = {
   signal: ['an AbortSignal', (value) => typeof Object(value).addEventListener === 'function'],
   allowBlocking: FLAG,
-  maxMemory: [
-    "a size above 0, such as '2GiB'",
-    (value) => orElse(0, () => parseSize(value)) > 0,
-  ],
+  maxMemory: ["a size above 0, such as '2GiB'", (value) => orElse(0, () => parseSize(value)) > 0],
   retries: ['a whole number', (value) => Number.isInteger(value) && (value as number) >= 0],
   timeoutMs: [
     `above 0 and at most ${LONGEST_TIMER_MS}`,

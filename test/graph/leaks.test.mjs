@@ -83,6 +83,46 @@ describe('the containers that grew', () => {
       ['root byName', 30, 300],
     ]);
   });
+
+  for (const [kind, make] of Object.entries({ items: () => new Item(), objects: () => ({}) })) {
+    const chain = (length, isDouble) => {
+      const nodes = times(length, make);
+      for (let i = 1; i < length; i++) {
+        nodes[i - 1].next = nodes[i];
+        if (isDouble) nodes[i].prev = nodes[i - 1];
+      }
+      return nodes;
+    };
+    const middle = (nodes) => nodes[nodes.length >> 1];
+    const figures = async (...heaps) => (await grown(...heaps)).map((row) => row.slice(1));
+
+    for (const [how, isDouble, hold] of [
+      ['from both ends', true, (nodes) => ({ head: nodes[0], tail: nodes.at(-1) })],
+      ['from its middle alone', true, (nodes) => ({ cursor: middle(nodes) })],
+      ['from its head and middle', false, (nodes) => ({ head: nodes[0], cursor: middle(nodes) })],
+    ]) {
+      it(`count a list of ${kind} once that is held ${how}`, async () => {
+        const heap = (length) => hold(chain(length, isDouble));
+        assert.deepEqual(await figures(heap(40), heap(140)), [[100, 1000]]);
+      });
+    }
+
+    it(`follow a list of ${kind} whose nearest end has changed`, async () => {
+      const [few, many] = [chain(40, true), chain(140, true)];
+      const earlier = { head: few[0], tail: few.at(-1) };
+      assert.deepEqual(await figures(earlier, { tail: many.at(-1), head: many[0] }), [[100, 1000]]);
+    });
+
+    it(`keep two lists of ${kind} apart that end in one sentinel`, async () => {
+      const heap = (...lengths) => {
+        const [sentinel, a, b] = [make(), ...lengths.map((length) => chain(length))];
+        for (const nodes of [a, b]) nodes.at(-1).next = sentinel;
+        return { a: a[0], b: b[0] };
+      };
+      const added = (await figures(heap(20, 30), heap(70, 130))).map(([count]) => count);
+      assert.deepEqual(added, [100, 50]);
+    });
+  }
 });
 
 describe('the paths that retain a class', () => {
@@ -173,6 +213,7 @@ describe('a program that leaks on each request', () => {
         app.cache.set(served % 2 ? served : 'key' + served, { rows: new Array(30).fill(0) });
         app.seen.add('id' + served);
         app.notes.set(session, {});
+        setInterval(serve, 1e6).unref();
         app.ids.push(served, served, served, served++);
       }
       for (const path of process.argv.slice(1)) {
@@ -187,6 +228,11 @@ describe('a program that leaks on each request', () => {
       ({ name, path, addedCount }) => `${path.at(-1).edge} ${name} ${addedCount}`,
     );
     assert.deepEqual(added.slice(0, 2), ['config Array 500', 'cache Map 500']);
+    const timers = added.filter((row) => row.includes('Timeout'));
+    assert.match(timers.join(), /^_idle\w+ Timeout 500$/);
+    const text = inspectionText(result, 3);
+    assert.match(text, /\(root\)\n {2}… \d+ steps inside the runtime\n.* -> TimersList /);
+    assert.match(text, /\n {2}app -> Object .*\n {2}cache -> Map /);
     for (const row of ['seen Set 500', 'notes WeakMap 500', 'ids Array 0'])
       assert.ok(added.includes(row), `${row}: ${added}`);
     assert.equal(result.growth.find(({ name }) => name === '(closure) onConfig').addedCount, 500);
@@ -197,7 +243,7 @@ describe('a program that leaks on each request', () => {
     );
     assert.equal(result.why.count, 1001);
     assert.match(
-      inspectionText(result, 3),
+      text,
       /^.*\n\nContainers that grew\n\nArray: \+500 entries \(now 1,000\), \+\d+ KiB retained\n\(root\)\n/,
     );
   });

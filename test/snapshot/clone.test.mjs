@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { constants } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
@@ -98,6 +99,24 @@ function startWorker(source) {
     const without = sizeKiB(snap.clonePid);
     snap.release();
     assert.ok(withHeap - without > 4096, `${withHeap} KiB with the heap, ${without} without`);
+  });
+
+  // The portable build has its own way to tell, and no `remap` heap.
+  (hasProc ? it : it.skip)("copies an addon's buffer that is a shared mapping", () => {
+    const ffi = createRequire(import.meta.url)('ffi-rs');
+    const { I64, External } = ffi.DataType;
+    const [READ_WRITE, SHARED_ANONYMOUS] = [3, 0x21];
+    ffi.open({ library: 'libc', path: '' });
+    const address = ffi.load({
+      ...{ library: 'libc', funcName: 'mmap', retType: External, paramsType: Array(6).fill(I64) },
+      paramsValue: [0, 8192, READ_WRITE, SHARED_ANONYMOUS, -1, 0],
+    });
+    const bytes = ffi.createExternalBuffer(address, 8192);
+    const snap = snapshot.capture({ buffers: [bytes] });
+    bytes[5] = 1;
+    const changes = snap.diff(bytes);
+    snap.release();
+    assert.deepEqual(changes, [{ offset: 5, length: 1 }]);
   });
 
   // No public call makes such a buffer, so this borrows a remap heap's, below the checks.

@@ -53,6 +53,7 @@ describe('writeHeapSnapshot', () => {
       [[{ signal: null }], /takes a path/],
       [[target(), { timeout: 1 }], /Did you mean 'timeoutMs'/],
       [[target(), { timeoutMs: 0 }], /'timeoutMs' must be above 0/],
+      [[target(), { maxMemory: 'much' }], /'maxMemory' must be a size/],
       [[target(), { retries: -1 }], /'retries' must be a whole number/],
       [[target(), { signal: new AbortController() }], /must be an AbortSignal/],
     ]) {

@@ -15,6 +15,7 @@ import {
   openHeap,
   whyNoWriteWatch,
 } from '../support/heaps.mjs';
+import { pinForReads } from './pinned-pages.mjs';
 import { capturing, folderPerTest } from './support.mjs';
 
 const MiB = 2 ** 20;
@@ -208,19 +209,54 @@ for (const [how, arm] of Object.entries({
 
 (onLinux ? describe : describe.skip)('restore with a write watch', () => {
   const capture = capturing();
+  const folder = folderPerTest();
   cleanUpAfterEach();
 
+  /** Compares restored bytes until that has cost more than a fork, which renews the watch. */
+  function renewWatch(snap, bytes, restoredBytes) {
+    const rounds = (1024 * process.resourceUsage().maxRSS) / 2 / restoredBytes + 3;
+    for (let round = 0; round < rounds; round++) assert.deepEqual(snap.diff(bytes), []);
+  }
+
   // Bytes that are never asked for can be lost without anyone noticing.
-  it('asks the clone for no page that is unwritten, or has been found equal since', function () {
+  it('asks the clone for no page that is unwritten, or has long been restored', function () {
     if (whyNoWriteWatch()) this.skip();
     const bytes = new Uint8Array(new WebAssembly.Memory({ initial: 128 }).buffer).fill(1, MiB);
     const [snap, other] = [capture(bytes), capture(bytes)];
-    bytes[2 * MiB] = 2;
+    bytes.fill(2, 4 * MiB);
     snap.restore();
-    for (const each of [snap, other]) assert.deepEqual(each.diff(bytes), []);
+    renewWatch(snap, bytes, 4 * MiB);
+    assert.deepEqual(other.diff(bytes), []);
     process.kill(snap.clonePid, 'SIGKILL');
     bytes[3 * MiB] = 2;
-    snap.restore(bytes.subarray(0, 3 * MiB));
+    for (const part of [bytes.subarray(0, 3 * MiB), bytes.subarray(4 * MiB)]) snap.restore(part);
     assert.throws(() => snap.restore(), { code: 'ERR_CLONE_LOST' });
   });
+
+  for (const when of ['before', 'after']) {
+    it(`sees a write with no fault to pages that were pinned ${when} the capture`, function () {
+      if (whyNoWriteWatch()) this.skip();
+      const bytes = Buffer.from(new WebAssembly.Memory({ initial: 128 }).buffer).fill(1);
+      const pinned = bytes.subarray(MiB, MiB + 2 * PAGE_BYTES);
+      const early = when === 'after' && capture(bytes);
+      const device = pinForReads(pinned);
+      if (device === null) this.skip();
+      try {
+        const snap = early || capture(bytes);
+        for (const byte of [2, 3]) {
+          bytes.fill(0, 4 * MiB);
+          snap.restore();
+          // The second time, the watch has protected the pinned pages anew.
+          if (byte === 3) renewWatch(snap, bytes, 4 * MiB);
+          writeFileSync(join(folder(), 'data'), Buffer.alloc(pinned.length, byte));
+          device.read(join(folder(), 'data'));
+          assert.deepEqual(snap.diff(bytes), [{ offset: MiB, length: pinned.length }]);
+          snap.restore();
+          assertSame(bytes, Buffer.alloc(bytes.length, 1));
+        }
+      } finally {
+        device.close();
+      }
+    });
+  }
 });
