@@ -12,7 +12,7 @@ export function addCausal(program: Command): void {
     .command('causal')
     .description('predict what speeding up a phase, a region or a function would gain')
     .usage('[options] -- node app.js\n       forkmark causal [options] --workload NAME')
-    .option('-o, --out <file>', "the profile to add to, in Coz's format", 'profile.coz')
+    .option('-o, --out <file>', "the profile, in Coz's format; like runs add to it", 'profile.coz')
     .option('--html <file>', 'the page of curves (default: the name of the profile, plus .html)')
     .option('--speedups <percents>', 'the speed-ups to try', '25,50,75,100')
     .option('--only <names>', 'try these candidates alone', repeated)

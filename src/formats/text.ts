@@ -1,12 +1,17 @@
 // From a file's bytes to its text: gzipped or not, UTF-8 or, as PowerShell saves it, UTF-16.
-import { readFileSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { pipeline } from 'node:stream';
-import { createGunzip, gunzipSync } from 'node:zlib';
+import { constants, createGunzip, gunzipSync } from 'node:zlib';
 import { FormatError, messageOf } from '../base/errors.js';
+import { formatSize, KiB, MiB } from '../base/sizes.js';
 
 export type Chunks = AsyncIterable<Buffer>;
 
-export const CHUNK_BYTES = 256 * 1024;
+export const CHUNK_BYTES = 256 * KiB;
+/** For a file that is read in one piece, both before and after it is unzipped. */
+const MOST_WHOLE_BYTES = 256 * MiB;
+/** Enough to tell a format, and at most 4 MiB when unzipped. */
+const START_BYTES = 4 * KiB;
 
 const isGzip = (head: Buffer): boolean => head[0] === 0x1f && head[1] === 0x8b;
 const encodingOf = (head: Buffer): string =>
@@ -62,9 +67,64 @@ export async function* textChunks(file: Chunks): Chunks {
   for await (const chunk of text) yield Buffer.from(decoder.decode(chunk, { stream: true }));
 }
 
-/** The text of a file that is read in one piece, without its byte-order mark. */
-export function readText(path: string): string {
-  const file = readFileSync(path);
-  const bytes = isGzip(file) ? gunzipSync(file, { maxOutputLength: 2 ** 28 }) : file;
+/** Fills as much of `into` as the file has, and returns that part. */
+function readUpTo(fd: number, into: Buffer): Buffer {
+  let filled = 0;
+  for (let got = 1; got > 0 && filled < into.length; filled += got)
+    got = readSync(fd, into, filled, into.length - filled, null);
+  return into.subarray(0, filled);
+}
+
+/** The text that a file's first bytes hold. They may end anywhere. */
+function decodeStart(start: Buffer): string {
+  const bytes = isGzip(start) ? gunzipSync(start, { finishFlush: constants.Z_SYNC_FLUSH }) : start;
+  return new TextDecoder(encodingOf(bytes)).decode(bytes, { stream: true });
+}
+
+function withOpenFile<Result>(path: string, use: (fd: number) => Result): Result {
+  const fd = openSync(path, 'r');
+  try {
+    return use(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** The first few thousand characters of a file of any size, without its byte-order mark. */
+export const readTextStart = (path: string): string =>
+  withOpenFile(path, (fd) => decodeStart(readUpTo(fd, Buffer.alloc(START_BYTES))));
+
+const tooLarge = () => new Error(`it is longer than the limit of ${formatSize(MOST_WHOLE_BYTES)}`);
+
+function readWhole(fd: number, checkStart?: (start: string) => void): Buffer {
+  const parts = [readUpTo(fd, Buffer.alloc(START_BYTES))];
+  if (parts[0].length < START_BYTES) return parts[0];
+  checkStart?.(decodeStart(parts[0]));
+  if (fstatSync(fd).size > MOST_WHOLE_BYTES) throw tooLarge();
+  // A pipe has no size.
+  for (let bytes = START_BYTES; bytes <= MOST_WHOLE_BYTES; bytes += CHUNK_BYTES) {
+    const part = readUpTo(fd, Buffer.allocUnsafe(CHUNK_BYTES));
+    parts.push(part);
+    if (part.length < CHUNK_BYTES && bytes + part.length <= MOST_WHOLE_BYTES)
+      return Buffer.concat(parts);
+  }
+  throw tooLarge();
+}
+
+function gunzipWhole(file: Buffer): Buffer {
+  try {
+    return gunzipSync(file, { maxOutputLength: MOST_WHOLE_BYTES });
+  } catch (thrown) {
+    throw (thrown as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE' ? tooLarge() : thrown;
+  }
+}
+
+/**
+ * The text of a file that is read in one piece, without its byte-order mark. Unless the file is
+ * tiny, `checkStart` sees its start first, and can throw to leave the rest unread.
+ */
+export function readText(path: string, checkStart?: (start: string) => void): string {
+  const file = withOpenFile(path, (fd) => readWhole(fd, checkStart));
+  const bytes = isGzip(file) ? gunzipWhole(file) : file;
   return new TextDecoder(encodingOf(bytes)).decode(bytes);
 }

@@ -5,8 +5,10 @@ import { checkWritable, replaceFile } from '../../formats/output-file.js';
 import { say } from '../../process/launch.js';
 import { endLike } from '../../process/program.js';
 import { subjectOf } from '../workload.js';
-import { addToCozFile, checkCozFile } from './coz-file.js';
+import { formatCoz } from './coz-file.js';
+import { beginFingerprint } from './fingerprint.js';
 import { renderCausalPage } from './page.js';
+import { checkProfilePath, saveRun } from './pooling.js';
 import { type CausalOptions, recordCausalProfile } from './record.js';
 import { formatRankings } from './tables.js';
 
@@ -47,21 +49,24 @@ export async function runCausal(what: string[] | BenchOptions, flags: CausalFlag
   if (resolve(out) === resolve(html)) {
     throw new InvalidArgumentError('--out and --html must be different files.');
   }
-  const hasEarlierRuns = checkCozFile(out);
+  checkProfilePath(out);
   checkWritable(html);
   const subject = await subjectOf(Array.isArray(what) ? what : { ...what, seed }, seconds);
 
+  // A workload's command also holds its seed and duration, in which like runs may differ.
+  const fingerprintOf = beginFingerprint(
+    Array.isArray(what) ? what : [String(what.workloads), JSON.stringify(what)],
+  );
   const startedAt = new Date();
   const profile = await recordCausalProfile(subject, options);
   // Standard output stays exactly the program's.
   (subject.isWorkload ? process.stdout : process.stderr).write(formatRankings(profile.rankings));
   profile.problems.forEach(say);
-  addToCozFile(out, profile.experiments, startedAt);
+  const { experiments, code } = profile;
+  const program = fingerprintOf(code);
+  const text = formatCoz(experiments, startedAt, program);
+  say(saveRun(out, { text, program, isEmpty: experiments.length === 0 }));
   replaceFile(html, renderCausalPage(subject.title, profile));
-  say(
-    hasEarlierRuns
-      ? `Wrote ${html}, and added to ${out}, where Coz's viewer pools this run with the earlier ones.`
-      : `Wrote ${out} and ${html}.`,
-  );
+  say(`Wrote ${html}.`);
   if (profile.stoppedBy) endLike(profile.stoppedBy);
 }

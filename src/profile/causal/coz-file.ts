@@ -1,9 +1,5 @@
-// Coz's profile format: tab-separated records, times in nanoseconds. Runs append.
-import { appendFileSync, readFileSync, statSync } from 'node:fs';
-import { describe } from '../../base/describe.js';
-import { fileError, InvalidArgumentError } from '../../base/errors.js';
+// Coz's profile format: tab-separated records, times in nanoseconds.
 import { escapeControls } from '../../base/terminal-text.js';
-import { checkWritable } from '../../formats/output-file.js';
 import type { Experiment } from './protocol.js';
 import { labeller } from './ranking.js';
 
@@ -44,30 +40,16 @@ function experimentRecords({ percent, durationNs, delayNs, counts }: Experiment,
   return throughput.length > 0 ? [header(durationNs), ...throughput, ...latency] : latency;
 }
 
-export function formatCoz(experiments: readonly Experiment[], startedAt: Date): string {
+/** One run. The viewer ignores `program`, which is the fingerprint of what was profiled. */
+export function formatCoz(
+  experiments: readonly Experiment[],
+  startedAt: Date,
+  program: string,
+): string {
   const labelOf = labeller(experiments);
   return [
-    record('startup', { time: `${startedAt.getTime()}000000` }),
+    record('startup', { time: `${startedAt.getTime()}000000`, program }),
     ...experiments.flatMap((each) => experimentRecords(each, labelOf(each.candidate))),
     record('runtime', { time: (Date.now() - startedAt.getTime()) * 1e6 }),
   ].join('');
-}
-
-export function addToCozFile(path: string, experiments: readonly Experiment[], startedAt: Date) {
-  try {
-    appendFileSync(path, formatCoz(experiments, startedAt));
-  } catch (cause) {
-    throw fileError(`add to ${describe(path)}`, cause);
-  }
-}
-
-/** Whether the file holds earlier runs. Throws if it cannot be added to, or is something else. */
-export function checkCozFile(path: string): boolean {
-  checkWritable(path);
-  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
-  const start = readFileSync(path).toString('utf8', 0, 32);
-  if (start === '' || /^(startup\t|\{"type":)/.test(start)) return start !== '';
-  throw new InvalidArgumentError(
-    `${describe(path)} exists and is not a Coz profile, so nothing can be added to it.`,
-  );
 }

@@ -43,6 +43,8 @@ export interface RunSettings extends Schedule {
   readonly wrapping?: Wrapping;
   /** Nothing counts until the timed run begins. */
   readonly hasSetUp?: boolean;
+  /** Each thread reports its `code`. That takes time, so no run that is timed whole does it. */
+  readonly listsCode?: boolean;
 }
 
 /**
@@ -71,13 +73,17 @@ export interface ThreadSummary extends Record<'startNs' | 'endNs' | 'busyNs' | '
   readonly calls: readonly number[];
 }
 
-/** A report holds one of these. */
+/** What one thread ran. `sources` are paths, or null if they cannot be known. */
+export type ThreadCode = Readonly<{ node: string; sources: readonly string[] | null }>;
+
+/** A report holds some of these. */
 export interface Findings {
   /** Every one that ran, even if `only` left it out. */
   readonly candidate: string;
   readonly point: string;
   readonly experiment: Experiment;
   readonly thread: ThreadSummary;
+  readonly code: ThreadCode;
   readonly warning: string;
 }
 

@@ -103,5 +103,6 @@ export async function recordCausalProfile(subject: Subject, options: CausalOptio
   const { runs, stoppedBy } = series;
   const experiments = series.all('experiment');
   const rankings = rank(experiments);
-  return { experiments, rankings, runs, stoppedBy, problems: problemsOf(series, rankings) };
+  const problems = problemsOf(series, rankings);
+  return { experiments, rankings, runs, stoppedBy, problems, code: series.all('code') };
 }

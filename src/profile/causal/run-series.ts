@@ -43,6 +43,7 @@ export class RunSeries {
       fixed,
       wrapping,
       hasSetUp: subject.isWorkload,
+      listsCode: this.runs === 0,
     };
     const preload = require.resolve('./inside/preload.js');
     const { reports } = await this.track((stdio) =>

@@ -79,13 +79,39 @@ describe('forkmark causal', () => {
     });
   }
 
-  it('runs a workload, and adds to an earlier profile', async () => {
-    sandbox.write('profile.coz', 'startup\ttime=1\nruntime\ttime=1\n');
+  it('pools the runs of a workload, and keeps an unmarked profile apart', async () => {
+    const unmarked = 'startup\ttime=1\nruntime\ttime=1\n';
+    sandbox.write('profile.coz', unmarked);
     const flags = ['--workload', 'tree', '--live', '4m', '--collector', 'stw', '--duration', '0.5'];
-    const { status, stderr } = await sandbox.forkmark(['causal', ...QUICK, ...flags]);
-    assert.equal(status, 0, stderr);
-    assert.match(stderr, /Running tree.*under stw.*added to profile\.coz/s);
+    for (const [seed, said] of [
+      ['1', /Running tree.*under stw.*now in .*profile\.1\.coz/s],
+      ['2', /Added to profile\.coz/],
+    ]) {
+      const { status, stderr } = await sandbox.forkmark([
+        'causal',
+        ...QUICK,
+        ...flags,
+        '--seed',
+        seed,
+      ]);
+      assert.equal(status, 0, stderr);
+      assert.match(stderr, said);
+    }
     assert.equal(sandbox.read('profile.coz').match(/^startup/gm).length, 2);
+    assert.equal(sandbox.read('profile.1.coz'), unmarked);
+  });
+
+  it('pools runs until a module that the program imports has changed', async () => {
+    const source = `${MARKS}
+      import('./part.mjs').then(({ ms }) => {
+        while (!reported(8)) { region('a', () => spin(ms)); progress(); }
+      });`;
+    const runsIn = (name) => sandbox.read(name).match(/^startup/gm).length;
+    for (const ms of [0.1, 0.1, 0.2]) {
+      sandbox.write('part.mjs', `export const ms = ${ms};`);
+      assert.equal((await causal(source)).status, 0);
+    }
+    assert.deepEqual([runsIn('profile.1.coz'), runsIn('profile.coz')], [2, 1]);
   });
 
   it("ignores a workload's set-up, and tries its page faults", async () => {

@@ -37,7 +37,7 @@ describe("profile.coz, in Coz's viewer (needs coz-profiler)", () => {
   it('shows the gains of the ranking, for throughput and latency, over appended runs', () => {
     const experiments = simulate('serve');
     const halves = [experiments.slice(0, 20), experiments.slice(20)];
-    const viewed = view(halves.map((half) => formatCoz(half, new Date())).join(''));
+    const viewed = view(halves.map((half) => formatCoz(half, new Date(), 'f00d')).join('\n'));
     const rankings = rank(experiments);
     assert.equal(rankings.flatMap(({ curves }) => curves).length, 4);
     for (const { point, kind, curves } of rankings) {
@@ -60,7 +60,7 @@ describe("profile.coz, in Coz's viewer (needs coz-profiler)", () => {
     ['constructor', 'constructor()'],
   ]) {
     it(`keeps the name ${JSON.stringify(name)} as text`, () => {
-      const viewed = view(formatCoz(simulate(name), new Date()));
+      const viewed = view(formatCoz(simulate(name), new Date(), 'f00d'));
       assert.deepEqual(Array.from(viewed, (each) => each.name).sort(), [shown, 'tidy'].sort());
     });
   }

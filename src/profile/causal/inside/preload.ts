@@ -9,6 +9,7 @@ import { observers } from '../../../trace/observer.js';
 import { type Findings, HOOKS_GLOBAL, type RunSettings } from '../protocol.js';
 import type { Clock } from './context.js';
 import { type Board, createBoard, nativeCausal } from './delay-ledger.js';
+import { loadedSources } from './sources.js';
 import { substituteSources } from './substitute.js';
 import { ThreadProfiler } from './thread-profiler.js';
 import { interceptWakeups } from './wakeups.js';
@@ -40,5 +41,9 @@ if (thread) {
   observers.add(profiler);
   interceptWakeups(profiler);
   subscribe(TIMED_RUN, () => profiler.start());
-  thread.reportAtEnd(() => ({ thread: profiler.summary() }));
+  const listCode = () => ({ node: process.version, sources: loadedSources() });
+  thread.reportAtEnd(() => ({
+    thread: profiler.summary(),
+    code: thread.settings.listsCode ? listCode() : undefined,
+  }));
 }
