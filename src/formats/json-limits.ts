@@ -89,6 +89,8 @@ export const tooLong = (scale = 1): string =>
 export function excessOf(text: string, scale = 1): string | undefined {
   if (text.length <= MOST_DEPTH) return undefined;
   const tracker = new ValueTracker();
-  tracker.scan(Buffer.from(text), 0);
+  // In slices, so that a long text is not in memory twice.
+  for (let at = 0; at < text.length && !tracker.closed && !tracker.excess(scale); at += MiB)
+    tracker.scan(Buffer.from(text.slice(at, at + MiB)), 0);
   return tracker.excess(scale);
 }

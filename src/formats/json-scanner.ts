@@ -2,7 +2,7 @@
 import { describe } from '../base/describe.js';
 import { FormatError, messageOf } from '../base/errors.js';
 import { escapeControls } from '../base/terminal-text.js';
-import { Byte, ValueTracker } from './json-limits.js';
+import { Byte, MOST_BYTES, tooLong, ValueTracker } from './json-limits.js';
 
 /** A step of parsing. It yields when it needs input, and is resumed with a chunk or, at the end, null. */
 export type Parsing<Result> = Generator<void, Result, Buffer | null>;
@@ -75,10 +75,13 @@ export class Scanner {
 
   /** The next byte that is not white space, left unread. */
   *peek(): Parsing<number> {
+    const start = this.offset;
     do {
       for (; this.position < this.bytes.length; this.position++) {
         if (!isSpace(this.bytes[this.position])) return this.bytes[this.position];
       }
+      if (this.offset - start > MOST_BYTES)
+        throw new FormatError(`the white space at byte ${start} ${tooLong()}.`);
     } while (yield* this.has(1));
     return Byte.End;
   }

@@ -53,7 +53,11 @@ function containerLines({ containers = [], containerCount = 0 }: Inspection): st
   if (containerCount === 0) return ['No container has grown.'];
   return [
     'Containers that grew',
-    ...containers.flatMap((grown) => ['', containerHeading(grown), ...pathLines(grown.path, grown.internalSteps)]),
+    ...containers.flatMap((grown) => [
+      '',
+      containerHeading(grown),
+      ...pathLines(grown.path, grown.internalSteps),
+    ]),
     ...moreLines(containerCount - containers.length),
   ];
 }

@@ -11,6 +11,7 @@ import { EdgeKind, type GraphTables, type NodeId, ROOT, sourceOf } from './table
 
 const HEAP_SNAPSHOT_START = /^\{\s*"(snapshot|nodes|edges|strings)"/;
 const NODE_START = /^\{(?:.*,)?\s*"(id|refs)"\s*:/;
+const LONG_JUNK = /^\s*[^\s{].{1024}/s;
 
 export function looksLikeJsonLines(head: string, fileName: string): boolean {
   if (HEAP_SNAPSHOT_START.test(head)) return false;
@@ -166,11 +167,14 @@ export async function readJsonLines(text: Chunks): Promise<GraphTables> {
   let unfinished = '';
   for await (const chunk of text) {
     const lines = decoder.write(chunk).split('\n');
+    const beginsLine = unfinished === '' || lines.length > 1;
     lines[0] = unfinished + lines[0];
     if (lines[0].length > MOST_BYTES) throw builder.tooLong();
     unfinished = lines.pop() as string;
     // Trimming also drops a carriage return and a byte-order mark.
     for (const line of lines) builder.addLine(line.trim());
+    // This throws, and so junk without a line end is not read up to the limit of a line.
+    if (beginsLine && LONG_JUNK.test(unfinished)) builder.addLine(unfinished.trim());
   }
   if (unfinished !== '') builder.addLine(unfinished.trim());
   return builder.finish();

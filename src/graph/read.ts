@@ -19,6 +19,7 @@ const FOREIGN_FORMATS: readonly [RegExp, string][] = [
   [/^\s*</, 'HTML or XML'],
   [/^\s*\{\s*"nodes"\s*:\s*\[\s*\{[^\]]*"callFrame"/, 'a CPU profile'],
   [/^\s*\{\s*"head"\s*:\s*\{\s*"callFrame"/, 'a sampling heap profile'],
+  [/^\s*\{\s*"traceEvents"/, 'a trace'],
 ];
 
 async function readHeapSnapshot(text: Chunks): Promise<GraphTables> {

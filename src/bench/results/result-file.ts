@@ -2,6 +2,7 @@ import { describe } from '../../base/describe.js';
 import { ForkmarkError, messageOf } from '../../base/errors.js';
 import { escapeControls } from '../../base/terminal-text.js';
 import { excessOf } from '../../formats/json-limits.js';
+import { Scanner } from '../../formats/json-scanner.js';
 import { replaceFile } from '../../formats/output-file.js';
 import { readText } from '../../formats/text.js';
 import { FORMAT, type Results } from './result.js';
@@ -9,8 +10,30 @@ import { FORMAT, type Results } from './result.js';
 /** A file that is not, or is no longer, what `forkmark bench --json` wrote. */
 export class ResultFileError extends ForkmarkError {
   constructor(path: string, cause: unknown) {
-    super('ERR_RESULT_FILE', `Cannot read results from ${path}: ${messageOf(cause)}.`, { cause });
+    const reason = messageOf(cause).replace(/\.$/, '');
+    super('ERR_RESULT_FILE', `Cannot read results from ${path}: ${reason}.`, { cause });
   }
+}
+
+/** The keys with which other large JSON files begin. */
+const FOREIGN_KEYS = new Map([
+  ['snapshot', 'a heap snapshot'],
+  ['traceEvents', 'a trace'],
+  ['nodes', 'a CPU profile'],
+]);
+
+/** Throws unless the text can be the start of one JSON object of results. */
+function checkStart(start: string): void {
+  const scanner = new Scanner('a result file');
+  const foreign = FOREIGN_KEYS.get(/^\s*\{\s*"(\w+)"/.exec(start)?.[1] ?? '');
+  if (foreign) throw new Error(`its first bytes are those of ${foreign}`);
+  function* parseObject() {
+    yield* scanner.object(() => scanner.skip());
+    yield* scanner.end();
+  }
+  const parsing = parseObject();
+  parsing.next();
+  parsing.next(Buffer.from(start));
 }
 
 function parse(text: string): unknown {
@@ -38,7 +61,7 @@ function checkFormat(parsed: unknown): void {
 
 export function readResults(path: string): Results {
   try {
-    const parsed = parse(readText(path));
+    const parsed = parse(readText(path, checkStart));
     checkFormat(parsed);
     const schema = require('./result-schema.js') as typeof import('./result-schema.js');
     return schema.completeResults(parsed);

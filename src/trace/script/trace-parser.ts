@@ -7,6 +7,8 @@ import { type Chunks, textChunks } from '../../formats/text.js';
 import { parseRecord, type TraceRecord } from './record.js';
 
 const FORMS = 'a JSON array of events, or an object with a "traceEvents" array';
+/** A key that starts before this offset is the first. */
+const FIRST_KEY_BYTES = 8;
 
 export class TraceParser {
   /** Why the records end early, if they do. */
@@ -45,9 +47,15 @@ export class TraceParser {
     const first = yield* scanner.peek();
     if (first === Byte.End) throw new FormatError('the file is empty.');
     if (first !== Byte.OpenBrace) yield* this.events(FORMS);
-    else yield* scanner.object((key) => (key === 'traceEvents' ? this.events() : scanner.skip()));
+    else yield* scanner.object((key, offset) => this.member(key, offset));
     if (!this.hasEvents) throw new FormatError(`there is no "traceEvents". A trace is ${FORMS}.`);
     yield* scanner.end();
+  }
+
+  private member(key: string, offset: number): Parsing<void> {
+    if (key === 'snapshot' && offset < FIRST_KEY_BYTES)
+      throw new FormatError(`its first bytes are those of a heap snapshot. A trace is ${FORMS}.`);
+    return key === 'traceEvents' ? this.events() : this.scanner.skip();
   }
 
   /** The format lets a bare array end in a comma, and lack its closing bracket. */

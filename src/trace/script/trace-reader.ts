@@ -1,10 +1,11 @@
 // Reads a trace twice: first to check it and learn its names, then to hand out its events.
 import { closeSync, createReadStream, openSync, read, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
+import type { Readable } from 'node:stream';
 import { describe } from '../../base/describe.js';
 import { ForkmarkError, FormatError, fileError } from '../../base/errors.js';
 import { mapKey } from '../../base/map-key.js';
-import { CHUNK_BYTES } from '../../formats/text.js';
+import { CHUNK_BYTES, type Chunks } from '../../formats/text.js';
 import { openScratchFile } from '../../process/scratch.js';
 import type { TraceRecord } from './record.js';
 import { Spans } from './spans.js';
@@ -66,18 +67,16 @@ class Survey {
 const defaultName = (kind: string, owner: number | string): string =>
   typeof owner === 'string' ? owner : `${kind} ${owner}`;
 
-/** A pipe can be read only once, so it is copied. */
-async function openToReread(path: string): Promise<number> {
-  if (path !== '-' && statSync(path).isFile()) return openSync(path, 'r');
-  const copy = openScratchFile();
-  for await (const chunk of path === '-' ? process.stdin : createReadStream(path)) {
+/** A pipe can be read only once, so the first pass copies what it has taken. */
+async function* copying(pipe: Chunks, copy: number): Chunks {
+  for await (const chunk of pipe) {
     try {
       writeFileSync(copy, chunk);
     } catch (cause) {
       throw fileError(`copy the trace to the temporary folder ${tmpdir()}`, cause);
     }
+    yield chunk;
   }
-  return copy;
 }
 
 /** Yields at least once, and only if the whole trace is sound. The path `-` is standard input. */
@@ -88,14 +87,17 @@ export async function* readTrace(
   const label = `trace ${path === '-' ? 'on standard input' : describe(path)}`;
   const [survey, spans] = [new Survey(), new Spans()];
   let fd: number | undefined;
+  let pipe: Readable | undefined;
   let file: TraceParser | undefined;
   // Both passes share the descriptor, which a stream would close when it is left early.
   const fs = { read, close: (_: number, done: () => void) => done() };
   const reread = () =>
     new TraceParser(createReadStream('', { fd, fs, start: 0, highWaterMark: CHUNK_BYTES }));
   try {
-    fd = await openToReread(path);
-    file = reread();
+    if (path === '-') pipe = process.stdin;
+    else if (!statSync(path).isFile()) pipe = createReadStream('', { fd: openSync(path, 'r') });
+    fd = pipe ? openScratchFile() : openSync(path, 'r');
+    file = pipe ? new TraceParser(copying(pipe, fd)) : reread();
     for await (const records of file.records()) {
       for (const record of records) survey.note(record);
       for (const record of records) spans.survey(record);
@@ -113,6 +115,7 @@ export async function* readTrace(
     const place = cause.message.startsWith('at event') ? ' ' : `${file?.place}: `;
     throw new ForkmarkError('ERR_BROKEN_TRACE', `The ${label} is broken${place}${cause.message}`);
   } finally {
+    pipe?.destroy();
     if (fd !== undefined) closeSync(fd);
   }
 }
