@@ -28,6 +28,8 @@ function isUnfinished(text: string): boolean {
   }
 }
 
+/** A preamble may be this many times as long as a value that is parsed. */
+const PREAMBLE_SCALE = 4;
 const MAX_WORD_BYTES = 64;
 const JSON_WORD = /^(true|false|null|-?\d[\d.e+-]*)$/i;
 const BYTE_ORDER_MARK = Buffer.from('\ufeff');
@@ -132,6 +134,16 @@ export class Scanner {
       this.position = tracker.scan(this.bytes, start);
       onPart?.(this.bytes.subarray(start, this.position), tracker);
     }
+  }
+
+  /** Skips a member that comes before any which the format knows, and so may be junk. */
+  *skipPreamble(): Parsing<void> {
+    yield* this.skip(() => {
+      if (this.offset <= PREAMBLE_SCALE * MOST_BYTES) return;
+      throw new FormatError(
+        `the file is not ${this.format}: what comes before any known key ${tooLong(PREAMBLE_SCALE)}.`,
+      );
+    });
   }
 
   /** Parses one value, if it is within the limits. Errors call it `what`. */

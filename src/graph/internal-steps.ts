@@ -53,7 +53,10 @@ export function internalStepsTo({ tables, reach }: HeapGraph, node: number): num
   for (let at = node; at !== ROOT; at = sourceOf(tables, reach.parentEdge[at])) path.push(at);
   let [holder, lastInternal] = [Owner.Engine, 0];
   for (const [step, at] of path.reverse().entries()) {
-    const owner = ownerOf(tables, at, holder);
+    // The class of a C++ object's wrapper, such as TCP, has no script to be known by.
+    const edgeName = tables.edgeNameOf(reach.parentEdge[at], path[step - 1] ?? ROOT);
+    const isWrapper = /^(native_to_javascript|wrapped)$/.test(edgeName) && holder === Owner.Engine;
+    const owner = isWrapper ? Owner.NodeObject : ownerOf(tables, at, holder);
     // Node's code keeps its own objects in plain tables, so the run may pass through one.
     if (owner === Owner.Unknown && holder !== Owner.NodeCode) break;
     if (owner !== Owner.Unknown) lastInternal = step;

@@ -27,6 +27,7 @@ import { node, root, useSandbox } from '../profile/sandbox.mjs';
     for (const [line, message] of [
       ['yes junk | forkmark inspect /dev/stdin', /not a heap snapshot.* at byte 0/],
       ["yes '' | forkmark inspect /dev/stdin", /white space at byte 0 is longer than the limit/],
+      [`yes '{"a":' | forkmark inspect /dev/stdin`, /before any known key is longer than/],
       ['ln -s /dev/zero a.jsonl; forkmark inspect a.jsonl', /line 1 is not JSON/],
       ['yes junk | forkmark script handlers.mjs -', /not a trace.* at byte 0/],
       [`yes '{"snapshot":[' | forkmark script handlers.mjs /dev/stdin`, /those of a heap snapshot/],

@@ -46,7 +46,7 @@ class Document {
     } else if (key === 'strings') {
       yield* this.strings.read(scanner);
     } else {
-      yield* scanner.skip();
+      yield* this.seenSections.size > 0 ? scanner.skip() : scanner.skipPreamble();
     }
   }
 

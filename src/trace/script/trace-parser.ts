@@ -55,7 +55,8 @@ export class TraceParser {
   private member(key: string, offset: number): Parsing<void> {
     if (key === 'snapshot' && offset < FIRST_KEY_BYTES)
       throw new FormatError(`its first bytes are those of a heap snapshot. A trace is ${FORMS}.`);
-    return key === 'traceEvents' ? this.events() : this.scanner.skip();
+    if (key === 'traceEvents') return this.events();
+    return this.hasEvents ? this.scanner.skip() : this.scanner.skipPreamble();
   }
 
   /** The format lets a bare array end in a comma, and lack its closing bracket. */
