@@ -1,7 +1,6 @@
 #include <sys/mman.h>
 #ifdef __APPLE__
 #include <mach/mach.h>
-#include <mach/mach_vm.h>
 #endif
 
 #include "os/inheritance.h"
@@ -12,21 +11,21 @@ namespace {
 #ifdef __APPLE__
 // Describes the region that holds `address`, and gives its end. 0 if there is none.
 template <class Info>
-mach_vm_address_t describeRegion(mach_vm_address_t address, vm_region_flavor_t flavor, Info& info) {
-  mach_vm_address_t start = address;
-  mach_vm_size_t size = 0;
+vm_address_t describeRegion(vm_address_t address, vm_region_flavor_t flavor, Info& info) {
+  vm_address_t start = address;
+  vm_size_t size = 0;
   mach_msg_type_number_t count = sizeof info / sizeof(int);
   mach_port_t unused = MACH_PORT_NULL;
   const kern_return_t result =
-      mach_vm_region(mach_task_self(), &start, &size, flavor,
-                     reinterpret_cast<vm_region_info_t>(&info), &count, &unused);
+      vm_region_64(mach_task_self(), &start, &size, flavor,
+                   reinterpret_cast<vm_region_info_t>(&info), &count, &unused);
   return result == KERN_SUCCESS && start <= address ? start + size : 0;
 }
 
 // A fork shares a MAP_SHARED region, and a file's region has an external pager.
 bool isPrivateAndAnonymous(Bytes pages) {
-  const auto first = reinterpret_cast<mach_vm_address_t>(pages.data());
-  for (mach_vm_address_t at = first; at < first + pages.size();) {
+  const auto first = reinterpret_cast<vm_address_t>(pages.data());
+  for (vm_address_t at = first; at < first + pages.size();) {
     vm_region_basic_info_data_64_t basic{};
     vm_region_extended_info_data_t extended{};
     if (describeRegion(at, VM_REGION_BASIC_INFO_64, basic) == 0) return false;

@@ -58,7 +58,8 @@ class Suspicions {
   void forEachClearRun(Bytes pages, const WriteWatch::Visit& visit) {
     const std::span<PageState> flags = flagsOf(pages);
     const auto isClear = [](PageState state) { return state == PageState::kClear; };
-    for (auto from = flags.begin(); (from = std::find_if(from, flags.end(), isClear)) != flags.end();) {
+    for (auto from = flags.begin();
+         (from = std::find_if(from, flags.end(), isClear)) != flags.end();) {
       const auto to = std::find_if_not(from, flags.end(), isClear);
       visit(pages_.subspan((&*from - flags_.data()) * pageBytes(), (to - from) * pageBytes()));
       from = to;
@@ -159,7 +160,8 @@ class RangeWatch final : public SharedWatch {
     Gaps gaps(range, visit);
     if (const Bytes pages = watched(range); !pages.empty()) {
       const std::lock_guard guard(watches_.lock);
-      watches_.forEachUnprotectedRun(pages, [this](Bytes run) { own_.set(run, PageState::kSuspect); });
+      watches_.forEachUnprotectedRun(pages,
+                                     [this](Bytes run) { own_.set(run, PageState::kSuspect); });
       own_.forEachClearRun(pages, [&](Bytes run) { gaps.skip(run); });
     }
     gaps.finish();
