@@ -100,6 +100,7 @@ jobs:
       - run: npm run lint
         if: matrix.watch == 'yes'
       - run: npm test
+      - run: node test/harness/node-versions.mjs
       - run: npm run test:slow
       - run: npm run test:planted
       - run: npm run bench:programs -- --check --jobs guile,guile-library,neko,w3m

@@ -1,5 +1,6 @@
 // snapshot.run(). src/native/run.ts describes these functions.
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -11,10 +12,48 @@
 #include "os/posix_error.h"
 #include "snapshot/cloned_loop.h"
 #include "snapshot/lent_heap.h"
+#include "snapshot/look_ups.h"
+#include "snapshot/math_random.h"
+#include "snapshot/os/guarded_files.h"
 #include "snapshot/os/inherited_descriptors.h"
+#include "snapshot/parent_channel.h"
+#include "snapshot/pending_work.h"
 
 namespace forkmark::binding {
 namespace {
+
+uv_loop_s* loopOf(Napi::Env env) {
+  uv_loop_s* loop = nullptr;
+  napi_get_uv_event_loop(env, &loop);
+  return loop;
+}
+
+[[noreturn]] void refuseFileChange(const std::string& path) {
+  capture::failRun("ERR_RUN_UNSUPPORTED",
+                   "In a clone, the function tried to change " + path +
+                       ", which its parent has open for update. Keep the data in memory, or close "
+                       "the file before the run.");
+}
+
+[[noreturn]] void reportStall() {
+  capture::failRun("ERR_RUN_STUCK",
+                   "The function waits for another thread, which its clone does not have. An addon "
+                   "such as sharp does that once the parent has started its threads. Load the "
+                   "addon only inside the function, or call it outside the run.");
+}
+
+// JavaScript closes the socket, unless its Worker ends before it has taken it. The inode shows
+// whether the number still stands for that socket.
+void closeWithHandle(Napi::Value handle, int fd) {
+  const auto inodeNow = [fd] {
+    struct stat status {};
+    return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+  };
+  const auto closeIfOpen = [fd, inodeNow, inode = inodeNow()](Napi::Env, void*) {
+    if (inodeNow() == inode) close(fd);
+  };
+  Napi::Object(handle.Env(), handle).AddFinalizer(closeIfOpen, static_cast<void*>(nullptr));
+}
 
 // One try at making a clone, for an object with the functions of CloneHooks.
 class Attempt {
@@ -23,9 +62,8 @@ class Attempt {
       : env_(hooks.Env()),
         hooks_(Napi::Persistent(hooks)),
         context_(env_, "forkmark.run"),
-        impatient_(impatient) {
-    napi_get_uv_event_loop(env_, &loop_);
-  }
+        impatient_(impatient),
+        loop_(loopOf(env_)) {}
 
   uv_loop_s* loop() const { return loop_; }
 
@@ -63,8 +101,9 @@ class Attempt {
     });
     theirs = {};
     heaps_.clear();
-    const int fd = clone ? ours.release() : -1;
-    enter("forked", {handleTo(env_, std::move(clone)), Napi::Number::New(env_, fd)});
+    const Napi::Value handle = handleTo(env_, std::move(clone));
+    if (!handle.IsNull()) closeWithHandle(handle, ours.get());
+    enter("forked", {handle, Napi::Number::New(env_, handle.IsNull() ? -1 : ours.release())});
   }
 
   std::vector<os::Bytes> lendHeaps() {
@@ -85,8 +124,11 @@ class Attempt {
         lent.adopt();
         heap->owner = os::processId();
       }
+      capture::openParentChannel(fd);
+      os::enforceFileGuards(refuseFileChange);
       capture::disownLoop(loop_);
-      enter("start", {Napi::Number::New(env_, fd), Napi::Number::New(env_, getpid())});
+      capture::watchForStall(loop_, reportStall);
+      enter("start", {Napi::Number::New(env_, getpid())});
       while (true) {
         capture::runUntilDry(loop_);
         enter("ranDry", {});
@@ -100,7 +142,7 @@ class Attempt {
   Napi::ObjectReference hooks_;
   Napi::AsyncContext context_;
   bool impatient_;
-  uv_loop_s* loop_ = nullptr;
+  uv_loop_s* loop_;
   std::vector<std::pair<OpenHeap*, capture::LentHeap>> heaps_;
 };
 
@@ -114,34 +156,61 @@ void tryFullClone(const Napi::CallbackInfo& info) {
   });
 }
 
-void tellParent(const Napi::CallbackInfo& info) {
-  const int fd = info[0].As<Napi::Number>();
-  for (size_t i = 1; i < info.Length(); i++) {
-    const auto part = info[i].As<Napi::Uint8Array>();
-    for (std::span rest(part.Data(), part.ByteLength()); !rest.empty();) {
-      const ssize_t sent = send(fd, rest.data(), rest.size(), MSG_NOSIGNAL);
-      if (sent < 0 && errno != EINTR) _exit(1);
-      if (sent > 0) rest = rest.subspan(static_cast<size_t>(sent));
-    }
-  }
-  for (char answer = 0;;) {
-    const ssize_t got = recv(fd, &answer, 1, 0);
-    if (got == 1) return;
-    if (got == 0 || errno != EINTR) _exit(1);
-  }
+std::span<uint8_t> contentsOf(Napi::Value value) {
+  auto array = value.As<Napi::Uint8Array>();
+  return {array.Data(), array.ByteLength()};
 }
 
-Napi::Value severedName(const Napi::CallbackInfo& info) {
-  const auto name = os::severedName(info[0].As<Napi::Number>());
-  return name ? Napi::String::New(info.Env(), *name) : info.Env().Null();
+void sendToParent(const Napi::CallbackInfo& info) {
+  capture::sendToParent(contentsOf(info[0]), contentsOf(info[1]));
+}
+
+void receiveFromParent(const Napi::CallbackInfo& info) {
+  capture::receiveFromParent(contentsOf(info[0]));
+}
+
+Napi::Value addressTo(Napi::Env env, const std::optional<os::SocketAddress>& address) {
+  if (!address) return env.Null();
+  auto object = Napi::Object::New(env);
+  object["address"] = address->host;
+  object["family"] = address->isIpv6 ? "IPv6" : "IPv4";
+  object["port"] = address->port;
+  return object;
+}
+
+Napi::Value severedDescriptor(const Napi::CallbackInfo& info) {
+  const auto severed = os::severedDescriptor(info[0].As<Napi::Number>());
+  if (!severed) return info.Env().Null();
+  auto object = Napi::Object::New(info.Env());
+  object["local"] = addressTo(info.Env(), severed->local);
+  object["peer"] = addressTo(info.Env(), severed->peer);
+  return object;
+}
+
+Napi::Value pendingWork(const Napi::CallbackInfo& info) {
+  const capture::PendingWork work = capture::pendingWork(loopOf(info.Env()));
+  auto object = Napi::Object::New(info.Env());
+  object["requests"] = work.requests;
+  object["hasPeers"] = work.hasPeers;
+  return object;
+}
+
+void recoverLookUps(const Napi::CallbackInfo& info) { capture::recoverLookUps(loopOf(info.Env())); }
+
+void reseedMathRandom(const Napi::CallbackInfo& info) {
+  capture::reseedMathRandom(static_cast<napi_value>(info[0]));
 }
 
 }  // namespace
 
 void exportRun(Napi::Object exports) {
   add<tryFullClone>(exports, "tryFullClone");
-  add<tellParent>(exports, "tellParent");
-  add<severedName>(exports, "severedName");
+  add<sendToParent>(exports, "sendToParent");
+  add<receiveFromParent>(exports, "receiveFromParent");
+  add<severedDescriptor>(exports, "severedDescriptor");
+  add<pendingWork>(exports, "pendingWork");
+  add<recoverLookUps>(exports, "recoverLookUps");
+  add<reseedMathRandom>(exports, "reseedMathRandom");
 }
 
 }  // namespace forkmark::binding

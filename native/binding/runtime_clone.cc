@@ -1,6 +1,8 @@
 // snapshot.writeHeapSnapshot(). src/native/snapshot.ts describes these functions.
 #include "binding/runtime_clone.h"
 
+#include <tuple>
+
 #include "binding/exports.h"
 #include "snapshot/runtime_clone.h"
 
@@ -54,8 +56,11 @@ void nameOpenFile(const Napi::CallbackInfo& info) {
 
 Napi::Value handleTo(Napi::Env env, std::unique_ptr<capture::RuntimeClone> clone) {
   if (!clone) return env.Null();
-  return Handle::New(env, clone.release(),
-                     [](Napi::Env, capture::RuntimeClone* gone) { delete gone; });
+  // This throws in a Worker that is ending, and the clone must then end too.
+  const Handle handle =
+      Handle::New(env, clone.get(), [](Napi::Env, capture::RuntimeClone* gone) { delete gone; });
+  std::ignore = clone.release();
+  return handle;
 }
 
 void exportRuntimeClone(Napi::Object exports) {

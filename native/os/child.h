@@ -89,6 +89,8 @@ int waitFlags();
 void bindToParent(bool untilThreadEnds);
 // Calls `visit` for every descriptor that may be open.
 void forEachDescriptor(const std::function<void(int)>& visit);
+// Linux only: for each entry of an open folder whose name is a number. Async-signal-safe.
+void forEachNumberIn(int folder, const std::function<void(int)>& visit);
 // False where there is no call that closes them in bulk.
 bool closeAllExcept(int keepFd);
 }  // namespace child_detail

@@ -65,18 +65,24 @@ void forEachDescriptor(const std::function<void(int)>& visit) {
     for (int fd = 0; fd < count; fd++) visit(fd);
     return;
   }
+  forEachNumberIn(folder, [folder, &visit](int fd) {
+    if (fd != folder) visit(fd);
+  });
+  close(folder);
+}
+
+void forEachNumberIn(int folder, const std::function<void(int)>& visit) {
   alignas(FolderEntry) std::array<char, 4096> entries{};
   long bytes = 0;
   while ((bytes = syscall(SYS_getdents64, folder, entries.data(), entries.size())) > 0) {
     for (long at = 0; at < bytes;) {
       const auto* entry = reinterpret_cast<const FolderEntry*>(entries.data() + at);
-      int fd = folder;
-      std::from_chars(&entry->name, entries.data() + at + entry->bytes, fd);
-      if (fd != folder) visit(fd);
+      int number = -1;
+      std::from_chars(&entry->name, entries.data() + at + entry->bytes, number);
+      if (number >= 0) visit(number);
       at += entry->bytes;
     }
   }
-  close(folder);
 }
 
 bool closeAllExcept(int keepFd) {

@@ -16,6 +16,8 @@ struct Wait {
   bool isTimed = false;
   // For a condition variable or a semaphore, as opposed to a mutex.
   bool isForSignal = false;
+  // In epoll, as an idle event loop is.
+  bool isForEvents = false;
 };
 
 // `folder` is a thread's or a process's. Nothing if it has ended, or may not be looked at.
@@ -30,5 +32,14 @@ std::vector<int> threadIds();
 // The mappings under MADV_DONTFORK, apart from the arenas of forkmark's heaps. It may walk the page
 // tables. Hold forkLock(), or another thread's loan may hide some.
 std::vector<Bytes> rangesKeptFromForks();
+
+struct SharedFileMapping {
+  Bytes range;
+  int64_t offset;
+  std::string path;
+};
+
+// Those through which a store changes a file on a disk. Shared memory is left out.
+std::vector<SharedFileMapping> writableSharedFileMappings();
 
 }  // namespace forkmark::os

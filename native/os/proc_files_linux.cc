@@ -103,7 +103,7 @@ std::optional<Wait> waitOf(const std::string& folder) {
   char* next = text->data();
   for (uint64_t& word : words) word = std::strtoull(next, &next, 0);
   const auto [call, address, operation, value, timeout] = words;
-  if (call != SYS_futex) return Wait{.isBlocked = true};
+  if (call != SYS_futex) return Wait{.isBlocked = true, .isForEvents = call == SYS_epoll_pwait};
   return Wait{.isBlocked = true,
               .futex = address,
               .isTimed = timeout != 0,
@@ -145,6 +145,27 @@ std::vector<Bytes> rangesKeptFromForks() {
     if (isKept) ranges.push_back(rangeOf(head));
   }
   return ranges;
+}
+
+// A line is like "7f00-7f10 rw-s 00001000 fe:00 1234   /data/app.db-shm".
+std::vector<SharedFileMapping> writableSharedFileMappings() {
+  constexpr std::string_view kAccess = " rw-s ";
+  const std::string maps = readOwn("/proc/self/maps");
+  std::vector<SharedFileMapping> found;
+  for (std::string_view rest = maps; !rest.empty();) {
+    const std::string_view line = takeLine(rest);
+    const size_t access = line.find(' ');
+    const size_t slash = line.find(" /");
+    if (!line.substr(access).starts_with(kAccess) || slash == std::string_view::npos) continue;
+    const std::string_view path = line.substr(slash + 1);
+    const auto isUnder = [&](const char* prefix) { return path.starts_with(prefix); };
+    if (std::ranges::any_of(std::array{"/dev/zero", "/memfd:", "/SYSV", "/anon_"}, isUnder))
+      continue;
+    int64_t offset = 0;
+    std::from_chars(line.data() + access + kAccess.size(), line.data() + slash, offset, 16);
+    found.push_back({rangeOf(line), offset, std::string(path)});
+  }
+  return found;
 }
 
 }  // namespace forkmark::os

@@ -22,6 +22,7 @@
 #include "os/proc_files.h"
 #include "snapshot/edge_names.h"
 #include "snapshot/os/condition_wakes.h"
+#include "snapshot/os/descendants.h"
 #include "snapshot/os/inherited_descriptors.h"
 #include "snapshot/os/v8_threads.h"
 #include "snapshot/runtime_clone.h"
@@ -80,7 +81,10 @@ class ForkedRuntime final : public RuntimeClone {
   ForkedRuntime(const CloneRequest& request, const std::optional<Bequest>& bequest)
       : reply_(os::pageBytes(), 0, os::Sharing::kWithClones),
         child_({.needsRuntime = true, .keepFd = request.keepFd, .sortsDescriptors = request.isFull},
-               [&] { return runClone(request, bequest, *reply_.as<Reply>()); }) {
+               [&] {
+                 if (request.isFull) descendants_.track();
+                 return runClone(request, bequest, *reply_.as<Reply>());
+               }) {
     test_hooks::runtimeForked(false);
   }
 
@@ -88,7 +92,7 @@ class ForkedRuntime final : public RuntimeClone {
 
   Activity poll() override {
     if (child_.ended()) {
-      killDescendants();
+      descendants_.kill(pid());
       // Every later fork would have to copy it.
       text_ = reply();
       taken_ = memoryTaken();
@@ -101,7 +105,7 @@ class ForkedRuntime final : public RuntimeClone {
   }
 
   void kill(bool wait) override {
-    killDescendants();
+    descendants_.kill(pid());
     if (wait) return child_.end();
     child_.kill();
   }
@@ -119,16 +123,11 @@ class ForkedRuntime final : public RuntimeClone {
   }
 
  private:
-  // They are in its process group. Once that has had time to empty, its id may be a stranger's.
-  void killDescendants() {
-    if (!std::exchange(killedDescendants_, true)) killpg(pid(), SIGKILL);
-  }
-
   os::Mapping reply_;
+  os::Descendants descendants_;
   os::Child child_;
   std::optional<std::string> text_;
   os::MemoryTaken taken_;
-  bool killedDescendants_ = false;
 };
 
 void checkPlatform() {

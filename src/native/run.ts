@@ -1,3 +1,4 @@
+import type { AddressInfo } from 'node:net';
 import { loadAddon } from './addon.js';
 import type { HeapHandle } from './heap.js';
 import type { CloneHandle } from './snapshot.js';
@@ -6,23 +7,41 @@ import type { CloneHandle } from './snapshot.js';
 export interface CloneHooks {
   /** Just before the fork: the heaps that the clone will use. */
   prepare(): HeapHandle[];
-  /** Null while V8's background threads are at work. The caller owns `fd`, a socket to the clone. */
+  /**
+   * Null while V8's background threads are at work. `fd` is a socket to the clone, which the caller
+   * must close before it lets go of the handle.
+   */
   forked(clone: CloneHandle | null, fd: number): void;
   refused(reason: string): void;
 
-  /** In the clone, before its event loop runs. `fd` is the other end of that socket. */
-  start(fd: number, pid: number): void;
+  /** In the clone, before its event loop runs. What it throws is the reason why there is no clone. */
+  start(pid: number): void;
   /** In the clone, whenever its loop has nothing left to wait for. */
   ranDry(): void;
+}
+
+/** What a descriptor is to the parent. Only an Internet socket has addresses. */
+export interface SeveredDescriptor {
+  readonly local: AddressInfo | null;
+  readonly peer: AddressInfo | null;
 }
 
 export interface NativeRun {
   /** Tries, at the end of this turn of the event loop, to make a clone that has a loop of its own. */
   tryFullClone(hooks: CloneHooks, impatient: boolean): void;
-  /** In a clone: blocks until the parent has answered with a byte, and exits if it has gone. */
-  tellParent(fd: number, ...parts: Uint8Array[]): void;
-  /** In a clone: what the descriptor is to the parent, if the clone has been cut off from it. */
-  severedName(fd: number): string | null;
+
+  // The rest is for a clone. The first two block, and end it if the parent has gone.
+  sendToParent(header: Uint8Array, body: Uint8Array): void;
+  /** Fills `answer`. */
+  receiveFromParent(answer: Uint8Array): void;
+  /** Null unless the clone has been cut off from the descriptor. */
+  severedDescriptor(fd: number): SeveredDescriptor | null;
+  /** libuv's requests, and whether a connection, pipe or child process keeps the loop alive. */
+  pendingWork(): { readonly requests: number; readonly hasPeers: boolean };
+  /** Lets look-ups start although the parent's were in flight. It may hang for one of their locks. */
+  recoverLookUps(): void;
+  /** For the context in which the object was made, and for every older one. */
+  reseedMathRandom(object: object): void;
 }
 
 export const nativeRun = (): NativeRun => loadAddon<NativeRun>();

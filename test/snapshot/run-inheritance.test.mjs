@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { execFile, spawn } from 'node:child_process';
-import { randomUUID } from 'node:crypto';
 import { createSocket } from 'node:dgram';
+import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import http from 'node:http';
@@ -87,21 +87,6 @@ async function listening(server, ...address) {
     assert.deepEqual(seen, ['served', 'zipped', 'spawned\n', 'imported']);
   });
 
-  it("reads and writes open files, without moving the parent's offset", async () => {
-    const path = join(folder(), 'file');
-    fs.writeFileSync(path, 'abcd');
-    const fd = fs.openSync(path, 'r+');
-    const next = () => {
-      const byte = Buffer.alloc(1);
-      fs.readSync(fd, byte);
-      return String(byte);
-    };
-    next();
-    assert.deepEqual(await run(() => [next(), fs.writeSync(fd, 'X')]), ['b', 1]);
-    assert.deepEqual([next(), next()], ['b', 'X']);
-    fs.closeSync(fd);
-  });
-
   it('names an inherited socket, and leaves it working', async () => {
     const echo = createServer((socket) => socket.pipe(socket));
     const { port } = (await listening(echo, 0, '127.0.0.1')).address();
@@ -146,21 +131,72 @@ async function listening(server, ...address) {
   it("takes no connection from the parent's pools", async () => {
     const server = http.createServer((_, response) => response.end('hello'));
     const url = `http://127.0.0.1:${(await listening(server, 0, '127.0.0.1')).address().port}`;
-    const askTwice = async () => [
+    const agent = new http.Agent({ keepAlive: true, maxSockets: 1 });
+    const askAll = async () => [
       await (await fetch(url)).text(),
       await text((await once(http.get(url), 'response'))[0]),
+      await text((await once(http.get(url, { agent }), 'response'))[0]),
     ];
     try {
-      await askTwice();
-      assert.deepEqual(await run(askTwice), ['hello', 'hello']);
+      await askAll();
+      assert.deepEqual(await run(askAll), ['hello', 'hello', 'hello']);
     } finally {
       server.close().closeAllConnections();
     }
   });
 
-  it('draws UUIDs of its own', async () => {
-    const ids = [randomUUID(), await run(() => randomUUID()), await run(() => randomUUID())];
-    assert.equal(new Set([...ids, randomUUID()]).size, 4);
+  it("keeps the limits and time-outs of fetch's agent", async () => {
+    const server = http.createServer(({ url }, response) => url === '/never' || response.end(url));
+    const origin = `http://127.0.0.1:${(await listening(server, 0, '127.0.0.1')).address().port}`;
+    const get = (path) =>
+      fetch(origin + path)
+        .then((response) => response.text())
+        .catch(({ cause }) => cause.code);
+    await get('/');
+    const key = [2, 1]
+      .map((version) => Symbol.for(`undici.globalDispatcher.${version}`))
+      .find((each) => each in globalThis);
+    const usual = globalThis[key];
+    globalThis[key] = new usual.constructor({ maxResponseSize: 5, headersTimeout: 1500 });
+    try {
+      const waiting = get('/never');
+      await once(server, 'request');
+      const seen = await run(() => Promise.all(['/a', '/too-long', '/never'].map(get)));
+      assert.deepEqual(seen, ['/a', 'UND_ERR_RES_EXCEEDED_MAX_SIZE', await waiting]);
+      assert.equal(seen[2], 'UND_ERR_HEADERS_TIMEOUT');
+    } finally {
+      globalThis[key] = usual;
+      server.close().closeAllConnections();
+    }
+  });
+
+  it("gives the addresses of the parent's sockets, in a nested run too", async () => {
+    const server = await listening(createServer(), 0, '127.0.0.1');
+    const client = connect(server.address().port, '127.0.0.1');
+    const datagrams = createSocket('udp4').bind(0, '127.0.0.1');
+    await Promise.all([once(client, 'connect'), once(datagrams, 'listening')]);
+    const addresses = () => [server.address(), datagrams.address(), client.remotePort];
+    try {
+      const seen = await run(async () => [await run(addresses), addresses()]);
+      assert.deepEqual(seen, [addresses(), addresses()]);
+    } finally {
+      client.destroy();
+      for (const closable of [server, datagrams]) closable.close();
+    }
+  });
+
+  it("looks up names while the parent's look-ups fill the thread pool", async () => {
+    const resolve = () => lookup('localhost', { family: 4 });
+    let busy = true;
+    const lanes = Array.from({ length: 1000 }, async () => {
+      while (busy) await resolve();
+    });
+    try {
+      for (let i = 0; i < 4; i++) assert.equal((await run(resolve)).address, '127.0.0.1');
+    } finally {
+      busy = false;
+      await Promise.all(lanes);
+    }
   });
 
   it("keeps none of the parent's sockets open", async () => {

@@ -1,24 +1,19 @@
 import assert from 'node:assert/strict';
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { execFileSync, spawn } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { serialize } from 'node:v8';
 import { Worker } from 'node:worker_threads';
+import { gunzip } from 'node:zlib';
 import { InvalidArgumentError, snapshot } from 'forkmark';
 import { listen } from '../../dist/snapshot/run/channel.js';
 import { armFault, cleanUpAfterEach } from '../support/heaps.mjs';
-import {
-  canCloneRuntime,
-  clonesOf,
-  folderPerTest,
-  hasEnded,
-  programsPerTest,
-  until,
-} from './support.mjs';
+import { canCloneRuntime, clonesOf, folderPerTest, outputsPerTest, until } from './support.mjs';
 
 const { run } = snapshot;
 const thrownBy = (fn) => run(fn).then(assert.fail, (thrown) => thrown);
@@ -31,12 +26,7 @@ const LOADER = Buffer.from(
 
 describe('snapshot.run', () => {
   const folder = folderPerTest();
-  const program = programsPerTest();
-  const outputOf = async (source, options) => {
-    const started = program(source, options);
-    await started.ended;
-    return started.output;
-  };
+  const outputOf = outputsPerTest();
   cleanUpAfterEach();
 
   it('names the mistake in a wrong call', async () => {
@@ -179,6 +169,12 @@ describe('snapshot.run', () => {
     ['a kill', () => process.kill(process.pid, 'SIGKILL'), 'ERR_RUN_DIED', /signal 9/],
     ['a promise that nothing settles', () => new Promise(() => {}), 'ERR_RUN_STUCK', /never/],
     [
+      'a wait for a message that no thread can send',
+      () => once(new MessageChannel().port1, 'message'),
+      'ERR_RUN_STUCK',
+      /another thread/,
+    ],
+    [
       'a wait for another thread',
       () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0),
       'ERR_RUN_STUCK',
@@ -210,20 +206,65 @@ describe('snapshot.run', () => {
     assert.ok(noneIsLeft());
   });
 
-  it('ends the clone and its own children on an abort', async () => {
-    const note = join(folder(), 'pid');
-    const stop = new AbortController();
-    const body = async () => {
-      fs.writeFileSync(note, `${spawn('sleep', ['600']).pid}\n`);
-      await sleep(600_000);
-    };
-    const running = run(body, { signal: stop.signal });
-    const read = () => fs.existsSync(note) && /^(\d+)\n/.exec(fs.readFileSync(note, 'utf8'));
-    const [, pid] = await until('the child', read);
-    stop.abort(new Error('enough'));
-    await assert.rejects(running, { message: 'enough' });
-    await until('the end of the child', () => hasEnded(pid));
-    await assert.rejects(run(assert.fail, { signal: stop.signal }), { message: 'enough' });
+  it('rejects at once with the reason of an earlier abort', async () => {
+    const signal = AbortSignal.abort(new Error('enough'));
+    await assert.rejects(run(assert.fail, { signal }), { message: 'enough' });
+  });
+
+  it('returns a result of any depth, or says that it cannot', async () => {
+    const codes = new Set();
+    for (const depth of [100, 1500, 2000, 2500, 3000, 4000, 6000, 100_000]) {
+      const nest = () => Array.from({ length: depth }).reduce((next) => ({ next }), null);
+      const ending = await run(nest).catch((error) => error);
+      codes.add(ending instanceof Error ? ending.code : 'returned');
+      let links = 0;
+      for (let at = ending; at && 'next' in at; at = at.next) links++;
+      assert.equal(links, ending instanceof Error ? 0 : depth);
+    }
+    assert.deepEqual([...codes], ['returned', 'ERR_RUN_UNSUPPORTED']);
+  });
+
+  for (const [what, start, message] of [
+    ['a timer', () => setTimeout(assert.fail, 30, 'late'), /late/],
+    ['an interval', () => setInterval(assert.fail, 30, 'late'), /late/],
+    ['an immediate', () => setImmediate(setImmediate, setImmediate, assert.fail, 'late'), /late/],
+    ['a read', () => sleep(1).then(() => fs.promises.readFile(join(folder(), 'no'))), /ENOENT/],
+    ['the thread pool', () => promisify(gunzip)('junk'), /header/],
+    ['a child process', () => promisify(execFile)('sh', ['-c', 'sleep 0.03; false']), /failed/],
+  ]) {
+    it(`rejects with an error from ${what} that the function did not await`, () =>
+      assert.rejects(
+        run(() => void start()),
+        { message },
+      ));
+  }
+
+  it('returns although work is left that never ends, and tells of a timer that it cut off', async () => {
+    const output = await outputOf(`
+      process.removeAllListeners('warning').on('warning', ({ message }) => console.log(message));
+      const result = { step: 1 };
+      snapshot.run(() => {
+        require('net').createServer().listen(0, '127.0.0.1');
+        setInterval(() => {}, 60_000);
+        setTimeout(() => result.step++, 20);
+        setTimeout(() => {}, 600_000);
+        return result;
+      }).then(console.log);`);
+    assert.match(output, /^snapshot.run\(\) cut off a timer.*\n\{ step: 1 \}\n$/);
+  });
+
+  it('lets a spy on standard output hear the function in both processes', async () => {
+    const output = await outputOf(`
+      const write = process.stdout.write.bind(process.stdout);
+      const spy = (text) => spy.heard.push(text) && (text === 'secret\\n' || write('> ' + text));
+      process.stdout.write = Object.assign(spy, { heard: [] });
+      snapshot.run(() => {
+        console.log('public');
+        console.log('secret');
+        return process.stdout.write.heard;
+      }).then((there) => write(JSON.stringify([there, spy.heard])));`);
+    const heard = ['public\n', 'secret\n'];
+    assert.equal(output, `> public\n${JSON.stringify([heard, heard])}`);
   });
 
   it('overlaps runs, and nests them', async () => {
@@ -244,7 +285,7 @@ describe('snapshot.run', () => {
     const frames = sent.map(serialize).flatMap((body) => [Float64Array.of(body.length), body]);
     fs.writevSync(fd, frames);
     const heard = [];
-    const socket = listen(fd, { hear: (message) => !heard.push(message), fail: assert.fail });
+    const socket = listen(fd, { hear: (message) => heard.push(message), fail: assert.fail });
     await until('both', () => heard.length === 2).finally(() => socket.destroy());
     assert.deepEqual(heard, sent);
   });

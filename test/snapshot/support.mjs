@@ -99,6 +99,16 @@ export function programsPerTest() {
   };
 }
 
+/** Call inside `describe`: gives a function that resolves to all that a program has printed. */
+export function outputsPerTest() {
+  const program = programsPerTest();
+  return async (source, options) => {
+    const started = program(source, options);
+    await started.ended;
+    return started.output;
+  };
+}
+
 /** Checks that a server and a connection end at once, although `hold` has cloned them. */
 export async function assertSocketsClose(hold) {
   const server = createServer().listen(0, '127.0.0.1');

@@ -1,6 +1,6 @@
-// For a clone in which any code may run: no descriptor may move a parent's file offset, take its
-// input or keep its connection open. Each keeps its number, since its owner will close it.
-// Linux only.
+// For a clone in which any code may run: no descriptor may move the offset at which the parent
+// reads, change a file under it, take its input or keep its connection open. Each keeps its number,
+// since its owner will close it. Linux only.
 #pragma once
 
 #include <optional>
@@ -8,14 +8,27 @@
 
 namespace forkmark::os {
 
-// Standard output, standard error and `keepFd` stay. A file is opened anew at the same offset, a
-// socket is severed, and the rest lead to /dev/null.
+// Standard output, standard error and `keepFd` stay. So does a log. Any other file is opened anew
+// at the same offset, for reading alone (guarded_files.h). A socket is severed, and the rest lead
+// to /dev/null.
 void sortInheritedDescriptors(int keepFd);
 
 // After that. Unlike /dev/null, a severed descriptor can be polled, and fails to read or write.
 void sever(int fd);
 
-// What the descriptor was, such as "connection to 127.0.0.1:5432", if it has been severed.
-std::optional<std::string> severedName(int fd);
+struct SocketAddress {
+  std::string host;
+  int port;
+  bool isIpv6;
+};
+
+// What a descriptor was before it was severed. Only an Internet socket has addresses.
+struct SeveredDescriptor {
+  std::optional<SocketAddress> local;
+  std::optional<SocketAddress> peer;
+};
+
+// Nothing if the descriptor has not been severed.
+std::optional<SeveredDescriptor> severedDescriptor(int fd);
 
 }  // namespace forkmark::os

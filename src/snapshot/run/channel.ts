@@ -1,7 +1,14 @@
-// What a clone tells its parent: each message is its length, and then V8's serialization. The clone
-// then waits for a byte, so whatever it does next comes after the message's effect.
+// What a clone tells its parent. Each message is a frame: its length as a double, and then V8's
+// serialization. The clone then waits for a frame in answer, which is mostly empty, so whatever it
+// does next comes after the message's effect. Native code ends a run with a negative length, and
+// then an error's code and message as text.
+import { Buffer } from 'node:buffer';
 import type { Socket, SocketConstructorOpts } from 'node:net';
+import { messageOf } from '../../base/errors.js';
 import { nativeRun } from '../../native/run.js';
+import { SnapshotError, type SnapshotErrorCode } from '../errors.js';
+import type { Counted } from './coverage/index.js';
+import type { HookRequest } from './loader-hooks.js';
 import type { Output } from './output.js';
 import type { PackedThrow } from './thrown.js';
 
@@ -9,10 +16,10 @@ export type Outcome =
   | { readonly kind: 'returned'; readonly value: unknown }
   | { readonly kind: 'threw'; readonly thrown: PackedThrow };
 
-export type Message = { readonly kind: 'ready' } | Output | Outcome;
+export type Message = { readonly kind: 'ready' } | Output | HookRequest | Counted | Outcome;
 
 const HEADER_BYTES = Float64Array.BYTES_PER_ELEMENT;
-const ANSWER = Buffer.alloc(1);
+const NOTHING = new Uint8Array(0);
 
 interface Tools {
   readonly net: typeof import('node:net');
@@ -32,13 +39,31 @@ export function channelTools(): Tools {
   return tools;
 }
 
-/** In the clone. If the message cannot be serialized, this throws and sends nothing. */
-export function tell(fd: number, message: Message): void {
-  const bytes = channelTools().v8.serialize(message);
-  nativeRun().tellParent(fd, new Uint8Array(Float64Array.of(bytes.length).buffer), bytes);
+const headerOf = (body: Uint8Array) => new Uint8Array(Float64Array.of(body.length).buffer);
+
+/** Throws if the message cannot be serialized. */
+export const encode = (message: Message): Uint8Array => channelTools().v8.serialize(message);
+
+/** In the clone. Returns the answer's bytes. */
+export function tellEncoded(body: Uint8Array): Buffer {
+  nativeRun().sendToParent(headerOf(body), body);
+  const header = Buffer.alloc(HEADER_BYTES);
+  nativeRun().receiveFromParent(header);
+  const answer = Buffer.alloc(header.readDoubleLE());
+  nativeRun().receiveFromParent(answer);
+  return answer;
 }
 
-function decode(bytes: Buffer): Message {
+export const tell = (message: Message): void => void tellEncoded(encode(message));
+export const ask = <Answer>(message: Message) => decode(tellEncoded(encode(message))) as Answer;
+
+/** In the parent. */
+export function answer(socket: Socket, value?: object): void {
+  const body = value ? channelTools().v8.serialize(value) : NOTHING;
+  socket.write(Buffer.concat([headerOf(body), body]));
+}
+
+function decode(bytes: Buffer): unknown {
   const reader = new (channelTools().v8.DefaultDeserializer)(bytes);
   // Node would return views of the message itself, with its other bytes in their `buffer`.
   const hooks = reader as unknown as { _readHostObject(): NodeJS.ArrayBufferView };
@@ -52,10 +77,24 @@ function decode(bytes: Buffer): Message {
   return reader.readValue();
 }
 
+function messageIn(body: Buffer, isText: boolean): Message {
+  if (isText) {
+    const [code, ...words] = String(body).split(' ');
+    throw new SnapshotError(code as SnapshotErrorCode, words.join(' '));
+  }
+  try {
+    return decode(body) as Message;
+  } catch (cause) {
+    // Reading a nested value takes more stack than writing it.
+    const message = `The function's result cannot leave its clone: ${messageOf(cause)}`;
+    throw new SnapshotError('ERR_RUN_UNSUPPORTED', message, { cause });
+  }
+}
+
 export interface Listener {
-  /** Returns whether to answer. */
-  hear(message: Message): boolean;
-  /** A message could not be read, or `hear` threw. */
+  /** The clone waits until `answer` is called. */
+  hear(message: Message): void;
+  /** The clone has failed the run, a message could not be read, or `hear` threw. */
   fail(thrown: unknown): void;
 }
 
@@ -74,8 +113,9 @@ export function listen(fd: number, listener: Listener): Socket {
       if (filled < target.length) return;
       const whole = target;
       filled = 0;
-      target = whole === header ? Buffer.allocUnsafe(header.readDoubleLE()) : header;
-      if (whole !== header && listener.hear(decode(whole))) socket.write(ANSWER);
+      const length = header.readDoubleLE();
+      target = whole === header ? Buffer.allocUnsafe(Math.abs(length)) : header;
+      if (whole !== header) listener.hear(messageIn(whole, length < 0));
     }
   }
 
@@ -93,6 +133,6 @@ export function listen(fd: number, listener: Listener): Socket {
   const options = { fd, onread: { buffer: readBuffer, callback } };
   const socket = new net.Socket(options as SocketConstructorOpts);
   // Only the clone's death causes one, and its watcher reports that.
-  socket.on('error', () => {}).write(ANSWER);
+  answer(socket.on('error', () => {}));
   return socket;
 }

@@ -2,6 +2,7 @@
 import { AsyncResource } from 'node:async_hooks';
 import type { Socket } from 'node:net';
 import * as timers from 'node:timers';
+import { transferableAbortController } from 'node:util';
 import { describe } from '../../base/describe.js';
 import { InvalidArgumentError, UnsupportedError } from '../../base/errors.js';
 import { checkOptionNames } from '../../base/names.js';
@@ -10,9 +11,11 @@ import { Activity, type CloneHandle, nativeSnapshot } from '../../native/snapsho
 import { cloneWhenIdle, fateText, watch } from '../clone-run.js';
 import { SnapshotError } from '../errors.js';
 import { checkOptions } from '../heap-snapshot-options.js';
-import { listen, type Message, type Outcome } from './channel.js';
+import { answer, listen, type Message, type Outcome } from './channel.js';
 import { Inside } from './inside.js';
+import { answerHook } from './loader-hooks.js';
 import { print } from './output.js';
+import { leaveDomains } from './process.js';
 import { unpackThrown } from './thrown.js';
 
 export interface RunOptions {
@@ -25,6 +28,9 @@ export interface RunOptions {
 // Taken now, because a test may install fake timers later.
 const { clearTimeout, setImmediate, setTimeout } = timers;
 
+/** Node's own class, where a test environment such as jsdom has replaced the global one. */
+const newAbortController = transferableAbortController;
+
 const DEFAULT_TIMEOUT_MS = 10 * 60_000;
 /** A Worker may hold a lock at the fork. Only a clone whose function has not begun is replaced. */
 const MOST_TRIES = 8;
@@ -34,6 +40,7 @@ const DEADLOCK_MS = 300;
 interface Clone {
   readonly handle: CloneHandle;
   readonly fd: number;
+  readonly inside: Inside;
 }
 
 function tryClone(fn: () => unknown, impatient: boolean): Promise<Clone | null> {
@@ -42,9 +49,9 @@ function tryClone(fn: () => unknown, impatient: boolean): Promise<Clone | null> 
   return new Promise((resolve, reject) => {
     const hooks: CloneHooks = {
       prepare: () => inside.prepare(),
-      forked: (handle, fd) => resolve(handle && { handle, fd }),
+      forked: (handle, fd) => resolve(handle && { handle, fd, inside }),
       refused: (reason) => reject(new Error(reason)),
-      start: (fd, pid) => inside.start(fd, pid),
+      start: (pid) => inside.start(pid),
       ranDry: () => inside.ranDry(),
     };
     nativeRun().tryFullClone(hooks, impatient);
@@ -61,8 +68,8 @@ const isDeadlocked = (activity: Activity, forMs: number): boolean =>
  * Resolves with null if the clone hung before the function began. It is gone by then, unless the
  * function has returned: its end takes as long as its fork, and need hold nobody up.
  */
-async function attend({ handle, fd }: Clone, signal: AbortSignal): Promise<Outcome | null> {
-  const over = new AbortController();
+async function attend({ handle, fd, inside }: Clone, signal: AbortSignal): Promise<Outcome | null> {
+  const over = newAbortController();
   const stop = () => {
     nativeSnapshot().killClone(handle, false);
     over.abort(null);
@@ -81,20 +88,25 @@ async function attend({ handle, fd }: Clone, signal: AbortSignal): Promise<Outco
   const killed = await new Promise<boolean>((resolve, reject) => {
     // One more turn reads what it said last.
     watch(handle, over.signal, isDeadlocked).then((hung) => setImmediate(resolve, hung), reject);
-    const hear = (message: Message): boolean => {
-      if (over.signal.aborted) return false;
-      if (message.kind === 'write' || message.kind === 'console') {
-        print(message);
-        return true;
-      }
+    const hear = (message: Message): void => {
+      if (over.signal.aborted) return;
       begun = true;
-      if (message.kind === 'ready') return false;
-      outcome = message;
-      stop();
-      if (message.kind === 'returned') resolve(true);
-      return false;
+      if (message.kind === 'returned' || message.kind === 'threw') {
+        outcome = message;
+        stop();
+        if (message.kind === 'returned') resolve(true);
+      } else if (message.kind === 'hook') {
+        answerHook(message)
+          .then((value) => answer(channel, value))
+          .catch(fail);
+      } else if (message.kind !== 'ready') {
+        if (message.kind === 'coverage') inside.addCoverage(message);
+        else print(message);
+        answer(channel);
+      }
     };
-    socket = listen(fd, { hear, fail });
+    const channel = listen(fd, { hear, fail });
+    socket = channel;
   });
   signal.removeEventListener('abort', stop);
   socket?.destroy();
@@ -146,9 +158,9 @@ export async function run<Result>(
   }
   checkRunOptions('snapshot.run()', options);
   const { signal, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
-  signal?.throwIfAborted();
+  if (signal?.aborted) throw signal.reason;
 
-  const stop = new AbortController();
+  const stop = newAbortController();
   const abort = () => stop.abort(signal?.reason);
   const timer = setTimeout(() => {
     const message = `The function timed out: it took more than timeoutMs, ${timeoutMs} ms.`;
@@ -156,7 +168,11 @@ export async function run<Result>(
   }, timeoutMs);
   signal?.addEventListener('abort', abort);
   try {
-    const outcome = await outcomeOf(AsyncResource.bind(fn), stop.signal);
+    const call = AsyncResource.bind(() => {
+      leaveDomains();
+      return fn();
+    });
+    const outcome = await outcomeOf(call, stop.signal);
     if (outcome.kind === 'threw') throw unpackThrown(outcome.thrown);
     return outcome.value as Awaited<Result>;
   } finally {

@@ -1,8 +1,10 @@
 // Carries what was thrown out of a clone. A structured clone alone would drop an error's class and
 // fields, from which test runners make their diffs, and would refuse a function among them.
+import { URL } from 'node:url';
 import { inspect, types } from 'node:util';
 import * as baseErrors from '../../base/errors.js';
 import { SnapshotError } from '../errors.js';
+import { internalBinding } from './internals.js';
 
 interface ErrorRecord {
   /** Stands for the error wherever it is referred to. */
@@ -33,6 +35,8 @@ const BUILT_IN = [
 
 function knownClasses(): { readonly name: string; readonly prototype: unknown }[] {
   const { AssertionError }: typeof import('node:assert') = require('node:assert');
+  // A test environment may have replaced or removed the global one.
+  const { DOMException } = internalBinding<typeof globalThis>('messaging');
   return [...BUILT_IN, AssertionError, DOMException, SnapshotError, ...Object.values(baseErrors)];
 }
 

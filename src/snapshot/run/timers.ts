@@ -1,19 +1,21 @@
-// Cancels the timers that a clone inherits. Node has no call that lists them, but the inspector
-// shows the scope in which it keeps them.
-import type { Runtime } from 'node:inspector';
+// Cancels the timers that a clone inherits.
 import * as timers from 'node:timers';
-import { realGlobal } from './realm.js';
+import { internal, scopeOf } from './internals.js';
 
 // Taken now, because a test may install fake timers later.
-const { clearImmediate, clearTimeout, setTimeout } = timers;
+const { clearImmediate, clearTimeout } = timers;
 
 /** Each list is a ring that includes its head. */
 interface TimerLink {
   readonly _idleNext: TimerLink;
 }
-interface Timer extends TimerLink, NodeJS.Timeout {
-  _idleTimeout: number;
-  _timerArgs: unknown;
+export interface Timer extends TimerLink, NodeJS.Timeout {
+  /** On the clock of the event loop. */
+  readonly _idleStart: number;
+  readonly _idleTimeout: number;
+  readonly _timerArgs: unknown;
+  /** Null unless it is an interval. */
+  readonly _repeat: number | null;
 }
 interface Immediate extends NodeJS.Immediate {
   readonly _idleNext: Immediate | null;
@@ -23,63 +25,33 @@ interface Queues {
   readonly immediateQueue: { readonly head: Immediate | null };
 }
 
-/** The variables that a function closes over. */
-function scopeOf(closure: unknown): object | undefined {
-  const session = new (require('node:inspector') as typeof import('node:inspector')).Session();
-  // A session on its own thread answers at once.
-  function ask<Answer>(method: string, parameters: object): Answer | undefined {
-    let answer: unknown;
-    session.post(method, parameters, (_error, result) => {
-      answer = result;
-    });
-    return answer as Answer | undefined;
-  }
-  const propertiesOf = (object?: Runtime.RemoteObject) =>
-    ask<Runtime.GetPropertiesReturnType>('Runtime.getProperties', {
-      objectId: object?.objectId,
-      ownProperties: true,
-    });
+const queues = () => internal<Queues>('internal/timers');
 
-  const name = '__forkmarkScope';
-  const tray: { closure: unknown; scope?: object } = { closure };
-  Reflect.set(realGlobal(), name, tray);
-  try {
-    session.connect();
-    const found = ask<Runtime.EvaluateReturnType>('Runtime.evaluate', {
-      expression: `${name}.closure`,
-    });
-    const hidden = propertiesOf(found?.result)?.internalProperties;
-    const scopes = propertiesOf(hidden?.find((entry) => entry.name === '[[Scopes]]')?.value);
-    ask('Runtime.callFunctionOn', {
-      objectId: scopes?.result[0]?.value?.objectId,
-      functionDeclaration: `function () { ${name}.scope = this.object; }`,
-    });
-    return tray.scope;
-  } finally {
-    session.disconnect();
-    Reflect.deleteProperty(realGlobal(), name);
-  }
-}
-
-let queues: Queues | undefined;
-
-/** Call it in the parent first. Throws the reason if this build of Node hides them. */
-export function timerQueues(): Queues {
-  if (queues !== undefined) return queues;
-  const probe = setTimeout(() => {}, 1);
-  clearTimeout(probe);
-  const { timerListMap, immediateQueue }: Partial<Queues> = scopeOf(probe.refresh) ?? {};
-  if (!timerListMap || !immediateQueue) throw new Error("Node's timers cannot be listed");
-  queues = { timerListMap, immediateQueue };
-  return queues;
-}
+export const hasImmediates = (): boolean => queues().immediateQueue.head !== null;
 
 export function pendingTimers(): Timer[] {
   const pending: Timer[] = [];
-  for (const list of Object.values(timerQueues().timerListMap)) {
+  for (const list of Object.values(queues().timerListMap)) {
     for (let at = list._idleNext; at !== list; at = at._idleNext) pending.push(at as Timer);
   }
   return pending;
+}
+
+interface FetchTimers {
+  readonly fastTimers: { _state: number }[];
+  readonly NOT_IN_LIST: number;
+}
+
+/** By the callback of the one timer that drives a list. Each copy of undici has its own. */
+const fetchTimers = new Map<object, Partial<FetchTimers>>();
+
+/** In the parent. `fetch` keeps its time-outs in a list, and sets a timer when that gets a first entry. */
+export function findFetchTimers(): void {
+  for (const { _onTimeout: callback } of pendingTimers()) {
+    if (callback?.name !== 'onTick' || fetchTimers.has(callback)) continue;
+    const { fastTimers, NOT_IN_LIST } = scopeOf<FetchTimers>(callback);
+    if (fastTimers) fetchTimers.set(callback, { fastTimers, NOT_IN_LIST });
+  }
 }
 
 /** Each is left as if it had fired, so that `refresh()` sets it again. */
@@ -89,7 +61,10 @@ export function cancelTimers(): void {
     clearTimeout(timer);
     Object.assign(timer, { _onTimeout, _idleTimeout, _timerArgs });
   }
+  for (const { fastTimers = [], NOT_IN_LIST } of fetchTimers.values()) {
+    for (const timer of fastTimers.splice(0)) Object.assign(timer, { _state: NOT_IN_LIST });
+  }
   const immediates: Immediate[] = [];
-  for (let at = timerQueues().immediateQueue.head; at; at = at._idleNext) immediates.push(at);
+  for (let at = queues().immediateQueue.head; at; at = at._idleNext) immediates.push(at);
   for (const immediate of immediates) clearImmediate(immediate);
 }

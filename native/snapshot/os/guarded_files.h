@@ -1,0 +1,23 @@
+// Keeps a full clone from changing a file that its parent has open for update. The parent caches
+// what such a file holds, as a database does, so a change behind its back would corrupt it.
+// Linux only.
+//
+// The clone's descriptor is read-only, so no code can write through it. The C library's calls are
+// intercepted too, to name the file and to stop a change that is made by its path. A database that
+// survives crashes is left whole: it writes to its log, which it keeps open, before anything else.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <string>
+
+namespace forkmark::os {
+
+// The caller makes the descriptor read-only.
+void guardFile(const struct stat& status, const std::string& path);
+
+// After every `guardFile`. Makes writable mappings of files private, and calls `refuse`, which must
+// not return, on the thread that tries to change a guarded file.
+void enforceFileGuards(void (*refuse)(const std::string& path));
+
+}  // namespace forkmark::os

@@ -1,0 +1,28 @@
+// What a full clone's event loop is waiting for. Linux only.
+#pragma once
+
+struct uv_loop_s;
+
+namespace forkmark::capture {
+
+// Only what keeps the loop alive counts.
+struct PendingWork {
+  // Work for libuv's pool, connections being made, and writes.
+  unsigned requests = 0;
+  // Connections, pipes and child processes.
+  bool hasPeers = false;
+  // Handles that another thread would signal, such as a port or an addon's thread-safe function.
+  bool awaitsThreads = false;
+  // Any other handle, such as a timer, an immediate or a server.
+  bool hasOthers = false;
+  // Some request waits for the kernel, not for the pool.
+  bool isSending = false;
+};
+
+PendingWork pendingWork(uv_loop_s* loop);
+
+// Calls `stalled` from the loop if it waits for another thread, while each of those waits too. The
+// thread that would have woken them was the parent's.
+void watchForStall(uv_loop_s* loop, void (*stalled)());
+
+}  // namespace forkmark::capture

@@ -1,0 +1,16 @@
+// Runs the tests of snapshot.run() on the oldest and the newest supported Node. A clone relies on
+// internals that differ between versions. One build of the addon serves them all.
+import { join } from 'node:path';
+import { root } from '../../scripts/build/native-files.mjs';
+import { run } from '../../scripts/build/run.mjs';
+import { cachedPackage } from '../../scripts/package/cross.mjs';
+import { testFiles } from './traits.mjs';
+
+const VERSIONS = ['20.19.0', '26.15.1'];
+
+const files = testFiles().filter((file) => file.startsWith('test/snapshot/run'));
+for (const version of VERSIONS) {
+  console.log(`Node ${version}`);
+  const node = join(root, cachedPackage(`node-linux-${process.arch}`, version), 'bin/node');
+  run(node, [join(root, 'test/harness/main.mjs'), ...files]);
+}

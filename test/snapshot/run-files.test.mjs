@@ -1,0 +1,106 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import { snapshot } from 'forkmark';
+import { canCloneRuntime, folderPerTest } from './support.mjs';
+
+const { run } = snapshot;
+
+(canCloneRuntime ? describe : describe.skip)("the parent's open files in a run", () => {
+  const folder = folderPerTest();
+  const opened = [];
+  afterEach(() => {
+    for (const fd of opened.splice(0)) fs.closeSync(fd);
+  });
+  function open(name, flags, content) {
+    const path = join(folder(), name);
+    if (content !== undefined) fs.writeFileSync(path, content);
+    opened.push(fs.openSync(path, flags));
+    return { path, fd: opened.at(-1) };
+  }
+  const refuses = (fn, path) =>
+    assert.rejects(run(fn), (error) => {
+      assert.equal(error.code, 'ERR_RUN_UNSUPPORTED', error.message);
+      return error.message.includes(`change ${path},`);
+    });
+
+  it("can be read, without moving the parent's offset", async () => {
+    const { path, fd } = open('file', 'r+', 'abcd');
+    const next = (from = fd) => {
+      const byte = Buffer.alloc(1);
+      fs.readSync(from, byte);
+      return String(byte);
+    };
+    next();
+    assert.deepEqual(await run(() => [next(), next(fs.openSync(path, 'r+'))]), ['b', 'a']);
+    assert.equal(next(), 'b');
+  });
+
+  for (const [how, change] of Object.entries({
+    'a write': ({ fd }) => fs.writeSync(fd, 'X'),
+    'a write at a position': ({ fd }) => fs.writeSync(fd, 'X', 2),
+    'a write on the thread pool': ({ fd }) => fs.write(fd, 'X', () => {}),
+    'a second descriptor': ({ path }) => fs.writeSync(fs.openSync(path, 'r+'), 'X'),
+    'a nested run': ({ fd }) => run(() => fs.writeSync(fd, 'X')),
+    truncation: ({ fd }) => fs.ftruncateSync(fd),
+    'its path': ({ path }) => fs.writeFileSync(path, 'X'),
+    deletion: ({ path }) => fs.unlinkSync(path),
+    'deletion of its folder': () => fs.rmSync(folder(), { recursive: true }),
+    'a rename': ({ path }) => fs.renameSync(path, `${path}.old`),
+    'a rename over it': ({ path }) => {
+      fs.writeFileSync(`${path}.new`, 'X');
+      fs.renameSync(`${path}.new`, path);
+    },
+  })) {
+    it(`cannot be changed by ${how}, and the error names the file`, async () => {
+      const file = open('data', 'r+', 'abcd');
+      await refuses(() => change(file), file.path);
+      assert.equal(fs.readFileSync(file.path, 'utf8'), 'abcd');
+    });
+  }
+
+  it('leave other files free, one that takes the number of a closed file too', async () => {
+    const { fd } = open('data', 'r+', 'abcd');
+    const other = join(folder(), 'other');
+    await run(() => {
+      fs.closeSync(fd);
+      fs.writeFileSync(`${other}.new`, 'X');
+      fs.renameSync(`${other}.new`, other);
+      execFileSync('sh', ['-c', 'echo Y >> "$0"', other]);
+    });
+    assert.equal(fs.readFileSync(other, 'utf8'), 'XY\n');
+  });
+
+  for (const flags of ['a', 'a+', 'w']) {
+    it(`take the lines of both processes, as a log opened with '${flags}'`, async () => {
+      open('data', 'r+', '');
+      const { path, fd } = open('log', flags);
+      fs.writeSync(fd, 'before ');
+      await run(() => fs.writeSync(fd, 'inside '));
+      fs.writeSync(fd, 'after');
+      assert.equal(fs.readFileSync(path, 'utf8'), 'before inside after');
+    });
+  }
+
+  it('are mapped privately, where the parent has a shared mapping', async () => {
+    const { DataType, load, open: openLibrary } = createRequire(import.meta.url)('ffi-rs');
+    const { External, I32, U64, U8Array } = DataType;
+    openLibrary({ library: 'libc', path: 'libc.so.6' });
+    const call = (funcName, retType, paramsType, ...paramsValue) =>
+      load({ library: 'libc', funcName, retType, paramsType, paramsValue });
+    const { path, fd } = open('mapped', 'r+', 'abcd');
+    const [readAndWrite, shared] = [3, 1];
+    const types = [U64, U64, I32, I32, I32, U64];
+    const pointer = call('mmap', External, types, 0, 4, readAndWrite, shared, fd, 0);
+    const seen = await run(() => {
+      const bytes = Buffer.alloc(4);
+      call('memset', External, [External, I32, U64], pointer, 'X'.charCodeAt(0), 2);
+      call('memcpy', External, [U8Array, External, U64], bytes, pointer, 4);
+      return String(bytes);
+    });
+    call('munmap', I32, [External, U64], pointer, 4);
+    assert.deepEqual([seen, fs.readFileSync(path, 'utf8')], ['XXcd', 'abcd']);
+  });
+});
