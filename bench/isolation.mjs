@@ -1,16 +1,12 @@
 // What a test pays for a fresh fixture: by snapshot.run, and by the alternatives.
 //
-//   node bench/isolation.mjs [plain | pglite]
+//   node bench/isolation.mjs
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
-import { fileURLToPath } from 'node:url';
 import { snapshot } from 'forkmark';
-import { countUsers, seed } from '../docs/examples/isolated/shop.cjs';
 
 const RUNS = 31;
 const REBUILDS = 3;
 const OBJECTS = 500_000;
-const USERS = 50_000;
 
 /** One call straight after another, so that what each leaves behind counts too. */
 async function medianMs(count, work) {
@@ -34,50 +30,17 @@ async function compare(title, test, fixture, alternatives) {
   }
 }
 
-async function plain() {
-  function build() {
-    const users = new Map();
-    for (let id = 0; id < OBJECTS; id++) users.set(id, { id, name: `user ${id}`, tags: [id % 7] });
-    return users;
-  }
-  function test(users) {
-    for (let id = 0; id < 100; id++) assert.ok(users.delete(id * 4999));
-    assert.equal(users.size, OBJECTS - 100);
-  }
-  const users = build();
-  await compare(`A Map of ${OBJECTS} objects; the test deletes 100`, test, users, {
-    'build it again': () => test(build()),
-    structuredClone: () => test(structuredClone(users)),
-  });
+function build() {
+  const users = new Map();
+  for (let id = 0; id < OBJECTS; id++) users.set(id, { id, name: `user ${id}`, tags: [id % 7] });
+  return users;
 }
-
-async function pglite() {
-  const { PGlite } = await import('@electric-sql/pglite');
-  async function test(db) {
-    await db.exec('delete from users where id <= 100');
-    assert.equal(await countUsers(db), USERS - 100);
-  }
-  const testAndClose = (db) => test(db).then(() => db.close());
-  const db = await seed(new PGlite(), USERS);
-  let dump;
-  await compare(`PGlite with ${USERS} rows; the test deletes 100 and counts`, test, db, {
-    'create and seed it again': async () => testAndClose(await seed(new PGlite(), USERS)),
-    // The median leaves out the one dump.
-    'load its dump': async () => {
-      dump ??= await db.dumpDataDir('none');
-      await testAndClose(new PGlite({ loadDataDir: dump }));
-    },
-  });
-  await db.close();
+function test(users) {
+  for (let id = 0; id < 100; id++) assert.ok(users.delete(id * 4999));
+  assert.equal(users.size, OBJECTS - 100);
 }
-
-const benches = { plain, pglite };
-const [chosen] = process.argv.slice(2);
-if (chosen === undefined) {
-  for (const name of Object.keys(benches)) {
-    execFileSync(process.execPath, [fileURLToPath(import.meta.url), name], { stdio: 'inherit' });
-  }
-} else {
-  assert.ok(Object.hasOwn(benches, chosen), `Choose plain or pglite, not '${chosen}'.`);
-  await benches[chosen]();
-}
+const users = build();
+await compare(`A Map of ${OBJECTS} objects; the test deletes 100`, test, users, {
+  'build it again': () => test(build()),
+  structuredClone: () => test(structuredClone(users)),
+});

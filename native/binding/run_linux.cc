@@ -2,6 +2,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <uv.h>
 
 #include <array>
 
@@ -127,11 +128,12 @@ class Attempt {
       capture::openParentChannel(fd);
       os::enforceFileGuards(refuseFileChange);
       capture::disownLoop(loop_);
-      capture::watchForStall(loop_, reportStall);
-      enter("start", {Napi::Number::New(env_, getpid())});
+      if (!hooks_.Value().Has("ownsAllThreads")) capture::watchForStall(loop_, reportStall);
+      enter("start", {Napi::Number::New(env_, getpid()), Napi::Number::New(env_, fd)});
       while (true) {
+        const bool hadWork = uv_loop_alive(loop_) != 0;
         capture::runUntilDry(loop_);
-        enter("ranDry", {});
+        enter("ranDry", {Napi::Boolean::New(env_, hadWork)});
       }
     } catch (const std::exception& trouble) {
       return trouble.what();
@@ -204,6 +206,7 @@ void reseedMathRandom(const Napi::CallbackInfo& info) {
 }  // namespace
 
 void exportRun(Napi::Object exports) {
+  exportWorkers(exports);
   add<tryFullClone>(exports, "tryFullClone");
   add<sendToParent>(exports, "sendToParent");
   add<receiveFromParent>(exports, "receiveFromParent");

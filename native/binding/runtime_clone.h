@@ -12,5 +12,6 @@ Napi::Value handleTo(Napi::Env env, std::unique_ptr<capture::RuntimeClone> clone
 void exportRuntimeClone(Napi::Object exports);
 // Adds nothing where no full clone can be made.
 void exportRun(Napi::Object exports);
+void exportWorkers(Napi::Object exports);
 
 }  // namespace forkmark::binding

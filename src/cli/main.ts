@@ -9,10 +9,12 @@ import { addProfile } from './profile.js';
 import { addReport } from './report.js';
 import { addRun } from './run.js';
 import { addScript } from './script.js';
+import { addTest } from './test.js';
 
 const COMMANDS = [
   addBench,
   addRun,
+  addTest,
   addReport,
   addInspect,
   addScript,

@@ -5,6 +5,8 @@ import type { CloneHandle } from './snapshot.js';
 
 /** Either `forked` or `refused` is called, once. */
 export interface CloneHooks {
+  /** The parent has no thread that the clone could wait for, so no long wait is a stall. */
+  readonly ownsAllThreads?: true;
   /** Just before the fork: the heaps that the clone will use. */
   prepare(): HeapHandle[];
   /**
@@ -15,9 +17,9 @@ export interface CloneHooks {
   refused(reason: string): void;
 
   /** In the clone, before its event loop runs. What it throws is the reason why there is no clone. */
-  start(pid: number): void;
-  /** In the clone, whenever its loop has nothing left to wait for. */
-  ranDry(): void;
+  start(pid: number, fd: number): void;
+  /** In the clone, whenever its loop has nothing left to wait for, with whether it had at first. */
+  ranDry(hadWork: boolean): void;
 }
 
 /** What a descriptor is to the parent. Only an Internet socket has addresses. */

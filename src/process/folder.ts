@@ -26,6 +26,12 @@ export const withPreload = (env: NodeJS.ProcessEnv, preload: string, folder: str
   [VARIABLE]: JSON.stringify({ ...launchesIn(env), [preload]: { folder } }),
 });
 
+export function withoutPreload(env: NodeJS.ProcessEnv, preload: string): NodeJS.ProcessEnv {
+  const { NODE_OPTIONS = '', ...rest } = env;
+  const others = NODE_OPTIONS.replace(requireOption(preload), '').trim();
+  return others === '' ? rest : { ...rest, NODE_OPTIONS: others };
+}
+
 export function storeSettings(folder: string, settings: object): void {
   try {
     writeFileSync(join(folder, 'settings'), serialize(settings));

@@ -139,7 +139,7 @@ async function outcomeOf(fn: () => unknown, signal: AbortSignal): Promise<Outcom
   throw noClone(`all ${MOST_TRIES} hung at their start`);
 }
 
-export function checkRunOptions(owner: string, options: RunOptions): void {
+function checkRunOptions(owner: string, options: RunOptions): void {
   checkOptionNames(owner, options, ['signal', 'timeoutMs']);
   checkOptions(options);
 }

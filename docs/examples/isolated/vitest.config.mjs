@@ -1,1 +1,0 @@
-export default { test: { include: ['vitest-*.example.mjs'], hookTimeout: 60_000 } };

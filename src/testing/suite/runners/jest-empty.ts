@@ -1,0 +1,2 @@
+// The test file that warms jest up. See jest-worker.ts.
+export {};
