@@ -9,6 +9,7 @@ namespace forkmark::collect {
 struct Counters {
   std::atomic<uint64_t> mirroredAheadBytes;
   std::atomic<uint64_t> mirroredInPauseBytes;
+  std::atomic<uint64_t> copyRounds;  // Only the test build counts these.
   std::atomic<uint64_t> cloneReads;
   std::atomic<uint64_t> cloneReadBytes;
 };

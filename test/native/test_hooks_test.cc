@@ -1,6 +1,7 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "collect/counters.h"
 #include "os/clock.h"
 #include "os/faults.h"
 #include "test_hooks.h"
@@ -19,6 +20,7 @@ bool endsMark(mark::Channel& channel, uint32_t& ticks, bool (*orphaned)()) {
 }
 
 bool skipsCopyRound() {
+  collect::counters.copyRounds++;
   if (const int ms = os::injectedFault("copyDelayMs")) os::sleepNs(ms * uint64_t{1'000'000});
   return os::injectedFault("copyAhead") != 0;
 }

@@ -56,16 +56,10 @@ describe('copy', () => {
   });
 
   it('copies most of them before the pause', async () => {
-    const counted = countFromNow();
     const { heap } = heapWithList();
-    let lastBytes = -1;
-    let quietSinceMs = 0;
-    await until(() => {
-      const { mirroredAheadBytes } = counted();
-      if (mirroredAheadBytes !== lastBytes)
-        [lastBytes, quietSinceMs] = [mirroredAheadBytes, Date.now()];
-      return lastBytes >= LIST_BYTES && Date.now() - quietSinceMs > 1500;
-    });
+    const counted = countFromNow();
+    // Once a second round has begun, a whole one has run since the last write.
+    await until(() => counted().copyRounds >= 2);
     assert.equal(heap.collectSync().liveObjects, LENGTH);
     assert.ok(counted().mirroredInPauseBytes < LIST_BYTES / 10);
   });

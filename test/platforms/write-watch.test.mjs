@@ -100,13 +100,21 @@ describe('copy without a write watch', () => {
     });
   }
 
-  it('captures all the same when the mutator outruns it, and reports the pause', () => {
+  // The thread may get a core just after the last write, so the pause may have nothing to copy.
+  it('captures all the same when the mutator outruns it', () => {
     armFault('copyDelayMs', 30, 1e9);
+    const { cycleWith, renewAll } = scene();
+    const cycle = cycleWith((phase) => phase === 'preparing' && renewAll());
+    assert.equal(cycle.trigger, 'pacer');
+    assert.ok(cycle.copiedBytes >= ARRAY_BYTES);
+  });
+
+  it('copies in the pause what the rounds have left, and reports that pause', () => {
+    armFault('copyAhead', 1, 1e9);
     const { cycleWith, renewAll } = scene();
     const counted = countFromNow();
     const cycle = cycleWith((phase) => phase === 'preparing' && renewAll());
-    assert.equal(cycle.trigger, 'pacer');
-    assert.ok(counted().mirroredInPauseBytes > 0);
+    assert.ok(counted().mirroredInPauseBytes >= ARRAY_BYTES);
     assert.ok(cycle.longestPauseMs >= cycle.captureMs && cycle.captureMs > 0);
   });
 

@@ -10,6 +10,7 @@ Napi::Value imageCounters(const Napi::CallbackInfo& info) {
   Napi::Object result = Napi::Object::New(info.Env());
   result["mirroredAheadBytes"] = static_cast<double>(counters.mirroredAheadBytes);
   result["mirroredInPauseBytes"] = static_cast<double>(counters.mirroredInPauseBytes);
+  result["copyRounds"] = static_cast<double>(counters.copyRounds);
   result["cloneReads"] = static_cast<double>(counters.cloneReads);
   result["cloneReadBytes"] = static_cast<double>(counters.cloneReadBytes);
   return result;
