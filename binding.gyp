@@ -149,6 +149,11 @@
             'inputs': ['<(PRODUCT_DIR)/gc_release.so'],
             'outputs': ['<(PRODUCT_DIR)/libgc/libgc.so.1'],
             'action': ['install', '<@(_inputs)', '<@(_outputs)'],
+          }, {
+            'action_name': 'place_launcher',
+            'inputs': ['native/run/forkmark-run'],
+            'outputs': ['<(PRODUCT_DIR)/libgc/forkmark-run'],
+            'action': ['install', '-D', '<@(_inputs)', '<@(_outputs)'],
           }],
         },
       ],

@@ -4,8 +4,8 @@ namespace {
 
 Napi::Object initialise(Napi::Env /*env*/, Napi::Object exports) {
   using namespace forkmark::binding;
-  for (auto* exportPart :
-       {exportSystem, exportHeap, exportSnapshot, exportSampler, exportCausal, exportTestHooks}) {
+  for (auto* exportPart : {exportSystem, exportHeap, exportSnapshot, exportSampler, exportCausal,
+                           exportProgram, exportTestHooks}) {
     exportPart(exports);
   }
   return exports;

@@ -15,6 +15,7 @@ void exportHeap(Napi::Object exports);
 void exportSnapshot(Napi::Object exports);
 void exportSampler(Napi::Object exports);
 void exportCausal(Napi::Object exports);
+void exportProgram(Napi::Object exports);
 void exportTestHooks(Napi::Object exports);
 
 }  // namespace forkmark::binding

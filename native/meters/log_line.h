@@ -30,10 +30,15 @@ inline const char* LogPath() {
   va_start(values, format);
   const int length = vsnprintf(line, sizeof line, format, values);
   va_end(values);
-  const int log = open(LogPath(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+  // A socket, such as the journal's, cannot be opened by these names.
+  const int stream = strcmp(LogPath(), "/dev/stderr") == 0   ? STDERR_FILENO
+                     : strcmp(LogPath(), "/dev/stdout") == 0 ? STDOUT_FILENO
+                                                             : -1;
+  const int log =
+      stream >= 0 ? stream : open(LogPath(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
   if (log >= 0) {
     [[maybe_unused]] const ssize_t written = write(log, line, length);
-    close(log);
+    if (log != stream) close(log);
   }
   errno = saved_errno;
 }

@@ -63,6 +63,7 @@ function glibc(arch) {
       `linux-${arch}/glibc/${name === 'libgc.so.1' ? 'libgc/' : ''}${name}`,
       `${folder}/${name}`,
     ]),
+    [`linux-${arch}/glibc/libgc/forkmark-run`, 'native/run/forkmark-run'],
   ];
 }
 

@@ -55,7 +55,7 @@ export async function executeIn(
   const stdio = [openSync(inputPath(), 'r'), ...outputs];
   try {
     return await execute(command, {
-      ...{ collector, folder, variables, stdio, measured: true, detached: true },
+      ...{ collector, folder, variables, stdio, detached: true },
       onStart(child, pid, log) {
         group.adopt(child, pid);
         onStart?.(log);

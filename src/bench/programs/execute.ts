@@ -14,8 +14,6 @@ export interface ExecuteOptions extends Pick<SpawnOptions, 'stdio' | 'detached'>
   readonly collector: ProgramCollector;
   /** The log goes into this temporary folder. */
   readonly folder: string;
-  /** An execution that is not measured gives only its ending and the log's `collectors`. */
-  readonly measured: boolean;
   /** These replace inherited variables, and an undefined one is removed. */
   readonly variables?: NodeJS.ProcessEnv;
   readonly onStart: (child: ChildProcess, pid: number, log: ProgramLog) => void;
@@ -37,7 +35,6 @@ export interface Execution extends Ending {
 
 /** Each sample wakes this process, which may take a core from the program for a moment. */
 const SAMPLE_MS = 50;
-const SKIM_MS = 1000;
 
 /** Reads the clock of the log's instants. */
 export const nowMs = () => Number(process.hrtime.bigint()) / 1e6;
@@ -70,15 +67,15 @@ function watchMemory(log: ProgramLog) {
 
 export async function execute(
   command: readonly string[],
-  { collector, folder, measured, variables, onStart, ...spawning }: ExecuteOptions,
+  { collector, folder, variables, onStart, ...spawning }: ExecuteOptions,
 ): Promise<Execution> {
   const log = new ProgramLog(join(folder, 'log'), process.env.FORKMARK_LOG);
-  const env = environmentFor(collector, log.path, measured, variables);
+  const env = environmentFor(collector, log.path, true, variables);
   const memory = watchMemory(log);
   const before = processUsage();
   const startedAtMs = nowMs();
-  const look = () => (measured ? memory.look(nowMs() - startedAtMs) : log.skim());
-  const timer = setInterval(look, measured ? SAMPLE_MS : SKIM_MS);
+  const look = () => memory.look(nowMs() - startedAtMs);
+  const timer = setInterval(look, SAMPLE_MS);
   try {
     const { status, signal } = await runToEnd(command, { ...spawning, env }, (child, pid) =>
       onStart(child, pid, log),
@@ -108,6 +105,10 @@ export async function execute(
 export const describeEnding = ({ status, signal }: Ending): string =>
   signal === null ? `exited with status ${status}` : `was killed by ${signal}`;
 
+export const WHY_NOT_LOADED =
+  'It does not use the Boehm collector, has it linked statically, or is set-id; or a wrapper ' +
+  'resets LD_PRELOAD. `ldd` shows what a program loads';
+
 /** Throws unless the program ran on the collector that was asked for, and on no other. */
 export function checkLoaded(execution: Execution): void {
   const { command, collector, log } = execution;
@@ -115,9 +116,7 @@ export function checkLoaded(execution: Execution): void {
   if (log.collectors.size > 0 && other === undefined) return;
   const problem =
     other === undefined
-      ? `never loaded libgc.so.1 for ${collector}, and ${describeEnding(execution)}. It does not ` +
-        'use the Boehm collector, has it linked statically, or finds it through an RPATH of its ' +
-        'own; or a wrapper resets LD_LIBRARY_PATH and LD_PRELOAD. `ldd` shows what a program loads'
+      ? `never loaded libgc.so.1 for ${collector}, and ${describeEnding(execution)}. ${WHY_NOT_LOADED}`
       : `ran on ${describe(other)}, not only on ${collector}: it changes its own environment`;
   throw new ForkmarkError('ERR_LIBRARY_NOT_LOADED', `${describe(command[0])} ${problem}.`);
 }

@@ -1,7 +1,7 @@
 // The file to which a program's processes append one JSON object a line. Its instants are on the
 // clock of `process.hrtime`.
 
-import { appendFileSync, closeSync, ftruncateSync, openSync, readFileSync } from 'node:fs';
+import { appendFileSync, closeSync, openSync, readFileSync } from 'node:fs';
 import { InvalidArgumentError, messageOf } from '../../base/errors.js';
 import type { Cycle } from '../../collect/stats.js';
 import type { ProgramCycle } from '../results/result.js';
@@ -14,6 +14,23 @@ type Line = { readonly pid: number } & (
   | ({ readonly event: 'exit' } & Pauses)
   | { readonly event: 'peak'; readonly residentBytes: number }
 );
+
+/** A socket, such as the journal's, cannot be opened by these names. */
+const STREAMS = new Map([
+  ['/dev/stdout', 1],
+  ['/dev/stderr', 2],
+]);
+
+const appendToUsersLog = (path: string, text: string) =>
+  appendFileSync(STREAMS.get(path) ?? path, text);
+
+export function checkUsersLog(path: string | undefined): void {
+  try {
+    if (path) appendToUsersLog(path, '');
+  } catch (cause) {
+    throw new InvalidArgumentError(`Cannot write FORKMARK_LOG: ${messageOf(cause)}.`, { cause });
+  }
+}
 
 export class ProgramLog {
   /** The collectors that announced themselves. */
@@ -35,11 +52,7 @@ export class ProgramLog {
     readonly path: string,
     private readonly copyPath?: string,
   ) {
-    try {
-      if (copyPath) appendFileSync(copyPath, '');
-    } catch (cause) {
-      throw new InvalidArgumentError(`Cannot write FORKMARK_LOG: ${messageOf(cause)}.`, { cause });
-    }
+    checkUsersLog(copyPath);
     this.descriptor = openSync(path, 'wx+');
   }
 
@@ -51,17 +64,11 @@ export class ProgramLog {
       try {
         const parsed: Line = JSON.parse(line);
         this.take(parsed);
-        if (this.copyPath && parsed.event !== 'peak') appendFileSync(this.copyPath, `${line}\n`);
+        if (this.copyPath && parsed.event !== 'peak') appendToUsersLog(this.copyPath, `${line}\n`);
       } catch {
         this.damagedLines++;
       }
     }
-  }
-
-  /** In place of `read`, learns only whether the library was loaded, so that a server's log stays small. */
-  skim(): void {
-    if (this.collectors.size === 0 || this.copyPath) this.read();
-    else ftruncateSync(this.descriptor);
   }
 
   close(): void {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { readResults } from 'forkmark';
 import { root } from '../../../scripts/build/native-files.mjs';
 import { MiB } from '../../support/results.mjs';
@@ -144,7 +144,7 @@ describe('forkmark run', () => {
     });
 
     it('refuses figures from another collector', () => {
-      const run = forkmark('run --collector stw --', REPLAY);
+      const run = forkmark('run --collector stw --json r.json --', REPLAY);
       assert.equal(run.status, 1);
       assert.match(run.stderr, /ran on 'fork', not only on stw/);
     });
@@ -164,13 +164,11 @@ describe('forkmark run', () => {
   }
 
   it('says when a program never loads the library', () => {
-    const system = execFileSync('cc', ['-print-file-name=libgc.so'], { encoding: 'utf8' });
-    compileClient(path('pinned'), '-lgc', `-Wl,--disable-new-dtags,-rpath,${dirname(system)}`);
     compileClient(path('static'), '-l:libgc.a', '-pthread', '-ldl');
-    for (const call of ['fork true', 'fork ./pinned', 'fork ./static', 'boehm ./static']) {
+    for (const call of ['fork true', 'fork ./static', 'boehm ./static']) {
       const run = forkmark(`run --json r.json --collector ${call}`);
       assert.equal(run.status, 1, call);
-      assert.match(run.stderr, /never loaded libgc\.so\.1.*statically.*RPATH/);
+      assert.match(run.stderr, /never loaded libgc\.so\.1.*statically/);
       assert.ok(!existsSync(path('r.json')));
     }
   });

@@ -1,0 +1,3 @@
+#include "binding/exports.h"
+
+void forkmark::binding::exportProgram(Napi::Object /*exports*/) {}
