@@ -37,8 +37,9 @@ export class SignalRelay {
     // On Windows every process of a console gets its Ctrl-C, and no other signal can be caught.
     if (process.platform === 'win32') return;
     this.#program = program;
-    this.#dismissWitness = postShell(WITNESS, []);
+    // The guard comes first: until it stands, a SIGKILL to the launcher leaves the program running.
     guardAgainstOrphan(program, { detached: true });
+    this.#dismissWitness = postShell(WITNESS, []);
   }
 
   async close(): Promise<void> {

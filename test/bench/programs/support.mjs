@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { readProc } from '../../../dist/process/proc.js';
 import { scratchFolder } from '../../support/results.mjs';
 
 export const MAIN = fileURLToPath(new URL('../../../dist/cli/main.js', import.meta.url));
@@ -32,6 +33,11 @@ export function isRunning(pid) {
     return false;
   }
 }
+
+const hasOrphanGuard = (pid) =>
+  readProc(`${pid}/task/${pid}/children`)
+    .split(' ')
+    .some((child) => readProc(`${child}/cmdline`).includes('kill -9'));
 
 /** Call inside `describe`. In `words`, the word `CLIENT` stands for the compiled client. */
 export function programSandbox() {
@@ -68,13 +74,14 @@ export function programSandbox() {
     leftovers: () => readdirSync(path('tmp')),
     forkmark: (words, more = [], options = {}) =>
       spawnSync(...call(words, more, { encoding: 'utf8', ...options })),
-    /** Resolves once the client has reached its `wait` step. */
+    /** Resolves once the client has reached its `wait` step, and the launcher guards it. */
     async startWaiting(words, more = []) {
       const launcher = spawn(...call(words, more, { stdio: 'ignore' }));
       const ended = new Promise((resolve) => launcher.on('exit', (...ending) => resolve(ending)));
       const pid = () =>
         existsSync(path('waiting')) && Number(readFileSync(path('waiting'), 'utf8'));
-      await until(pid);
+      // On a busy machine the client can get this far before the launcher's next line runs.
+      await until(() => pid() && hasOrphanGuard(launcher.pid));
       return { launcher, ended, pid: pid() };
     },
   };
