@@ -1,9 +1,9 @@
 import { EventEmitter } from 'node:events';
+import { messageOf } from './base/errors.js';
 import { Layout } from './base/layout.js';
 import { NULL, type Ref } from './base/ref.js';
 import { WeakList } from './base/weak-list.js';
-import type { CollectorName } from './collect/collectors.js';
-import { COLLECTORS } from './collect/collectors.js';
+import type { Collector } from './collect/collectors.js';
 import { type CollectedHeap, Phase } from './collect/cycle.js';
 import { type HeapOptions, readOptions, type Settings } from './collect/options.js';
 import { Scheduler } from './collect/scheduler.js';
@@ -16,6 +16,7 @@ import { DueCallbacks, HeapFinalizationRegistry } from './heap/finalization.js';
 import { HeapOutline } from './heap/image.js';
 import { Maps, type RefMaps } from './heap/maps.js';
 import { type HeapLayout, HeapMemory } from './heap/memory.js';
+import { NumberArrays } from './heap/numbers.js';
 import { type Root, RootTable } from './heap/roots.js';
 import { type FieldSpec, Shape } from './heap/shape.js';
 import type { Space } from './heap/space.js';
@@ -53,16 +54,33 @@ function noteOn({ collector, collectorNote }: Settings, handicap: string): strin
   return notes.filter(Boolean).join(' ') || null;
 }
 
+function openMemory(options: HeapOptions): [Settings, HeapMemory] {
+  const settings = readOptions(options);
+  traceFromEnvironment();
+  try {
+    return [settings, new HeapMemory(settings.descriptor.backend, settings)];
+  } catch (thrown) {
+    if (options.collector !== undefined) throw thrown;
+    // A mirror and the split layout take several times the addresses, which `ulimit -v` may refuse.
+    const [modest, memory] = openMemory({ ...options, collector: 'snapshot' });
+    const collectorNote = `The default takes more addresses than this. ${messageOf(thrown)}`;
+    return [{ ...modest, collectorNote }, memory];
+  }
+}
+
 /**
  * A garbage-collected heap outside V8's. A ref in a local variable is safe until the next safepoint
  * or `await`; to live longer, its object must be reachable from a root.
  */
 export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Disposable {
-  /** The collector that really runs, never `snapshot`. */
-  readonly collector: CollectorName;
+  /** The name of the collector that really runs, never `snapshot`. */
+  readonly collector: string;
+  /** @internal */
+  readonly descriptor: Collector;
   readonly layout: HeapLayout;
   readonly stack: RootStack;
   readonly arrays: RefArrays;
+  readonly numbers: NumberArrays;
   readonly bytes: ByteStrings;
   readonly strings: Strings;
   /** @internal */
@@ -79,13 +97,12 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
 
   constructor(options: HeapOptions = {}) {
     super();
-    const settings = readOptions(options);
-    traceFromEnvironment();
-    const collector = COLLECTORS[settings.collector];
-    const memory = new HeapMemory(collector.backend, settings);
+    const [settings, memory] = openMemory(options);
+    const collector = settings.descriptor;
     const store = new Store(memory, { ...settings, barrier: collector.barrier === true });
     this.settings = settings;
     this.collector = settings.collector;
+    this.descriptor = collector;
     this.layout = settings.layout;
     this.collectorNote = noteOn(settings, memory.native.handicap(memory.handle));
     this.store = store;
@@ -94,9 +111,6 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
     this.pairs = new PairTable(store);
     this.callbacks = new DueCallbacks(store);
     this.stack = new RootStack(store);
-    this.arrays = new RefArrays(store);
-    this.bytes = new ByteStrings(store, this.roots);
-    this.strings = new Strings(store);
 
     const collected: CollectedHeap = {
       store,
@@ -111,9 +125,17 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
       ],
       outline: () => this.outline(),
     };
-    this.scheduler = new Scheduler(collected, settings, (cycle) => this.emit('cycle', cycle));
-    store.hooks = this.scheduler;
-    store.cycle = this.scheduler.cycle;
+    try {
+      this.scheduler = new Scheduler(collected, settings, (cycle) => this.emit('cycle', cycle));
+    } catch (thrown) {
+      memory.close(false);
+      throw thrown;
+    }
+    // Arrays take the write barrier from the store, where a defined collector has now put it.
+    this.arrays = new RefArrays(store);
+    this.bytes = new ByteStrings(store, this.roots);
+    this.strings = new Strings(store);
+    this.numbers = new NumberArrays(store);
     openHeaps.add(this);
   }
 
@@ -137,7 +159,7 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
     return new Shape(this.store, name, fields);
   }
 
-  /** Returns the object's shape, or `heap.arrays`, `bytes`, `strings` or `maps`. */
+  /** Returns the object's shape, or `heap.arrays`, `numbers`, `bytes`, `strings` or `maps`. */
   shapeOf(ref: Ref): ObjectType {
     if (!isObject(this.store, ref)) failRef(this.store, ref, 'heap.shapeOf');
     return this.store.typeOf(ref);
@@ -169,7 +191,8 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
 
   /**
    * Resolves once all that was unreachable at the call is freed, and empty memory is given back.
-   * An idle heap is captured before this returns; after a cycle in flight, another one runs.
+   * An idle heap is captured before this returns, unless it must first copy over 4 MiB to a mirror.
+   * After a cycle in flight, another one runs.
    */
   collect(): Promise<Cycle> {
     return this.scheduler.collect();

@@ -11,12 +11,19 @@ export {
   UnsupportedError,
   VerificationError,
 } from './base/errors.js';
+export type { Parameter } from './base/parameters.js';
 export { isSmallInt, NULL, type Ref, smallInt, smallIntValue } from './base/ref.js';
 export type { Size } from './base/sizes.js';
 export * from './bench/index.js';
 export * from './bench/report/index.js';
 export * from './bench/workloads/index.js';
 export { availableCollectors, type CollectorName } from './collect/collectors.js';
+export {
+  type CollectorDefinition,
+  type CollectorHeap,
+  type CollectorHooks,
+  defineCollector,
+} from './collect/defined/definition.js';
 export type { HeapOptions } from './collect/options.js';
 export { type Policy, type PolicyInput, policies } from './collect/policy.js';
 export type { Cycle, HeapStats } from './collect/stats.js';
@@ -28,6 +35,7 @@ export type { HeapFinalizationRegistry } from './heap/finalization.js';
 export { HeapMap } from './heap/map.js';
 export type { RefMaps } from './heap/maps.js';
 export type { HeapLayout } from './heap/memory.js';
+export type { NumberArrays } from './heap/numbers.js';
 export type { Root } from './heap/roots.js';
 export type { FieldSpec, Fields, Shape } from './heap/shape.js';
 export type { RootStack } from './heap/stack.js';

@@ -84,8 +84,9 @@ Napi::Value probeBackend(Call call) {
       napi_no_external_buffers_allowed) {
     throw std::runtime_error("this runtime forbids external buffers, as Electron does");
   }
-  collect::createBackend(call[0].As<Napi::String>(), {1, 1, 1})->prove();
-  return call.Env().Undefined();
+  const auto backend = collect::createBackend(call[0].As<Napi::String>(), {1, 1, 1});
+  backend->prove();
+  return Napi::String::New(call.Env(), backend->handicap());
 }
 
 Napi::Value openHeap(Call call) {
@@ -143,6 +144,17 @@ void markInPlace(Call call) {
   collect::HeapMemory& memory = backendOf(call).memory();
   const mark::Job job = memory.beginJob(integer(call[2]), usedSizesOf(call));
   mark::markMapped(job, memory.arena().data(), mark::Place::kMutator);
+}
+
+Napi::Value traceInPlace(Call call) {
+  collect::HeapMemory& memory = backendOf(call).memory();
+  const mark::Job job = memory.beginJob(0, usedSizesOf(call));
+  const auto refs = call[2].As<Napi::Int32Array>();
+  const size_t count = std::min<size_t>(refs.ElementLength(), Layout::BlockWords);
+  const size_t depth = mark::markStep(
+      job, memory.arena().data(), {reinterpret_cast<const mark::Word*>(refs.Data()), count},
+      integer(call[3], static_cast<uint32_t>(job.stackSlots)), nanoseconds(call, 4));
+  return Napi::Number::New(call.Env(), static_cast<double>(depth));
 }
 
 Napi::Value prepareCapture(Call call) {
@@ -241,6 +253,7 @@ void exportHeap(Napi::Object exports) {
   add<dataWindow>(exports, "dataWindow");
   add<closeHeap>(exports, "closeHeap");
   add<markInPlace>(exports, "markInPlace");
+  add<traceInPlace>(exports, "traceInPlace");
   add<prepareCapture>(exports, "prepareCapture");
   add<stopPreparing>(exports, "stopPreparing");
   add<captureHeap>(exports, "captureHeap");

@@ -5,6 +5,7 @@
 
 #include <exception>
 #include <optional>
+#include <span>
 #include <thread>
 
 #include "mark/direct_image.h"
@@ -252,5 +253,11 @@ Trouble markAlone(Job job, Image& image, Place place, bool (*orphaned)() = nullp
 
 // Marks an image that is mapped at `base`, on as many threads as the job asks for.
 Trouble markMapped(const Job& job, const void* base, Place place, bool (*orphaned)() = nullptr);
+
+// One step of a mark that the mutator does itself. It traces from `refs`, a block's worth at most,
+// and from the `depth` entries that the last step left on the first stack. Objects that are marked
+// already are passed over. Returns the depth that it leaves when the time is up, or 0.
+size_t markStep(const Job& job, const void* base, std::span<const Word> refs, size_t depth,
+                uint64_t budgetNs);
 
 }  // namespace forkmark::mark

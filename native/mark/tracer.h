@@ -22,8 +22,9 @@ inline constexpr size_t kStackSlack = kUntestedDepth + 2 * size_t{Layout::BlockW
 template <class Image, bool kParallel>
 class Tracer {
  public:
-  Tracer(const Job& job, Image& image, uint32_t* stack)
-      : job_(job), image_(image), bottom_(stack), top_(stack), deepest_(stack) {}
+  // `depth` entries are on the stack already, where an earlier tracer of this mark left them.
+  Tracer(const Job& job, Image& image, uint32_t* stack, size_t depth = 0)
+      : job_(job), image_(image), bottom_(stack), top_(stack + depth), deepest_(top_) {}
 
   size_t depth() const { return static_cast<size_t>(top_ - bottom_); }
   size_t deepestBytes() const { return static_cast<size_t>(deepest_ - bottom_) * sizeof *top_; }

@@ -1,12 +1,17 @@
 import { messageOf, UnsupportedError } from '../base/errors.js';
 import { matchName } from '../base/names.js';
 import { nativeHeap } from '../native/heap.js';
+import type { CollectorDefinition } from './defined/definition.js';
+import { generational } from './defined/generational.js';
+import { incremental } from './defined/incremental.js';
 
 /** A collector's descriptor: all that sets it apart from others on the same heap and sweeper. */
 export interface Collector {
   /** The name under which its back end in native/collect registers. */
   readonly backend: string;
-  readonly marks: 'concurrently' | 'in-place' | 'never';
+  readonly marks: 'concurrently' | 'in-place' | 'in-steps' | 'never';
+  /** The code of a collector that marks in steps, which is written in TypeScript. */
+  readonly definition?: CollectorDefinition;
   /** The memory that its frozen image takes: the pages written meanwhile, or all pages again. */
   readonly image?: 'written-pages' | 'mirror';
   /** The mutator logs each ref that it overwrites during a mark. */
@@ -43,6 +48,8 @@ const DESCRIPTORS = {
   },
   copy: { backend: 'copy', marks: 'concurrently', image: 'mirror' },
   barrier: { backend: 'barrier', marks: 'concurrently', barrier: true, benchedByDefault: true },
+  incremental: { backend: 'stw', marks: 'in-steps', definition: incremental },
+  generational: { backend: 'stw', marks: 'in-steps', definition: generational },
   none: { backend: 'stw', marks: 'never' },
 } as const satisfies Record<string, Collector>;
 
@@ -101,6 +108,37 @@ export function resolveCollector(given: unknown): CollectorName {
     `The collector '${name}' cannot run here: ${whyUnavailable(choices[0])}. ` +
       (others ? `These can: ${others}.` : 'Nor can any other.'),
   );
+}
+
+/** The collector that runs on this machine, with the reason if it was not the first choice. */
+export interface Choice {
+  readonly name: CollectorName;
+  readonly note: string | null;
+}
+
+/** Chooses the collector without a barrier that has the shortest pauses on this machine. */
+export function bestCollector(): Choice {
+  // The probe runs each time, since a process can lose its write watch, as by `setuid`.
+  let reason: string;
+  try {
+    reason = whyUnavailable('copy') ?? nativeHeap().probeBackend(COLLECTORS.copy.backend);
+  } catch (thrown) {
+    reason = messageOf(thrown);
+  }
+  const name = reason === '' ? 'copy' : resolveCollector('snapshot');
+  return { name, note: name === 'copy' ? null : `'${name}' stands in for 'copy': ${reason}.` };
+}
+
+/** Returns a defined collector's descriptor. One that marks snapshots has the best back end. */
+export function describeDefined(definition: CollectorDefinition): Collector {
+  const { backend, image } = COLLECTORS[definition.snapshots ? bestCollector().name : BASELINE];
+  return { backend, image, marks: 'in-steps', definition };
+}
+
+/** Returns the collector that a name means here, as `resolveCollector` does, with its note. */
+export function chooseCollector(given: unknown): Choice {
+  const name = matchName('collector', given, ['snapshot', ...COLLECTOR_NAMES]);
+  return { name: resolveCollector(name), note: name === 'snapshot' ? snapshotNote() : null };
 }
 
 /** Why `snapshot` does not mean this platform's first choice, or null if it does. */

@@ -1,4 +1,4 @@
-// The state machine of a cycle. No other code changes the phase.
+// The state machine of a cycle. Only it and its subclass in defined/ change the phase.
 //
 //   1. Prepare   The back end gets ready while the mutator runs. Any safepoint may cut it short.
 //   2. Capture   At a safepoint. Runs are retired, so every later object is allocated as spared.
@@ -13,17 +13,20 @@
 // a loop. A step therefore makes its calls first and commits with plain assignments, and all that
 // comes before them can be run again.
 import { performance } from 'node:perf_hooks';
-import { messageOf } from '../base/errors.js';
+import { messageOf, type VerificationError } from '../base/errors.js';
+import { Layout } from '../base/layout.js';
+import { MiB } from '../base/sizes.js';
 import type { DueCallbacks } from '../heap/finalization.js';
 import type { HeapOutline } from '../heap/image.js';
 import { ALL_SWEPT, type MarkHooks, type Store } from '../heap/store.js';
 import { Sweeper } from '../heap/sweeper.js';
 import { Trimmer } from '../heap/trimmer.js';
-import { Release, type UsedSizes } from '../native/heap.js';
+import { type MarkReport, Release, type UsedSizes } from '../native/heap.js';
 import type { Fallback } from '../trace/cycle.js';
 import type { Collector } from './collectors.js';
 import type { CycleWork, Ledger } from './ledger.js';
 import { MarkLog } from './mark-log.js';
+import type { MarkedBy } from './meter.js';
 import type { Cycle } from './stats.js';
 import { Verifier } from './verifier.js';
 
@@ -47,7 +50,11 @@ export interface CollectedHeap {
 }
 
 interface Run extends CycleWork {
-  readonly trimmer: Trimmer;
+  /** Null in a minor cycle: those come too often to tell which chunks stay empty. */
+  readonly trimmer: Trimmer | null;
+  markedBy: MarkedBy;
+  /** The back end has been asked for an image, which it must release. */
+  hasImage: boolean;
   verifier: Verifier | null;
   /** A mark has been started. If the cycle must capture again, its marks are worthless. */
   tried: boolean;
@@ -61,6 +68,8 @@ const INTERRUPTED: Fallback = {
 };
 /** Blocks swept between readings of the clock: a few microseconds of work. */
 const BLOCKS_PER_STEP = 16;
+/** A heap this small is copied to its mirror in about a millisecond. */
+const FEW_BLOCKS = (4 * MiB) / Layout.BlockBytes;
 const CANCEL_SLICE_MS = 1000;
 const SLEEP_MS = 0.02;
 
@@ -70,24 +79,51 @@ export class CycleMachine implements MarkHooks {
   run!: Run;
   /** Whether the last step after the mark could do nothing but wait for another thread. */
   waiting = false;
-  private readonly store: Store;
-  private concurrent: boolean;
+  /** Whether a defined collector's `begin` or `step` is running. */
+  inUserCode = false;
+  /** A minor cycle is due each time that this much has been allocated. */
+  nurseryBytes = Infinity;
+  protected readonly store: Store;
+  /** Whether the back end can mark while the mutator runs. */
+  protected concurrent: boolean;
+  /** Whether a mark in place is the collector's usual way, and no fallback. */
+  private expectsInPlace: boolean;
 
   constructor(
-    private readonly heap: CollectedHeap,
+    protected readonly heap: CollectedHeap,
     private readonly ledger: Ledger,
   ) {
     this.store = heap.store;
-    this.concurrent = heap.collector.marks === 'concurrently';
+    const { marks, image } = heap.collector;
+    this.concurrent = marks === 'concurrently' || image !== undefined;
+    this.expectsInPlace = marks === 'in-place';
   }
 
   get marking(): boolean {
     return this.phase === Phase.Mark;
   }
 
+  get markingInSteps(): boolean {
+    return this.phase === Phase.Mark && this.run.markedBy === 'steps';
+  }
+
+  /** Whether the collector lets the mutator run during a mark, to judge by the last cycle. */
+  get overlapsMutator(): boolean {
+    return this.concurrent;
+  }
+
+  protected get firstPhase(): Phase {
+    return this.concurrent ? Phase.Prepare : Phase.Capture;
+  }
+
+  /** Whether the mark bits hold anything that a clone of the process would need. */
+  protected get hasMarks(): boolean {
+    return this.phase === Phase.Sweep;
+  }
+
   /** Whether the next step is likely to find the mark complete. */
   get caughtUp(): boolean {
-    return this.phase === Phase.Mark && this.run.log.caughtUp;
+    return this.phase === Phase.Mark && this.run.hasImage && this.run.log.caughtUp;
   }
 
   /** Whether the next step is a slice of a merge. */
@@ -96,15 +132,22 @@ export class CycleMachine implements MarkHooks {
     return phase >= Phase.Sweep && !run.imageReleased && heap.collector.sharedArena === true;
   }
 
+  /** Whether a capture that came unprepared would be a long pause. */
+  get mustCopyAhead(): boolean {
+    return this.heap.collector.image === 'mirror' && this.store.usedBlocks > FEW_BLOCKS;
+  }
+
   /** Starts a cycle. No other may be in flight. */
   start(trigger: Cycle['trigger']): void {
-    const { store, ledger } = this;
+    const { store, ledger, firstPhase } = this;
     const meter = ledger.nextMeter(trigger);
     this.run = {
       meter,
       log: new MarkLog(store, meter.number),
       sweeper: new Sweeper(store),
-      trimmer: new Trimmer(store, trigger === 'explicit'),
+      trimmer: trigger === 'nursery' ? null : new Trimmer(store, trigger === 'explicit'),
+      markedBy: 'marker',
+      hasImage: false,
       verifier: null,
       tried: false,
       markerStopped: false,
@@ -112,7 +155,7 @@ export class CycleMachine implements MarkHooks {
     };
     ledger.cycleNumber = meter.number;
     this.waiting = false;
-    this.phase = this.concurrent ? Phase.Prepare : Phase.Capture;
+    this.phase = firstPhase;
   }
 
   /**
@@ -141,6 +184,8 @@ export class CycleMachine implements MarkHooks {
   private startMarker(): void {
     const { run, store } = this;
     const { native, handle } = store.memory;
+    run.hasImage = true;
+    run.markedBy = 'marker';
     run.meter.begin('capture');
     native.stopPreparing(handle);
     const usedSizes = this.beginCapture();
@@ -161,7 +206,8 @@ export class CycleMachine implements MarkHooks {
     const { run, store } = this;
     const { native, handle } = store.memory;
     // The meter keeps its first cause, so this one counts only if an exception lost the real one.
-    if (this.concurrent) run.meter.fellBack(INTERRUPTED);
+    if (!this.expectsInPlace) run.meter.fellBack(INTERRUPTED);
+    run.markedBy = 'mutator';
     run.meter.begin('capture');
     if (run.tried) {
       native.abandonMarker(handle);
@@ -209,9 +255,13 @@ export class CycleMachine implements MarkHooks {
     }
   }
 
-  private acceptMarks(): void {
+  protected findMismatch(): VerificationError | undefined {
+    return this.run.verifier?.compare(this.run.meter.number);
+  }
+
+  protected acceptMarks(): void {
     const { run } = this;
-    const mismatch = run.verifier?.compare(run.meter.number);
+    const mismatch = this.findMismatch();
     if (mismatch !== undefined) {
       this.fallBack({ code: 'ERR_VERIFICATION', message: mismatch.message });
       throw mismatch;
@@ -224,7 +274,7 @@ export class CycleMachine implements MarkHooks {
   }
 
   /** Drops a failed mark. Nothing is condemned, so nothing is spared until the next capture. */
-  private fallBack(failure: Fallback): void {
+  protected fallBack(failure: Fallback): void {
     const { native, handle } = this.store.memory;
     this.run.meter.fellBack(failure);
     this.store.sweepCursor = ALL_SWEPT;
@@ -266,24 +316,31 @@ export class CycleMachine implements MarkHooks {
     const { native, handle } = this.store.memory;
     if (!run.markerStopped) this.stopMarker();
     if (this.merging) run.meter.begin('merge');
-    const state = native.releaseImage(handle, budgetMs, hurry);
+    const state = run.hasImage ? native.releaseImage(handle, budgetMs, hurry) : Release.Done;
     run.meter.end();
     if (state === Release.Done) {
       run.imageReleased = true;
-      run.meter.released();
+      run.meter.released(run.markedBy, () => this.markReport());
     }
     return state;
+  }
+
+  /** A back end reports the cost of its last image, which may have been an earlier cycle's. */
+  protected markReport(): MarkReport {
+    const { native, handle } = this.store.memory;
+    const report = native.markReport(handle);
+    return this.run.hasImage ? report : { ...report, copiedBytes: 0, cloneBytes: 0, cloneCpuMs: 0 };
   }
 
   private trim(budgetMs: number): void {
     const { meter, trimmer } = this.run;
     const deadlineMs = meter.begin('sweep') + budgetMs;
-    while (!trimmer.done) {
+    while (trimmer?.done === false) {
       trimmer.step();
       if (performance.now() >= deadlineMs) break;
     }
     meter.end();
-    if (!trimmer.done) return;
+    if (trimmer?.done === false) return;
     this.ledger.cycleEnded(this.run);
     this.phase = Phase.Idle;
   }
@@ -300,18 +357,20 @@ export class CycleMachine implements MarkHooks {
    * or shared marks, so it marks in place, and sweeps by a copy of the marks.
    */
   beforeClone(): () => void {
-    const restoreMarks = this.phase === Phase.Sweep ? this.store.saveMarks() : null;
+    const restoreMarks = this.hasMarks ? this.store.saveMarks() : null;
     return () => {
       restoreMarks?.();
       this.concurrent = false;
+      this.expectsInPlace = true;
       if (this.phase !== Phase.Prepare && this.phase !== Phase.Mark) return;
       this.store.sweepCursor = ALL_SWEPT;
       this.phase = Phase.Capture;
     };
   }
 
-  /** Drops the cycle in flight as if it had never started. It blocks until the image is let go. */
+  /** Drops any cycle in flight as if it had never started. It blocks until the image is let go. */
   cancel(): void {
+    if (this.phase === Phase.Idle) return;
     const { store } = this;
     const { native, handle } = store.memory;
     native.stopPreparing(handle);

@@ -2,7 +2,6 @@ import { performance } from 'node:perf_hooks';
 import type { Store } from '../heap/store.js';
 import type { Sweeper } from '../heap/sweeper.js';
 import type { ObservedHeap } from '../trace/observer.js';
-import type { CollectorName } from './collectors.js';
 import type { MarkLog } from './mark-log.js';
 import { CycleMeter } from './meter.js';
 import type { Cycle } from './stats.js';
@@ -10,7 +9,7 @@ import type { Cycle } from './stats.js';
 /** The parts of a cycle that keep its figures. */
 export interface CycleWork {
   readonly meter: CycleMeter;
-  readonly sweeper: Sweeper;
+  sweeper: Sweeper;
   log: MarkLog;
 }
 
@@ -37,7 +36,7 @@ export class Ledger implements ObservedHeap {
 
   constructor(
     private readonly store: Store,
-    private readonly collector: CollectorName,
+    private readonly collector: string,
   ) {}
 
   get usedBytes(): number {

@@ -10,10 +10,12 @@ import {
   observers,
   type Step,
 } from '../trace/observer.js';
-import type { CollectorName } from './collectors.js';
 import type { Cycle } from './stats.js';
 
 type Counts = Pick<Cycle, 'liveObjects' | 'liveBytes' | 'freedObjects' | 'freedBytes'>;
+
+/** Who made a cycle's marks: a concurrent marker, the mutator in one pause, or it in steps. */
+export type MarkedBy = 'marker' | 'mutator' | 'steps';
 
 /** How often memory is sampled during a merge, when it can grow. A sample takes tens of µs. */
 const MEMORY_SAMPLE_MS = 10;
@@ -62,9 +64,9 @@ export class CycleMeter {
   constructor(
     private readonly heap: ObservedHeap,
     private readonly memory: HeapMemory,
-    private readonly collector: CollectorName,
+    private readonly collector: string,
     readonly number: number,
-    private readonly trigger: Cycle['trigger'],
+    readonly trigger: Cycle['trigger'],
   ) {}
 
   /** Begins a step, and ends the previous one if it is open. Returns the present time. */
@@ -89,6 +91,11 @@ export class CycleMeter {
       tell((observer) => observer.stepEnded?.(step, heap, stepStartMs, nowMs));
   }
 
+  /** Says that the cycle's real capture is still to come, so the time until then is preparation. */
+  captureIsToCome(): void {
+    this.capturedAtMs = null;
+  }
+
   addPause(ms: number): void {
     this.longestPauseMs = Math.max(this.longestPauseMs, ms);
     this.totalPauseMs += ms;
@@ -107,18 +114,18 @@ export class CycleMeter {
     tell((observer) => observer.fellBack?.(this.heap, fallback));
   }
 
-  released(): void {
+  released(markedBy: MarkedBy, readReport: () => MarkReport): void {
     measure(() => {
-      this.report = this.memory.native.markReport(this.memory.handle);
+      this.report = readReport();
     });
     if (this.report === null) return;
     const { pid, threads, ageMs, markMs } = this.report;
     const endedAtMs = performance.now() - ageMs;
-    const inPlace = this.stepMs.mark > 0;
     // A short mark can end before the capture does.
     const sinceStartMs = endedAtMs - this.startedAtMs - this.stepMs.capture;
-    this.untilMarkedMs = inPlace ? markMs : Math.max(markMs, sinceStartMs);
-    if (inPlace) return;
+    if (markedBy === 'steps') this.untilMarkedMs = this.markedAtMs - this.startedAtMs;
+    else this.untilMarkedMs = markedBy === 'mutator' ? markMs : Math.max(markMs, sinceStartMs);
+    if (markedBy !== 'marker') return;
     const mark = { cycle: this.number, pid, threads, startedAtMs: endedAtMs - markMs, endedAtMs };
     tell((observer) => observer.marked?.(this.heap, mark));
   }

@@ -2,6 +2,7 @@ import { describe } from '../base/describe.js';
 import { InvalidArgumentError } from '../base/errors.js';
 import { Layout } from '../base/layout.js';
 import { checkOptionNames, matchName } from '../base/names.js';
+import { readParameters } from '../base/parameters.js';
 import { formatSize, GiB, parseSize, type Size } from '../base/sizes.js';
 import {
   HEAP_LAYOUTS,
@@ -9,16 +10,37 @@ import {
   MAX_DATA_SPACE_BYTES,
   MAX_OBJECT_SPACE_BYTES,
 } from '../heap/memory.js';
-import type { CollectorName } from './collectors.js';
-import { COLLECTOR_NAMES, resolveCollector, snapshotNote } from './collectors.js';
+import {
+  bestCollector,
+  COLLECTORS,
+  type Collector,
+  type CollectorName,
+  chooseCollector,
+  describeDefined,
+} from './collectors.js';
+import {
+  type CollectorDefinition,
+  defineCollector,
+  isCollectorDefinition,
+} from './defined/definition.js';
 import { type Policy, readPolicy } from './policy.js';
 
+type Nameable = CollectorName | 'snapshot';
+
 export interface HeapOptions {
-  /** Default `snapshot`: `fork` on POSIX; `pss` on Windows, or else `copy`. */
-  readonly collector?: CollectorName | 'snapshot';
+  /**
+   * A collector's name, perhaps with a layout, as in `'copy:split'`, or what `defineCollector`
+   * returns. The default is `copy` where it has a write watch, and otherwise `snapshot`.
+   */
+  readonly collector?: Nameable | `${Nameable}:${HeapLayout}` | CollectorDefinition;
+  /** Values for the parameters that the collector declares. */
+  readonly parameters?: Readonly<Record<string, number>>;
   /** The room for objects, bytes and strings, from 64 KiB to 20 GiB. Default 1 GiB. */
   readonly limit?: Size;
-  /** Default `inline`. `split` keeps a shape's numbers apart, where no collection touches them. */
+  /**
+   * `split` keeps a shape's numbers apart, where no collection touches them. It is the default if
+   * no collector is named, and otherwise `inline` is.
+   */
   readonly layout?: HeapLayout;
   /** Default true: a wrong shape, a bad index or a freed ref throws. */
   readonly checked?: boolean;
@@ -35,7 +57,9 @@ export interface HeapOptions {
 }
 
 export interface Settings {
-  readonly collector: CollectorName;
+  readonly collector: string;
+  readonly descriptor: Collector;
+  readonly parameters: Record<string, number>;
   readonly collectorNote: string | null;
   readonly limitBytes: number;
   readonly layout: HeapLayout;
@@ -49,6 +73,7 @@ export interface Settings {
 
 const NAMES = [
   'collector',
+  'parameters',
   'limit',
   'layout',
   'checked',
@@ -85,21 +110,52 @@ function readMarkThreads(count = 1): number {
   );
 }
 
+/** `suffix` is what follows the colon in a collector's name, if it has one. */
+function readLayout({ collector, layout }: HeapOptions, suffix: string | undefined): HeapLayout {
+  const [named, given] = [suffix, layout].map((each) =>
+    each === undefined ? undefined : matchName('layout', each, HEAP_LAYOUTS),
+  );
+  if (named && given && named !== given) {
+    throw new InvalidArgumentError(
+      `The collector ${describe(collector)} names its layout, so 'layout' cannot be '${given}'.`,
+    );
+  }
+  return named ?? given ?? (collector === undefined ? 'split' : 'inline');
+}
+
+type Chosen = Pick<Settings, 'collector' | 'descriptor' | 'collectorNote'>;
+
+function readDefinition(given: CollectorDefinition): Chosen {
+  const definition = defineCollector(given);
+  const descriptor = describeDefined(definition);
+  return { collector: definition.name, descriptor, collectorNote: null };
+}
+
+function readCollector(given: unknown): Chosen {
+  if (isCollectorDefinition(given)) return readDefinition(given);
+  const { name, note } = given === undefined ? bestCollector() : chooseCollector(given);
+  const descriptor = COLLECTORS[name];
+  if (descriptor.definition) return readDefinition(descriptor.definition);
+  return { collector: name, descriptor, collectorNote: note };
+}
+
 export function readOptions(options: HeapOptions): Settings {
   checkOptionNames('Heap', options, NAMES);
-  const { collector = 'snapshot', layout = 'inline' } = options;
-  const asked = matchName('collector', collector, ['snapshot', ...COLLECTOR_NAMES]);
+  const { collector } = options;
+  const [name = collector, suffix] = typeof collector === 'string' ? collector.split(/:(.*)/s) : [];
   const stressed = !['', '0', 'false'].includes(process.env.FORKMARK_STRESS ?? '');
-  return {
+  const settings = {
     limitBytes: readLimit(options.limit),
-    layout: matchName('layout', layout, HEAP_LAYOUTS),
+    layout: readLayout(options, suffix),
     checked: flag('checked', options.checked, true),
     auto: flag('auto', options.auto, true),
     verify: flag('verify', options.verify, false),
     stress: flag('stress', options.stress, stressed),
     markThreads: readMarkThreads(options.markThreads),
     policy: readPolicy(options.policy),
-    collector: resolveCollector(asked),
-    collectorNote: asked === 'snapshot' ? snapshotNote() : null,
+    ...readCollector(name),
   };
+  const owner = `collector ${describe(settings.collector)}`;
+  const declared = settings.descriptor.definition?.parameters ?? {};
+  return { ...settings, parameters: readParameters(owner, declared, options.parameters) };
 }

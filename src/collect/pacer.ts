@@ -37,7 +37,8 @@ export class Pacer {
 
   constructor(
     private readonly limitBytes: number,
-    private readonly concurrent: boolean,
+    /** Whether the mutator runs during a mark. */
+    public concurrent: boolean,
     private windowStartMs: number,
   ) {
     this.reserve = new Reserve(limitBytes);

@@ -24,7 +24,11 @@ export class Pressure {
   /** Allocation has gone on since the policy was last asked. */
   policyIsStale = false;
   /** The policy wants a cycle. */
-  due = false;
+  private due = false;
+  /** The collector's nursery is full. */
+  private nurseryIsFull = false;
+  private lastWasMinor = false;
+  nurseryBytes = Infinity;
   /** The next cycle should have started, so allocation helps the one in flight to end. */
   late = false;
   /** The next cycle is so late that the mutator waits for the one in flight to end. */
@@ -51,6 +55,15 @@ export class Pressure {
     this.pacer = new Pacer(store.options.limitBytes, concurrent, performance.now());
   }
 
+  /**
+   * Why a cycle should start, or null. A minor cycle goes first after a full one, since it may free
+   * what was allocated during that one, and so put the next off.
+   */
+  get trigger(): 'pacer' | 'nursery' | null {
+    if (this.nurseryIsFull && !(this.due && this.lastWasMinor)) return 'nursery';
+    return this.due ? 'pacer' : null;
+  }
+
   /** Measures a burst. Only the first safepoint after a pool has taken a block need call this. */
   safepointPassed(): void {
     const bytes = this.store.claimedBytes - this.claimedAtSafepoint;
@@ -68,7 +81,9 @@ export class Pressure {
       if (blocks > 1 && this.deservesOverdraft(blocks)) store.overdraftBlocks = blocks;
     }
     const account = this.accountOf(pool);
-    if (blocks === 1 && store.claimedBytes < account.calmUntilBytes) return;
+    // A full nursery ends the calm, so that the policy can ask for a full cycle in its place.
+    this.nurseryIsFull = swept && store.claimedBytes - pacer.claimedAtStart >= this.nurseryBytes;
+    if (blocks === 1 && store.claimedBytes < account.calmUntilBytes && !this.nurseryIsFull) return;
     pacer.measureRate(store.claimedBytes, performance.now());
     pacer.reserve.expect(bytes);
     // In a heap that is all but full, a cycle right after another would free nothing.
@@ -138,7 +153,8 @@ export class Pressure {
   /** Charges the mutator for what it has allocated. `alloc` calls this until the mark ends. */
   charge(pool: Pool, { startedAtMs, stepMs }: CycleMeter, nowMs: number): void {
     const elapsedMs = nowMs - startedAtMs - stepMs.capture;
-    this.pacer.charge(this.store.claimedBytes, this.spareBytes(pool), elapsedMs, stepMs.wait);
+    const waitedMs = stepMs.wait + stepMs.mark;
+    this.pacer.charge(this.store.claimedBytes, this.spareBytes(pool), elapsedMs, waitedMs);
   }
 
   /** Whether `alloc` must help the sweep. With ample room, the sweep is left to the safepoints. */
@@ -163,6 +179,7 @@ export class Pressure {
 
   cycleStarted(): void {
     this.due = false;
+    this.nurseryIsFull = false;
     this.late = false;
     this.overdue = false;
     this.policyIsStale = false;
@@ -175,8 +192,12 @@ export class Pressure {
     for (const pool of this.store.pools) this.accountOf(pool).claimedAtStart = pool.claimedBytes;
   }
 
-  cycleEnded(work: CycleWork): void {
+  cycleEnded(work: CycleWork, overlappedMutator: boolean): void {
     const { store, shortPool } = this;
+    this.lastWasMinor = work.meter.trigger === 'nursery';
+    // The pacer plans the full cycles, about which a minor one says nothing.
+    if (this.lastWasMinor) return;
+    if (work.meter.trigger === 'pacer') this.pacer.concurrent = overlappedMutator;
     const roomBytes = shortPool
       ? this.roomBytes(shortPool)
       : store.options.limitBytes - this.usedBytes;

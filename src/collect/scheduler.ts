@@ -1,9 +1,10 @@
 import { performance } from 'node:perf_hooks';
-import { HeapClosedError, PolicyError } from '../base/errors.js';
+import { HeapClosedError, InvalidArgumentError, PolicyError } from '../base/errors.js';
 import type { DueCallbacks } from '../heap/finalization.js';
 import type { Pool } from '../heap/pool.js';
 import type { AllocationHooks, Restorable, Store } from '../heap/store.js';
 import { type CollectedHeap, CycleMachine, Phase } from './cycle.js';
+import { DefinedCycleMachine } from './defined/cycle.js';
 import { Ledger } from './ledger.js';
 import type { Settings } from './options.js';
 import { Pressure } from './pressure.js';
@@ -15,6 +16,8 @@ import { Waiters } from './waiters.js';
 const SLICE_MS = 0.1;
 const SWEEP_GAP_MS = 0.4;
 const MERGE_GAP_MS = 0.2;
+/** A mark in steps gets half of the time, since the mutator pays for its barrier until it ends. */
+const MARK_GAP_MS = 0.1;
 /** This gap is short, since the pause must copy what is written after a preparation has ended. */
 const PREPARE_GAP_MS = 0.1;
 /** The time between polls of a marker or a clone that has not finished. */
@@ -60,8 +63,14 @@ export class Scheduler implements AllocationHooks, Restorable {
     this.callbacks = heap.callbacks;
     this.collects = collector.marks !== 'never';
     this.ledger = new Ledger(store, settings.collector);
-    this.cycle = new CycleMachine(heap, this.ledger);
-    this.pressure = new Pressure(store, settings.policy, collector.marks === 'concurrently');
+    this.cycle = new (collector.definition ? DefinedCycleMachine : CycleMachine)(heap, this.ledger);
+    store.hooks = this;
+    store.cycle = this.cycle;
+    if (collector.definition)
+      (this.cycle as DefinedCycleMachine).create(collector.definition, settings.parameters);
+    const concurrent = collector.marks === 'concurrently' || collector.image !== undefined;
+    this.pressure = new Pressure(store, settings.policy, concurrent || store.onStore !== null);
+    this.pressure.nurseryBytes = this.cycle.nurseryBytes;
     store.restorables.add(this);
   }
 
@@ -72,7 +81,7 @@ export class Scheduler implements AllocationHooks, Restorable {
   /** The slow path of `heap.safepoint()`. */
   safepoint(): void {
     this.countdown = 0;
-    this.store.checkOpen();
+    this.checkUsable();
     this.pollPolicy();
     this.store.checkOpen();
     const urgent = this.isUrgent();
@@ -103,7 +112,7 @@ export class Scheduler implements AllocationHooks, Restorable {
   }
 
   collectSync(): Cycle {
-    this.store.checkOpen();
+    this.checkUsable();
     if (!this.collects) return this.ledger.cycleOfNothing();
     this.countdown = 0;
     this.pressure.safepointPassed();
@@ -119,14 +128,14 @@ export class Scheduler implements AllocationHooks, Restorable {
   }
 
   async collect(): Promise<Cycle> {
-    this.store.checkOpen();
+    this.checkUsable();
     if (!this.collects) return this.ledger.cycleOfNothing();
     const number = this.ledger.cycleNumber + 1;
     this.countdown = 0;
     this.pressure.safepointPassed();
     // First, so that nothing can throw between making a promise and seeing to its turns.
     this.turns.request(true, true);
-    if (!this.inFlight) this.pause(performance.now(), () => this.startAndCapture('explicit'));
+    if (!this.inFlight) this.pause(performance.now(), () => this.startExplicit());
     return this.waiters.add(number);
   }
 
@@ -144,7 +153,7 @@ export class Scheduler implements AllocationHooks, Restorable {
   /** Drops the cycle in flight, as a restore must do first. */
   cancelCycle(): void {
     this.countdown = 0;
-    if (this.inFlight) this.cycle.cancel();
+    this.cycle.cancel();
   }
 
   close(): void {
@@ -182,6 +191,12 @@ export class Scheduler implements AllocationHooks, Restorable {
     this.settle();
   }
 
+  private checkUsable(): void {
+    this.store.checkOpen();
+    if (this.cycle.inUserCode)
+      throw new InvalidArgumentError("A collector's begin and step cannot pass a safepoint.");
+  }
+
   private get inFlight(): boolean {
     return this.cycle.phase !== Phase.Idle;
   }
@@ -204,11 +219,11 @@ export class Scheduler implements AllocationHooks, Restorable {
 
   /** Whether a safepoint has work that does not wait for its slice. */
   private isUrgent(): boolean {
-    const { due, shortage } = this.pressure;
+    const { trigger, shortage } = this.pressure;
     if (shortage !== null || this.callbacks.any || (this.settings.stress && this.collects))
       return true;
     if (this.inFlight) return this.cycle.phase === Phase.Capture;
-    return due || this.waiters.needCycleAfter(this.ledger.cycleNumber);
+    return trigger !== null || this.waiters.needCycleAfter(this.ledger.cycleNumber);
   }
 
   private sliceIsDue(nowMs: number): boolean {
@@ -246,23 +261,30 @@ export class Scheduler implements AllocationHooks, Restorable {
   private gapMs(): number {
     const { cycle } = this;
     if (cycle.phase === Phase.Prepare) return PREPARE_GAP_MS;
+    if (cycle.markingInSteps) return MARK_GAP_MS;
     if (cycle.phase < Phase.Sweep || cycle.waiting) return POLL_GAP_MS;
     return cycle.merging ? MERGE_GAP_MS : SWEEP_GAP_MS;
   }
 
   private readonly workAtSafepoint = (sliceMs = SLICE_MS): void => {
-    if (this.settings.stress) this.collectNow('stress');
-    else if (!this.relieveShortage()) this.advance(sliceMs, this.pressure.due);
+    if (this.settings.stress) this.collectUnderStress();
+    else if (!this.relieveShortage()) this.advance(sliceMs, this.pressure.trigger);
   };
 
-  /** Without `auto`, a turn serves a pending `collect()` and nothing else. */
-  private readonly workForWaiters = (sliceMs: number): void => this.advance(sliceMs, false);
+  /** The minor cycle shows a fault in a write barrier, and the full one a missing root. */
+  private collectUnderStress(): void {
+    if (this.cycle.nurseryBytes < Infinity) this.collectNow('nursery');
+    this.collectNow('stress');
+  }
 
-  private advance(sliceMs: number, due: boolean): void {
+  /** Without `auto`, a turn serves a pending `collect()` and nothing else. */
+  private readonly workForWaiters = (sliceMs: number): void => this.advance(sliceMs, null);
+
+  private advance(sliceMs: number, trigger: Cycle['trigger'] | null): void {
     const { cycle } = this;
     if (!this.inFlight) {
       if (this.waiters.needCycleAfter(this.ledger.cycleNumber)) this.start('explicit');
-      else if (due) this.start('pacer');
+      else if (trigger !== null) this.start(trigger);
     }
     if (this.inFlight) this.slice(sliceMs);
     if (cycle.phase === Phase.Capture) cycle.capture();
@@ -273,6 +295,8 @@ export class Scheduler implements AllocationHooks, Restorable {
     const { cycle, pressure } = this;
     const nowMs = performance.now();
     if (cycle.phase < Phase.Sweep) pressure.charge(pool, cycle.run.meter, nowMs);
+    // The steps of a defined collector are the user's code, so they wait for a safepoint.
+    if (cycle.markingInSteps) return;
     const mustSweep = cycle.phase === Phase.Sweep && pressure.sweepIsBehind(pool, cycle.run);
     const mustEnd = pressure.late && !cycle.waiting;
     if (!mustSweep && !mustEnd && !this.sliceIsDue(nowMs) && pool.canTake(blocks)) return;
@@ -297,7 +321,7 @@ export class Scheduler implements AllocationHooks, Restorable {
 
   private step(waitMs: number, budgetMs: number, hurry: boolean): void {
     this.cycle.step(waitMs, budgetMs, hurry);
-    if (!this.inFlight) this.pressure.cycleEnded(this.cycle.run);
+    if (!this.inFlight) this.pressure.cycleEnded(this.cycle.run, this.cycle.overlapsMutator);
   }
 
   /** Blocks until the cycle in flight ends, or `enough` says so, or only a safepoint can go on. */
@@ -313,8 +337,21 @@ export class Scheduler implements AllocationHooks, Restorable {
   }
 
   private start(trigger: Cycle['trigger']): void {
+    // A defined collector's step may have closed the heap in this very pause.
+    this.store.checkOpen();
     this.cycle.start(trigger);
     this.pressure.cycleStarted();
+  }
+
+  /** Captures at once, unless that would copy a large heap in this pause. */
+  private startExplicit(): void {
+    const { cycle } = this;
+    this.start('explicit');
+    // A defined collector begins here, and may turn back to prepare a snapshot.
+    if (cycle.phase === Phase.Capture) cycle.capture();
+    if (cycle.phase === Phase.Prepare && cycle.mustCopyAhead) cycle.step(0, 0, false);
+    else if (cycle.phase === Phase.Prepare) cycle.capture();
+    if (cycle.phase === Phase.Capture) cycle.capture();
   }
 
   private startAndCapture(trigger: Cycle['trigger']): void {
@@ -351,15 +388,16 @@ export class Scheduler implements AllocationHooks, Restorable {
   /** Keeps turns coming exactly as long as they have something to do. */
   private requestTurns(): void {
     const { cycle, pressure, waiters } = this;
-    const { due, shortage, policyIsStale } = pressure;
+    const { trigger, shortage, policyIsStale } = pressure;
     const pending =
       this.inFlight ||
       this.ledger.hasUnannounced ||
       this.callbacks.pending ||
-      due ||
+      trigger ||
       policyIsStale ||
       shortage;
-    const hasWork = (cycle.phase >= Phase.Sweep && !cycle.waiting) || this.callbacks.any;
+    const isSweeping = cycle.phase >= Phase.Sweep && !cycle.waiting;
+    const hasWork = isSweeping || cycle.markingInSteps || this.callbacks.any;
     if (waiters.any) this.turns.request(true, hasWork);
     else if (this.settings.auto && pending) this.turns.request(false, false);
     else this.turns.rest();

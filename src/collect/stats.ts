@@ -1,15 +1,12 @@
 import type { HeapLayout } from '../heap/memory.js';
-import type { Cycle as MeasuredCycle } from '../trace/cycle.js';
-import type { CollectorName } from './collectors.js';
 
-/** What one cycle did and cost. */
-export type Cycle = MeasuredCycle<CollectorName>;
+export type { Cycle } from '../trace/cycle.js';
 
 export interface HeapStats {
-  /** The collector that really runs, never `snapshot`. */
-  readonly collector: CollectorName;
+  /** The name of the collector that really runs, never `snapshot`. */
+  readonly collector: string;
   readonly layout: HeapLayout;
-  /** Why `snapshot` is not this platform's first choice, or the collector is slower here; or null. */
+  /** Why the default or `snapshot` fell to a second choice, or why the collector is slower here. */
   readonly collectorNote: string | null;
   /** Completed cycles, and how many of them fell back. */
   readonly cycles: number;

@@ -2,7 +2,7 @@ import { Layout, Scan } from '../base/layout.js';
 import type { Ref } from '../base/ref.js';
 import { checkIndex, checkLength, checkRange, checkType, checkValue, failRef } from './checks.js';
 import { MAX_OBJECT_SPACE_BYTES } from './memory.js';
-import { type RefWriter, refWriter } from './ref-writer.js';
+import { type ObjectWriter, objectWriter } from './ref-writer.js';
 import { SizeClasses } from './size-classes.js';
 import type { Store } from './store.js';
 import { ObjectType, type SlotVisitor } from './type.js';
@@ -13,7 +13,7 @@ const MOST_ELEMENTS = (MAX_OBJECT_SPACE_BYTES - Layout.BlockBytes) / 4 - 1;
 export class RefArrays extends ObjectType {
   private readonly classes: SizeClasses;
   private readonly words: Int32Array;
-  private readonly write: RefWriter;
+  private readonly write: ObjectWriter;
   private readonly checked: boolean;
 
   /** @internal */
@@ -21,7 +21,7 @@ export class RefArrays extends ObjectType {
     super(store, 'array');
     this.classes = new SizeClasses(store, this, store.objects, Scan.SmallArray, Scan.ArrayHead);
     this.words = store.memory.words;
-    this.write = refWriter(store, this.words);
+    this.write = objectWriter(store, this.words);
     this.checked = store.options.checked;
   }
 
@@ -49,14 +49,17 @@ export class RefArrays extends ObjectType {
       this.checkElement(array, index, 'arrays.set');
       checkValue(this.store, value, 'arrays.set');
     }
-    this.write((array << Layout.WordShift) + 1 + index, value);
+    this.write((array << Layout.WordShift) + 1 + index, value, array);
   }
 
   /** Copies `count` elements. The two arrays may be one, and the ranges may overlap. */
   copy(from: Ref, fromIndex: number, to: Ref, toIndex: number, count: number): void {
     const source = this.wordOf(from, fromIndex, count, 'arrays.copy');
     const target = this.wordOf(to, toIndex, count, 'arrays.copy');
-    this.beforeOverwriting(target, count);
+    this.beforeOverwriting(to, target, count);
+    const { onStore } = this.store;
+    if (onStore !== null)
+      for (let i = 0; i < count; i++) onStore(to, this.words[target + i], this.words[source + i]);
     this.words.copyWithin(target, source, source + count);
   }
 
@@ -66,7 +69,10 @@ export class RefArrays extends ObjectType {
     const count = (end ?? this.length(array)) - start;
     const first = this.wordOf(array, start, count, 'arrays.fill');
     checkValue(this.store, value, 'arrays.fill');
-    this.beforeOverwriting(first, count);
+    this.beforeOverwriting(array, first, count);
+    const { onStore } = this.store;
+    if (onStore !== null)
+      for (let i = 0; i < count; i++) onStore(array, this.words[first + i], value);
     this.words.fill(value, first, first + count);
   }
 
@@ -83,10 +89,10 @@ export class RefArrays extends ObjectType {
     return (array << Layout.WordShift) + 1 + start;
   }
 
-  private beforeOverwriting(first: number, count: number): void {
+  private beforeOverwriting(array: Ref, first: number, count: number): void {
     const { options, cycle } = this.store;
     if (!options.barrier || !cycle.marking) return;
-    for (let word = first; word < first + count; word++) this.write(word, this.words[word]);
+    for (let word = first; word < first + count; word++) this.write(word, this.words[word], array);
   }
 
   private checkElement(array: Ref, index: number, use: string): void {

@@ -2,7 +2,7 @@ import { isAnyArrayBuffer, isUint8Array } from 'node:util/types';
 import { describe } from '../base/describe.js';
 import { InvalidArgumentError, OutOfRangeError, ReleasedError } from '../base/errors.js';
 import type { Ref } from '../base/ref.js';
-import { checkLength, checkType } from './checks.js';
+import { checkIndex, checkLength, checkNumber, checkType } from './checks.js';
 import { Payloads } from './payloads.js';
 import type { RootTable } from './roots.js';
 import type { Store } from './store.js';
@@ -66,6 +66,18 @@ export class ByteStrings extends ObjectType {
     return this.payloads.length(bytes);
   }
 
+  /** Returns one byte, from 0 to 255. */
+  get(bytes: Ref, index: number): number {
+    const offset = this.offsetOf(bytes, index, 'bytes.get');
+    return this.store.segmentOf(bytes)[offset];
+  }
+
+  /** Sets one byte. The value wraps, as in a Uint8Array. */
+  set(bytes: Ref, index: number, value: number): void {
+    const offset = this.offsetOf(bytes, index, 'bytes.set');
+    this.store.segmentOf(bytes)[offset] = checkNumber(value, 'bytes.set');
+  }
+
   copy(bytes: Ref): Uint8Array {
     checkType(this.store, bytes, this.id, 'bytes.copy');
     return this.payloads.view(bytes).slice();
@@ -109,6 +121,12 @@ export class ByteStrings extends ObjectType {
   save(): () => void {
     const { pinCount } = this;
     return () => Object.assign(this, { pinCount });
+  }
+
+  private offsetOf(bytes: Ref, index: number, use: string): number {
+    checkType(this.store, bytes, this.id, use);
+    checkIndex(index, this.payloads.length(bytes), use);
+    return this.payloads.start(bytes) + index;
   }
 
   private put(bytes: Ref, source: Uint8Array, at: number): void {

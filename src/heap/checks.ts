@@ -50,6 +50,14 @@ export function checkKey(store: Store, ref: unknown, use: string): void {
   if (!isSmallInt(ref as Ref) && !isObject(store, ref)) failRef(store, ref, use);
 }
 
+export function checkNumber(value: unknown, use: string): number {
+  return typeof value === 'number' ? value : failNumber(use, value);
+}
+
+export function failNumber(use: string, value: unknown): never {
+  throw new InvalidArgumentError(`${use} needs a number, not ${describe(value)}.`);
+}
+
 export function checkIndex(index: unknown, length: number, use: string): void {
   if (typeof index !== 'number' || index >>> 0 !== index || index >= length) {
     const range = length === 0 ? 'it is empty' : `it must be from 0 to ${length - 1}`;

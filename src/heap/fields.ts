@@ -1,11 +1,9 @@
 // Accessors are closures over constants, which V8 inlines down to one typed-array access.
 // Such an access cannot leave its buffer, so even an unchecked misuse cannot crash the process.
-import { describe } from '../base/describe.js';
-import { InvalidArgumentError } from '../base/errors.js';
 import type { Ref } from '../base/ref.js';
-import { checkType, checkValue, failRef } from './checks.js';
+import { checkType, checkValue, failNumber, failRef } from './checks.js';
 import type { Plane } from './planes.js';
-import { refWriter } from './ref-writer.js';
+import { objectWriter } from './ref-writer.js';
 import type { Store } from './store.js';
 
 export const FIELD_TYPES = ['ref', 'i32', 'u32', 'f64'] as const;
@@ -37,13 +35,13 @@ function uncheckedField(store: Store, plan: FieldPlan): Field<number> {
   const { label, type, plane, oddStep } = plan;
   const { words, uints, doubles, stride } = plane;
   const fail = (object: Ref): never => failRef(store, object, `${label}.get`);
-  const write = refWriter(store, words);
+  const write = objectWriter(store, words);
   const offset = (plane.origin + plan.word) | 0;
   switch (type) {
     case 'ref':
       return {
         get: (object) => words[(Math.imul(object, stride) + offset) | 0] ?? fail(object),
-        set: (object, value) => write((Math.imul(object, stride) + offset) | 0, value),
+        set: (object, value) => write((Math.imul(object, stride) + offset) | 0, value, object),
       };
     case 'i32':
       return {
@@ -90,10 +88,6 @@ function checkedField(store: Store, place: FieldPlan): Field<number> {
       set(object, value);
     },
   };
-}
-
-function failNumber(use: string, value: unknown): never {
-  throw new InvalidArgumentError(`${use} needs a number, not ${describe(value)}.`);
 }
 
 /** @internal */

@@ -74,11 +74,13 @@ export class Pool {
     const { store } = this;
     store.checkOpen();
     store.hooks.makeRoom(this, blocks);
+    const isMarked = store.cycle.markingInSteps;
     const block = store.takeBlocks(this, blocks, zero);
     const ref = block << Layout.BlockShift;
     this.claim(blocks * Layout.BlockGranules);
     this.allocated[ref >>> 5] = 1;
     if (block >= store.sweepCursor) store.memory.spared[ref >>> 5] = 1;
+    if (isMarked) store.memory.marks[ref >>> 5] = 1;
     this.largeObjects++;
     return ref as Ref;
   }
@@ -133,7 +135,10 @@ export class Pool {
   }
 
   private spare(start: number, end: number): void {
-    setBits(this.store.memory.spared, start, end);
+    const { memory, cycle } = this.store;
+    setBits(memory.spared, start, end);
+    // To a defined collector, an object that is allocated during its mark is marked already.
+    if (cycle.markingInSteps) setBits(memory.marks, start, end);
   }
 
   /** The first free slot of the held block from `from` on, or -1. */

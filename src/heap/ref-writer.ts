@@ -17,3 +17,15 @@ export function refWriter(store: Store, slots: Int32Array): RefWriter {
     slots[index] = ref;
   };
 }
+
+export type ObjectWriter = (index: number, ref: number, holder: number) => void;
+
+/** Returns the writer for the slots of objects. Unlike roots, they pass a defined barrier. */
+export function objectWriter(store: Store, slots: Int32Array): ObjectWriter {
+  const { onStore } = store;
+  if (onStore === null) return refWriter(store, slots);
+  return (index, ref, holder) => {
+    onStore(holder, slots[index], ref);
+    slots[index] = ref;
+  };
+}

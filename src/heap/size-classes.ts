@@ -46,6 +46,7 @@ export class SizeClasses {
 
   private poolOfClass(granules: number, scan: number): Pool {
     const { store, type, space } = this;
+    store.checkOpen();
     const planes = space === store.data ? [] : [space.planes.refs as Plane];
     const pool = this.classes.get(granules) ?? new Pool(store, type, space, planes, granules, scan);
     this.classes.set(granules, pool);

@@ -22,6 +22,8 @@ export interface AllocationHooks {
 /** What weak refs and the write barrier need. */
 export interface MarkHooks {
   readonly marking: boolean;
+  /** Whether the mark in flight is a defined collector's own, on the live heap and this thread. */
+  readonly markingInSteps: boolean;
   /** Makes an object survive the mark in flight, with all that it led to at the capture. */
   shade(ref: number): void;
   /** Shades a ref that a store overwrites. The barrier needs no answer, so this may be batched. */
@@ -98,6 +100,8 @@ export class Store {
   freedBytes = WIDE_ZERO;
   sweepCursor = ALL_SWEPT;
   closed = false;
+  /** A defined collector's write barrier. It is set before any accessor is made, or never. */
+  onStore: ((holder: number, oldRef: number, newRef: number) => void) | null = null;
   hooks!: AllocationHooks;
   cycle!: MarkHooks;
 
@@ -253,7 +257,11 @@ export class Store {
 
   /** The buffer that holds a data-space ref. */
   segmentOf(ref: number): Buffer {
-    return this.memory.data[(ref - (this.data.firstBlock << Layout.BlockShift)) >>> 28];
+    return this.memory.data[this.segmentIndexOf(ref)];
+  }
+
+  segmentIndexOf(ref: number): number {
+    return (ref - (this.data.firstBlock << Layout.BlockShift)) >>> 28;
   }
 
   /** Where a data-space ref starts in its segment. */

@@ -28,7 +28,7 @@ export class Sweeper {
   /** The block that the cursor has passed, if its bits are still to be cleared. */
   private uncleared = NO_BLOCK;
 
-  constructor(private readonly store: Store) {}
+  constructor(protected readonly store: Store) {}
 
   sweep(blocks: number): void {
     const { store } = this;
@@ -54,14 +54,13 @@ export class Sweeper {
       this.deadBlocks--;
     } else if (store.blockPool[block] !== 0) {
       this.sweepObjects(block, store.poolOf(block));
-      this.uncleared = block;
     } else if (store.memory.scan[block] !== 0) {
       // The marker marks each later block of a large array as it goes from one to the next.
       store.memory.marks[block * Layout.BlockBitmapWords] = 0;
     }
   }
 
-  private sweepObjects(block: number, pool: Pool): void {
+  protected sweepObjects(block: number, pool: Pool): void {
     const { store } = this;
     const { allocated, marks, spared } = store.memory;
     const first = block * Layout.BlockBitmapWords;
@@ -90,6 +89,7 @@ export class Sweeper {
     this.offerForReuse(block, pool, kept, freed);
     this.liveObjects += kept - keptUnmarked;
     this.liveBytes += (kept - keptUnmarked) * objectBytes;
+    this.uncleared = block;
   }
 
   /** Clears weak refs to a block's condemned objects, and does all else that precedes freeing. */
@@ -117,11 +117,16 @@ export class Sweeper {
   }
 
   private clearBits(): void {
-    const { marks, spared } = this.store.memory;
+    const { spared } = this.store.memory;
     const first = this.uncleared * Layout.BlockBitmapWords;
-    marks.fill(0, first, first + Layout.BlockBitmapWords);
+    this.resetMarks(first);
     spared.fill(0, first, first + Layout.BlockBitmapWords);
     this.uncleared = NO_BLOCK;
+  }
+
+  /** Readies one block's marks for the next cycle. */
+  protected resetMarks(firstWord: number): void {
+    this.store.memory.marks.fill(0, firstWord, firstWord + Layout.BlockBitmapWords);
   }
 
   private poison(word: number): void {

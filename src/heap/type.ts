@@ -2,7 +2,7 @@ import type { Ref } from '../base/ref.js';
 import { hasType } from './checks.js';
 import type { Store } from './store.js';
 
-/** What `heap.shapeOf` returns: a shape, or `heap.arrays`, `bytes`, `strings` or `maps`. */
+/** What `heap.shapeOf` returns: a shape, or `heap.arrays`, `numbers`, `bytes` and so on. */
 export abstract class ObjectType {
   /** @internal */
   readonly id: number;

@@ -43,11 +43,11 @@ export class PairTable implements Restorable {
     this.words[slot] = key;
   }
 
-  /** Shades the old value: the marker of `barrier` reads the live table, and would miss it. */
+  /** Shades the old value: a marker that reads the live table would miss it. */
   beforeOverwriting(slot: number): void {
     const { options, cycle } = this.store;
-    if (options.barrier && cycle.marking && this.words[slot + 1] > NULL)
-      cycle.shade(this.words[slot + 1]);
+    const isRead = options.barrier ? cycle.marking : cycle.markingInSteps;
+    if (isRead && this.words[slot + 1] > NULL) cycle.shade(this.words[slot + 1]);
   }
 
   /** Frees a slot. Its key leaves `slots` only once nothing else can throw. */

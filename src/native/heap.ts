@@ -49,8 +49,8 @@ export interface MarkReport {
 /** native/collect/backend.h gives the order of these calls. */
 export interface NativeHeap {
   backendNames(): string[];
-  /** Throws with the reason if this machine cannot run the back end. */
-  probeBackend(name: string): void;
+  /** Throws with the reason if this machine cannot run the back end. Returns its `handicap`. */
+  probeBackend(name: string): string;
   /** `objectChunks` is the size of each object space. */
   openHeap(
     name: string,
@@ -68,6 +68,14 @@ export interface NativeHeap {
 
   /** Marks the live heap on this thread. */
   markInPlace(heap: HeapHandle, usedSizes: UsedSizes, cycle: number): void;
+  /** One step of a mark on this thread, as `markStep` in native/mark/marker.h describes. */
+  traceInPlace(
+    heap: HeapHandle,
+    usedSizes: UsedSizes,
+    refs: Int32Array,
+    depth: number,
+    budgetMs: number,
+  ): number;
   /** True once a capture would be quick. This and `stopPreparing` may leave the pager held. */
   prepareCapture(heap: HeapHandle, usedSizes: UsedSizes): boolean;
   stopPreparing(heap: HeapHandle): void;

@@ -1,7 +1,6 @@
 import { describe } from '../base/describe.js';
 import { InvalidArgumentError } from '../base/errors.js';
 import { checkOptionNames } from '../base/names.js';
-import { COLLECTORS } from '../collect/collectors.js';
 import { HeapCheckpoint } from '../heap/checkpoint.js';
 import { Heap, openHeaps } from '../heap.js';
 import { Placement } from '../native/snapshot.js';
@@ -63,7 +62,7 @@ function addHeap(ranges: LiveRange[], heap: Heap): CapturedHeap {
   }
   const checkpoint = new HeapCheckpoint(heap.outline());
   const firstIndex = ranges.length;
-  const { sharedArena } = COLLECTORS[heap.collector];
+  const { sharedArena } = heap.descriptor;
   const outlined = checkpoint.outline.ranges;
   for (const [i, { buffer, byteOffset, length }] of checkpoint.ranges.entries()) {
     const placement =

@@ -1,8 +1,8 @@
 /** Why a cycle had to mark stop-the-world. */
 export interface Fallback {
   /**
-   * `ERR_CAPTURE_FAILED`, `ERR_MARKER_DIED`, `ERR_MARKER_STALLED`, `ERR_READ_FAILED` or
-   * `ERR_VERIFICATION`.
+   * `ERR_CAPTURE_FAILED`, `ERR_MARKER_DIED`, `ERR_MARKER_STALLED`, `ERR_READ_FAILED`,
+   * `ERR_COLLECTOR_FAILED` or `ERR_VERIFICATION`.
    */
   readonly code: string;
   readonly message: string;
@@ -14,7 +14,8 @@ export interface Cycle<Name extends string = string> {
   readonly number: number;
   /** The heap's collector. If `fallback` is set, the mark that counted was stop-the-world. */
   readonly collector: Name;
-  readonly trigger: 'explicit' | 'pacer' | 'exhaustion' | 'stress';
+  /** `nursery` is a minor cycle's, whose live counts include old objects that have died. */
+  readonly trigger: 'explicit' | 'pacer' | 'nursery' | 'exhaustion' | 'stress';
   readonly fallback: Fallback | null;
 
   /** Reachable at the capture, or handed out by a weak ref during the mark. */
@@ -31,7 +32,7 @@ export interface Cycle<Name extends string = string> {
   /** Elapsed time from the start to the capture, while the mutator ran on. */
   readonly prepareMs: number;
   readonly captureMs: number;
-  /** Elapsed time of the mark, wherever it ran. */
+  /** Elapsed time of the mark, wherever it ran. Of a mark in steps, the sum of the steps. */
   readonly markMs: number;
   /** CPU time of the mark, over all of its threads. */
   readonly markCpuMs: number;

@@ -1,6 +1,6 @@
 import type { Cycle, Fallback } from './cycle.js';
 
-/** Collector work on the mutator's thread. `mark` is a stop-the-world mark. */
+/** Collector work on the mutator's thread. `mark` is a stop-the-world mark, or a step of one. */
 export type Step = 'capture' | 'mark' | 'sweep' | 'merge' | 'wait';
 
 /** A mark that ran away from the mutator's thread. Instants are `performance.now()` values. */

@@ -272,7 +272,7 @@ describe('other modes', () => {
   });
 
   it('snapshot names the collector that really runs', () => {
-    assert.match(openHeap().stats().collector, /^(fork|pss|copy)$/);
+    assert.match(openHeap({ collector: 'snapshot' }).stats().collector, /^(fork|pss|copy)$/);
   });
 
   it('stress exposes a missing root at the next safepoint', () => {

@@ -1,7 +1,7 @@
 // Harness: one-build
 import assert from 'node:assert/strict';
 import { strikeUnder } from '../exceptions/suite.mjs';
-import { collecting } from '../support/heaps.mjs';
+import { collecting, defined } from '../support/heaps.mjs';
 
 /** The scenes must strike nearly all of these, or they have fallen behind the code. */
 const CORE = /^(collect\/(cycle|scheduler|mark-log|waiters)|heap\/(pool|store|sweeper|weak))\.js/;
@@ -18,4 +18,9 @@ describe('an exception at each step of every scene', () => {
     const missed = core.filter((site) => !struck.has(site));
     assert.ok(missed.length < core.length / 10, `Never struck:\n${missed.join('\n')}`);
   });
+});
+
+describe('an exception at each step of every scene, under a collector in TypeScript', () => {
+  const only = /^(collect\/(defined\/|cycle|scheduler)|heap\/(pool|sweeper|ref-writer))/;
+  strikeUnder(defined, { leastStrikes: 300, only });
 });

@@ -171,6 +171,24 @@ export const SCENES = {
     },
   },
 
+  'minor cycles among stores': {
+    play(stage) {
+      stage.keep(stage.chain());
+      stage.collectSync();
+      for (let round = 0; round < 2; round++) {
+        const orphan = stage.chain();
+        stage.step(() => stage.model.addWeak(orphan));
+        stage.keep(stage.chain());
+        // Garbage fills the nursery, so that the safepoint starts a minor cycle.
+        for (let i = 0; i < 3; i++) stage.make(stage.kinds[4]);
+        stage.safepoint();
+        stage.keep(stage.step(() => stage.model.deref(stage.model.weaks.at(-1))));
+        stage.steal();
+        stage.safepointsWhile(...MARKING, 'sweeping');
+      }
+    },
+  },
+
   stress: {
     options: { stress: true, limit: '4MiB' },
     play(stage) {

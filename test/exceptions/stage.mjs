@@ -3,9 +3,10 @@ import assert from 'node:assert/strict';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Heap } from 'forkmark';
 import { createRandom } from '../../dist/base/random.js';
+import { twoStepped } from '../model/defined.mjs';
 import { Model } from '../model/model.mjs';
 import { ArrayNode, BytesNode, defineShape, RecordNode, StringNode } from '../model/nodes.mjs';
-import { disarmFaults } from '../support/heaps.mjs';
+import { defined, disarmFaults } from '../support/heaps.mjs';
 import { isStrike, striker } from './striker.mjs';
 
 const HUNG_AFTER_MS = 30_000;
@@ -19,7 +20,10 @@ export class Stage {
   failure = null;
 
   constructor(options) {
-    const heap = new Heap({ limit: '2MiB', auto: false, ...options });
+    const collector = defined.includes(options.collector)
+      ? twoStepped(options.collector)
+      : options.collector;
+    const heap = new Heap({ limit: '2MiB', auto: false, ...options, collector });
     Object.assign(this, { options, heap });
     heap.on('cycle', ({ number }) => this.cycles.push(number));
     this.pair = defineShape(heap, 'Pair', ['ref', 'f64', 'ref', 'i32']);

@@ -4,7 +4,7 @@ import { readFileSync, writeSync } from 'node:fs';
 
 const SITES = JSON.parse(readFileSync(new URL('sites.json', import.meta.url), 'utf8'));
 /** These steps mean something else in each scene, so they are struck in each. */
-const STATE_MACHINE = /^collect\/cycle\.js/;
+const STATE_MACHINE = /^collect\/(defined\/)?cycle\.js/;
 /** These neither call the addon nor look at the collector, so several can share out their sites. */
 const COMMON =
   /^(heap\/(?!memory|space|trimmer)|collect\/(forecast|pacer|policy|reserve|verifier|waiters))/;

@@ -3,12 +3,14 @@ import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { readdirSync, writeFileSync } from 'node:fs';
 import { DistCopy } from '../support/dist-copy.mjs';
+import { defined } from '../support/heaps.mjs';
 import { instrument } from './instrument.mjs';
 
 const TIMEOUT_MS = 600_000;
 
 /** The layouts differ in allocation, which is the same under every collector. */
-const layoutOf = (collector) => (['barrier', 'stw'].includes(collector) ? 'split' : 'inline');
+const layoutOf = (collector) =>
+  ['barrier', 'stw', ...defined].includes(collector) ? 'split' : 'inline';
 
 /** The inline collectors all mark an image with no barrier, so the heap's own code is the same. */
 function shareOf(collector, collectors) {
@@ -28,8 +30,11 @@ function playAll(copy, order) {
   );
 }
 
-/** Call inside `describe`: adds a test for each collector. Its result fills before they run. */
-export function strikeUnder(collectors, { scenes, leastStrikes }) {
+/**
+ * Call inside `describe`: adds a test for each collector. Its result fills before they run. If
+ * `only` is given, exceptions come only from the files that it matches.
+ */
+export function strikeUnder(collectors, { scenes, leastStrikes, only }) {
   const sites = [];
   const outcomes = {};
 
@@ -38,10 +43,11 @@ export function strikeUnder(collectors, { scenes, leastStrikes }) {
     this.timeout(2 * TIMEOUT_MS);
     const copy = new DistCopy();
     try {
-      const inFolders = ['heap', 'collect'].flatMap((folder) =>
+      const inFolders = ['heap', 'collect', 'collect/defined'].flatMap((folder) =>
         readdirSync(copy.pathOf(`dist/${folder}`)).map((file) => `${folder}/${file}`),
       );
-      for (const path of ['heap.js', ...inFolders].filter((file) => file.endsWith('.js')))
+      const isStruck = (file) => file.endsWith('.js') && (only?.test(file) ?? true);
+      for (const path of ['heap.js', ...inFolders].filter(isStruck))
         copy.rewrite(`dist/${path}`, (js) => instrument(js, path, sites));
       writeFileSync(copy.pathOf('test/exceptions/sites.json'), JSON.stringify(sites));
       const plays = collectors.map(async (collector) => {

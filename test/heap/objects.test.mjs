@@ -102,6 +102,32 @@ describe('arrays, bytes and strings', () => {
     for (const source of sources) assert.deepEqual([...bytes.copy(bytes.from(source))], [2, 3]);
   });
 
+  it('read and write single bytes, with or without a header', () => {
+    const { bytes } = openHeap();
+    for (const length of [2, 5000, 70_000]) {
+      const ref = bytes.alloc(length);
+      bytes.set(ref, 0, 7);
+      bytes.set(ref, length - 1, 256 + 255);
+      const all = bytes.copy(ref);
+      assert.deepEqual([all[0], all.at(-1), bytes.get(ref, length - 1)], [7, 255, 255]);
+    }
+  });
+
+  it('hold arrays of any numbers', () => {
+    const heap = openHeap();
+    const { numbers } = heap;
+    const read = (ref) =>
+      Array.from({ length: numbers.length(ref) }, (_, i) => numbers.get(ref, i));
+    const values = [Number.NaN, -0, 0.1, 2 ** 53, -Infinity];
+    const array = heap.root(numbers.from(values)).ref;
+    numbers.fill(numbers.alloc(5), 9);
+    assert.equal(heap.collectSync().freedObjects, 1);
+    assert.deepEqual([read(array), read(numbers.alloc(5))], [values, [0, 0, 0, 0, 0]]);
+    numbers.copy(array, 1, array, 2, 3);
+    numbers.fill(array, 1, 0, 2);
+    assert.deepEqual([read(array), heap.shapeOf(array)], [[1, 1, -0, 0.1, 2 ** 53], numbers]);
+  });
+
   it('fit a power of two exactly', () => {
     const heap = openHeap();
     for (const length of [1024, 4096, 65_536]) heap.bytes.alloc(length);

@@ -3,6 +3,8 @@
 
 const brisk = (collector, layout = 'inline') => ({ scenario: 'brisk', collector, layout });
 
+const stepped = (collector) => ({ scenario: 'stepped', collector, layout: 'inline' });
+
 export const BUGS = {
   'small objects are not spared': {
     file: 'heap/pool.js',
@@ -74,7 +76,7 @@ export const BUGS = {
   },
   'filling and copying have no barrier': {
     file: 'heap/arrays.js',
-    replace: ['this.write(word, this.words[word]);', ';'],
+    replace: ['this.write(word, this.words[word], array);', ';'],
     run: brisk('barrier'),
   },
   'a restore keeps the marks of the cycle that it cancels': {
@@ -101,6 +103,46 @@ export const BUGS = {
     file: 'heap/placement.js',
     replace: ['moves ? 0 - word : 0', '0'],
     run: brisk('stw', 'split'),
+  },
+  'what is allocated during a mark in steps is not marked': {
+    file: 'heap/pool.js',
+    replace: ['if (cycle.markingInSteps)', 'if (false)'],
+    run: stepped('generational'),
+  },
+  'filling has no defined barrier': {
+    file: 'heap/arrays.js',
+    replace: ['onStore(array, this.words[first + i], value);', ';'],
+    run: stepped('incremental'),
+  },
+  'copying has no defined barrier': {
+    file: 'heap/arrays.js',
+    replace: ['onStore(to, this.words[target + i], this.words[source + i]);', ';'],
+    run: stepped('incremental'),
+  },
+  'a mark in steps does not trace what a weak ref hands out': {
+    file: 'collect/defined/stepped-marks.js',
+    replace: ['this.queue.push(ref);', ';'],
+    run: stepped('incremental'),
+  },
+  'a mark in steps ignores weak maps': {
+    file: 'collect/defined/stepped-marks.js',
+    replace: ['pairWords > 0', 'false'],
+    run: stepped('generational'),
+  },
+  'an interrupted barrier costs no fallback': {
+    file: 'collect/defined/cycle.js',
+    replace: [/(barrier\.onStore\([\s\S]*?)this\.hasThrown = true;/, '$1'],
+    run: stepped('generational'),
+  },
+  "what is allocated during a snapshot's mark passes for old": {
+    file: 'collect/defined/cycle.js',
+    replace: ['shaded.size > 0 && shaded.has(ref)', 'true'],
+    run: stepped('generational'),
+  },
+  'a minor sweep passes over a block that has young objects': {
+    file: 'collect/defined/sticky-sweeper.js',
+    replace: ['store.links.freeGranules[block] ===', 'store.links.freeGranules[block] <='],
+    run: stepped('generational'),
   },
   'the capture takes the sizes at which preparing began': {
     file: 'collect/cycle.js',

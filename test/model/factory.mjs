@@ -1,5 +1,13 @@
 // Makes objects of random kinds and sizes.
-import { ArrayNode, BytesNode, defineShape, MapNode, RecordNode, StringNode } from './nodes.mjs';
+import {
+  ArrayNode,
+  BytesNode,
+  defineShape,
+  MapNode,
+  NumbersNode,
+  RecordNode,
+  StringNode,
+} from './nodes.mjs';
 
 const TYPES = ['ref', 'i32', 'u32', 'f64'];
 /** On each side of: a payload's header, the largest size class, one block, and two. */
@@ -54,6 +62,7 @@ export class Factory {
     if (dice < 1) return new MapNode(heap);
     if (dice < 14) return new RecordNode(this.shape());
     if (dice < 17) return new ArrayNode(heap, this.askedBytes >> 2);
+    if (dice < 19 && random.int(4) === 0) return new NumbersNode(heap, this.askedBytes >> 3);
     if (dice < 19) return new BytesNode(heap, this.askedBytes, random.int(2) * random.int(256));
     this.askedBytes %= 20_000;
     return new StringNode(heap, oneOf(random, LETTERS).repeat(this.askedBytes >> 1));

@@ -207,6 +207,32 @@ export class MapNode extends Node {
   }
 }
 
+export class NumbersNode extends Node {
+  constructor(heap, length) {
+    super(heap.numbers, heap.numbers.alloc(length), 8 * (length + 1));
+    this.length = length;
+    /** The first and the last element. The others stay 0. */
+    this.values = length > 1 ? [0, 0] : [];
+  }
+
+  scribble(random) {
+    for (const end of this.values.keys()) {
+      const value = NUMBERS.f64(random);
+      this.type.set(this.ref, end * (this.length - 1), value);
+      this.values[end] = value;
+    }
+  }
+
+  check() {
+    const { type, ref, length, values } = this;
+    this.checkAlive();
+    this.expect('the length', type.length(ref), length);
+    for (const [end, value] of values.entries())
+      this.expect('an end', type.get(ref, end * (length - 1)), value);
+    if (length > 2) this.expect('the middle', type.get(ref, length >> 1), 0);
+  }
+}
+
 export class BytesNode extends Node {
   /** With a `fill` of 0 the heap must do the clearing. */
   constructor(heap, length, fill) {

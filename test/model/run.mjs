@@ -10,7 +10,8 @@ import { MUTATIONS, Mutator } from './mutator.mjs';
 import { SCENARIOS } from './scenarios.mjs';
 
 const BLOCK_BYTES = 2 ** 15;
-const HEADER_BYTES = 4;
+/** The most that an object takes beyond what was asked for: an array of numbers' length. */
+const HEADER_BYTES = 8;
 const MOST_SNAPSHOTS = 3;
 /** Only to end a run that is stuck. One takes seconds, but a loaded machine can make it minutes. */
 export const GIVE_UP_MS = 200_000;
@@ -41,8 +42,9 @@ class Run {
     this.seen.handicaps = Number(heap.stats().collectorNote !== null);
     this.mutations = weighted(MUTATIONS);
     this.events = weighted(scenario.events);
-    heap.on('cycle', ({ fallback }) => {
+    heap.on('cycle', ({ fallback, trigger }) => {
       this.seen.cycles++;
+      this.count(`${trigger} cycles`);
       if (fallback === null) return;
       this.seen.fallbacks++;
       if (!scenario.fallbacks?.includes(fallback.code))

@@ -3,7 +3,8 @@
 // A goal that is named after a phase counts the program's steps in that phase.
 import { constants } from 'node:os';
 import { policies } from 'forkmark';
-import { armFault, collecting, concurrent, whyNoWriteWatch } from '../support/heaps.mjs';
+import { armFault, collecting, concurrent, defined, whyNoWriteWatch } from '../support/heaps.mjs';
+import { hesitant, textbook } from './defined.mjs';
 import { oneOf } from './factory.mjs';
 
 const KiB = 2 ** 10;
@@ -40,7 +41,7 @@ const anyPolicy = (random) =>
     { startAtBytes: ({ limitBytes }) => random() * 2 * limitBytes },
   ]);
 
-/** No `collect()`, which captures at once, so that every cycle is prepared. */
+/** Every cycle is prepared, since there is no `collect()`, which captures a small heap at once. */
 const preparedCycles = (random) => ({
   ...SMALL,
   liveBytes: 6 * MiB,
@@ -155,6 +156,46 @@ export const SCENARIOS = {
         goals: { steps: 2000, ...Object.fromEntries(goals.map((goal) => [goal, 2])) },
       };
     },
+  },
+
+  /** A collector in TypeScript takes short steps, and now and then throws, or is restored. */
+  stepped: {
+    collectors: defined,
+    plan(collector, random) {
+      const hasNursery = collector === 'generational';
+      return {
+        ...SMALL,
+        options: {
+          collector: hesitant(collector, random),
+          parameters: hasNursery ? { nurseryMiB: oneOf(random, [1 / 8, 1 / 2]) } : {},
+          limit: 12 * MiB,
+          auto: coin(random),
+          checked: coin(random),
+          verify: coin(random),
+          policy: hasNursery ? policies.latest() : anyPolicy(random),
+        },
+        events: { ...EVENTS, flood: 1, collect: hasNursery ? 2 : 8, capture: 1, restore: 1 },
+        beforeSafepoint: delayMarker,
+        fallbacks: ['ERR_COLLECTOR_FAILED'],
+        goals: {
+          cycles: 10,
+          marking: 1000,
+          'restores while marking': 1,
+          ...(hasNursery && { 'nursery cycles': 10, 'restores while idle': 1 }),
+        },
+      };
+    },
+  },
+
+  /** The manual's collector, which marks in JavaScript, runs on the back end of `stw`. */
+  textbook: {
+    collectors: ['stw'],
+    plan: (_, random) => ({
+      ...SMALL,
+      options: { collector: textbook(), limit: 12 * MiB, verify: coin(random) },
+      events: { ...EVENTS, flood: 1, collect: 40 },
+      goals: { cycles: 6, marking: 600 },
+    }),
   },
 
   stressed: {

@@ -26,7 +26,8 @@ function runWith(setUp, program, env = {}) {
 describe('on another kind of host', () => {
   cleanUpAfterEach();
   const scratch = scratchFolder();
-  const SAY_CHOICE = 'const s = new Heap().stats(); console.log(s.collector, s.collectorNote)';
+  const SAY_CHOICE = `const s = new Heap({ collector: 'snapshot' }).stats();
+    console.log(s.collector, s.collectorNote)`;
 
   it('says that a runtime without external buffers can open no heap', () => {
     const fault = `addon.probeBackend = () => {

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { Heap } from 'forkmark';
 
-const heap = new Heap();
+const heap = new Heap({ collector: 'snapshot' });
 heap.root(heap.arrays.alloc(1));
 heap.arrays.alloc(1);
 const { collector, fallback, liveObjects, freedObjects } = heap.collectSync();

@@ -1,8 +1,14 @@
 import { availableCollectors, Heap } from 'forkmark';
+import { COLLECTORS } from '../../dist/collect/collectors.js';
 import { nativeSystem } from '../../dist/native/system.js';
 
-export const collecting = availableCollectors().filter((name) => name !== 'none');
-export const concurrent = collecting.filter((name) => name !== 'stw');
+const marking = (...ways) =>
+  availableCollectors().filter((name) => ways.includes(COLLECTORS[name].marks));
+/** The collectors that have a native marker of their own. */
+export const collecting = marking('in-place', 'concurrently');
+export const concurrent = marking('concurrently');
+/** The built-in collectors that are written in TypeScript. */
+export const defined = marking('in-steps');
 export const has = (name) => collecting.includes(name);
 /** Linux, with its own calls switched on. */
 export const onLinux =

@@ -49,7 +49,7 @@ export async function describeVariant(path: string): Promise<VariantFacts> {
   heap.close();
   return {
     name,
-    collector,
+    collector: collector as VariantFacts['collector'],
     layout: options.layout === undefined ? undefined : layout,
     policy: options.policy === undefined ? undefined : CUSTOM_POLICY,
     markThreads: options.markThreads ?? null,

@@ -3,7 +3,6 @@
 // down and then bottom up, with the same number of nodes for each depth, and starts over.
 import { NULL, type Ref } from '../../base/ref.js';
 import { MiB } from '../../base/sizes.js';
-import { COLLECTORS } from '../../collect/collectors.js';
 import type { Heap } from '../../heap.js';
 import { mix, mixBytes } from './checksum.js';
 import { BUILDER_SLOTS, type Forest, TreeBuilder, treeNodes } from './gcbench-builder.js';
@@ -107,7 +106,7 @@ function onHeap(heap: Heap): Host<Ref> {
     safepoint: () => heap.safepoint(),
     keep(bytes) {
       // The array is too large for the reserve, so the stretch tree has to be gone first.
-      if (COLLECTORS[heap.collector].marks !== 'never') heap.collectSync();
+      if (heap.descriptor.marks !== 'never') heap.collectSync();
       const array = heap.root(heap.bytes.from(bytes));
       return () => heap.bytes.copy(array.ref);
     },

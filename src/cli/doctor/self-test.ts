@@ -57,6 +57,7 @@ class GrowingList {
     const far = Link.alloc();
     Link.fields.next.set(last, far);
     const done = heap.collect();
+    while (heap.phase === 'preparing') heap.safepoint();
     const { clonePid } = heap.stats();
     Link.fields.next.set(last, NULL);
     const cycle = await done;
