@@ -193,6 +193,7 @@ Napi::Value pendingWork(const Napi::CallbackInfo& info) {
   const capture::PendingWork work = capture::pendingWork(loopOf(info.Env()));
   auto object = Napi::Object::New(info.Env());
   object["requests"] = work.requests;
+  object["isClosing"] = work.isClosing;
   object["hasPeers"] = work.hasPeers;
   return object;
 }

@@ -9,6 +9,8 @@ namespace forkmark::capture {
 struct PendingWork {
   // Work for libuv's pool, connections being made, and writes.
   unsigned requests = 0;
+  // A handle has been closed, and its callback comes at the end of this turn.
+  bool isClosing = false;
   // Connections, pipes and child processes.
   bool hasPeers = false;
   // Handles that another thread would signal, such as a port or an addon's thread-safe function.

@@ -69,7 +69,8 @@ uint64_t eventsOf(uv_loop_t* loop) {
 }  // namespace
 
 PendingWork pendingWork(uv_loop_t* loop) {
-  PendingWork work{.requests = loop->active_reqs.count};
+  PendingWork work{.requests = loop->active_reqs.count,
+                   .isClosing = loop->closing_handles != nullptr};
   const auto visit = [](uv_handle_t* handle, void* found) {
     notePending(*reinterpret_cast<uv_any_handle*>(handle), *static_cast<PendingWork*>(found));
   };

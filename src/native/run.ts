@@ -28,6 +28,16 @@ export interface SeveredDescriptor {
   readonly peer: AddressInfo | null;
 }
 
+/** What keeps a clone's event loop alive, apart from timers and servers. */
+export interface PendingWork {
+  /** Work for libuv's pool, connections being made, and writes. */
+  readonly requests: number;
+  /** A handle has been closed, and its callback is still to come. */
+  readonly isClosing: boolean;
+  /** Connections, pipes and child processes. */
+  readonly hasPeers: boolean;
+}
+
 export interface NativeRun {
   /** Tries, at the end of this turn of the event loop, to make a clone that has a loop of its own. */
   tryFullClone(hooks: CloneHooks, impatient: boolean): void;
@@ -38,8 +48,7 @@ export interface NativeRun {
   receiveFromParent(answer: Uint8Array): void;
   /** Null unless the clone has been cut off from the descriptor. */
   severedDescriptor(fd: number): SeveredDescriptor | null;
-  /** libuv's requests, and whether a connection, pipe or child process keeps the loop alive. */
-  pendingWork(): { readonly requests: number; readonly hasPeers: boolean };
+  pendingWork(): PendingWork;
   /** Lets look-ups start although the parent's were in flight. It may hang for one of their locks. */
   recoverLookUps(): void;
   /** For the context in which the object was made, and for every older one. */

@@ -230,7 +230,12 @@ describe('snapshot.run', () => {
     ['an immediate', () => setImmediate(setImmediate, setImmediate, assert.fail, 'late'), /late/],
     ['a read', () => sleep(1).then(() => fs.promises.readFile(join(folder(), 'no'))), /ENOENT/],
     ['the thread pool', () => promisify(gunzip)('junk'), /header/],
-    ['a child process', () => promisify(execFile)('sh', ['-c', 'sleep 0.03; false']), /failed/],
+    [
+      'a closing port',
+      () => new MessageChannel().port1.on('close', () => assert.fail('late')).close(),
+      /late/,
+    ],
+    ['a child process', () => promisify(execFile)('false'), /failed/],
   ]) {
     it(`rejects with an error from ${what} that the function did not await`, () =>
       assert.rejects(

@@ -19,8 +19,8 @@ const dueMs = (timer: Timer) => timer._idleStart + timer._idleTimeout;
 
 /** Calls `done` with a warning for the user if work that would have ended is being cut off. */
 export function afterPendingWork(done: (warning?: string) => void, startMs = loopTimeMs()): void {
-  const { requests, hasPeers } = nativeRun().pendingWork();
-  const isBusy = requests > 0 || hasImmediates();
+  const { requests, isClosing, hasPeers } = nativeRun().pendingWork();
+  const isBusy = requests > 0 || isClosing || hasImmediates();
   const referenced = pendingTimers().filter((timer) => timer.hasRef());
   const limitOf = (timer: Timer) => (timer._repeat ? MOST_OPEN_ENDED_WAIT_MS : MOST_WAIT_MS);
   const waitedMs = loopTimeMs() - startMs;
