@@ -68,6 +68,20 @@ describe('a defined collector', () => {
     assert.ok(stores.some(([, , newRef]) => newRef === link));
   });
 
+  it('sees what is allocated during its mark as marked, large or small', () => {
+    let view;
+    const spying = (_, given) => {
+      view = given;
+      return {};
+    };
+    const heap = openHeap({ collector: textbook(spying) });
+    heap.root(links(heap).build(5000));
+    const garbage = heap.arrays.alloc(1);
+    heap.collect().catch(() => {});
+    const refs = [garbage, heap.arrays.alloc(1), heap.arrays.alloc(20_000), NULL, smallInt(1)];
+    assert.deepEqual(refs.map(view.isMarked), [false, true, true, false, false]);
+  });
+
   it('without a barrier marks in one pause', () => {
     const heap = openHeap({ collector: textbook(() => ({ onStore: undefined })) });
     heap.root(links(heap).build(5000));

@@ -104,11 +104,6 @@ export const BUGS = {
     replace: ['moves ? 0 - word : 0', '0'],
     run: brisk('stw', 'split'),
   },
-  'what is allocated during a mark in steps is not marked': {
-    file: 'heap/pool.js',
-    replace: ['if (cycle.markingInSteps)', 'if (false)'],
-    run: stepped('generational'),
-  },
   'filling has no defined barrier': {
     file: 'heap/arrays.js',
     replace: ['onStore(array, this.words[first + i], value);', ';'],

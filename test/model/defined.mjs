@@ -15,18 +15,29 @@ function altered(name, change) {
   });
 }
 
-/** Most steps do nothing, the others as little as they can, and a few calls throw. */
-export const hesitant = (name, random) =>
-  altered(name, ({ step, onStore }) => ({
+/**
+ * Most steps do nothing, the others as little as they can, and a few calls throw. A barrier that
+ * has thrown hears no more stores until the next `begin`.
+ */
+export function hesitant(name, random) {
+  let isDeaf = false;
+  return altered(name, ({ begin, step, onStore }) => ({
+    begin(cycle) {
+      isDeaf = false;
+      begin(cycle);
+    },
     step() {
       if (random.int(200) === 0) throw new Error('a step gave up');
       return random.int(8) === 0 && step(0);
     },
     onStore(holder, oldRef, newRef) {
-      if (random.int(100_000) === 0) throw new Error('the barrier gave up');
+      if (isDeaf) return;
+      isDeaf = random.int(100_000) === 0;
+      if (isDeaf) throw new Error('the barrier gave up');
       onStore(holder, oldRef, newRef);
     },
   }));
+}
 
 /** The first step of each mark does nothing. A nursery is as small as it can be. */
 export const twoStepped = (name) =>
