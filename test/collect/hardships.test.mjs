@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
-import { collecting, sumUpTo } from '../support/heaps.mjs';
+import { collecting, defined, sumUpTo } from '../support/heaps.mjs';
 
 const PROGRAM = fileURLToPath(new URL('programs/hardships.cjs', import.meta.url));
 const WHOLE = {
@@ -23,7 +23,7 @@ function survives(program, ...args) {
   return count;
 }
 
-for (const collector of collecting) {
+for (const collector of [...collecting, ...defined]) {
   describe(`a heap under ${collector}`, () => {
     // Windows has no `ulimit`.
     (process.platform === 'win32' ? it.skip : it)('collects with no free descriptor', () => {

@@ -249,14 +249,18 @@ export class DefinedCycleMachine extends CycleMachine {
     const work = Math.min(this.marks.work, progress.mostWork);
     if (work > progress.work) Object.assign(progress, { work, atMs: nowMs, idleSteps: 0 });
     else if (++progress.idleSteps > STALL_STEPS && nowMs - progress.atMs > STALL_MS)
-      throw new Error('its steps made no progress for 3 s');
+      throw new Error('its steps made no progress for 3 s.');
   }
 
   private fail(): void {
-    const message = `The collector failed: ${messageOf(this.thrown).replace(/\.$/, '')}.`;
-    this.fallBack({ code: INTERRUPTED.code, message });
+    const { thrown } = this;
+    // If the calls below throw, `isInterrupted` still makes this cycle fall back.
     this.hasThrown = false;
     this.thrown = undefined;
+    this.fallBack({
+      code: INTERRUPTED.code,
+      message: `The collector failed: ${messageOf(thrown)}`,
+    });
   }
 
   private prepareSnapshot(): void {
