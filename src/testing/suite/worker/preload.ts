@@ -3,6 +3,7 @@ import { createRequire, Module } from 'node:module';
 import { join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { types } from 'node:util';
+import { internal } from '../../../snapshot/run/internals.js';
 import type { Preload, Recipe } from '../protocol.js';
 
 export interface WarmModule {
@@ -50,17 +51,14 @@ export async function loadPreload({ name, path, isPackage }: Preload, recipe: Re
   else await Promise.allSettled(Object.values(loaded ?? {}).filter(types.isPromise));
 }
 
-/** Only the inspector can list ES modules. */
-function moduleUrls(): string[] {
-  const session = new (require('node:inspector') as typeof import('node:inspector')).Session();
-  const urls: string[] = [];
-  session.connect();
-  session.on('Debugger.scriptParsed', ({ params }) => {
-    if (params.isModule && params.url.startsWith('file:')) urls.push(params.url);
-  });
-  session.post('Debugger.enable');
-  session.disconnect();
-  return urls;
+/** The debugger could list them too, but enabling it throws away all compiled WebAssembly. */
+function importedUrls(): string[] {
+  type Loader = { readonly loadCache: ReadonlyMap<string, unknown> };
+  const loaders = internal<{ getOrInitializeCascadedLoader(): Loader }>(
+    'internal/modules/esm/loader',
+  );
+  const { loadCache } = loaders.getOrInitializeCascadedLoader();
+  return [...loadCache.keys()].filter((url) => url.startsWith('file:'));
 }
 
 /** The function returned adds to `warmModules` what has been loaded in the meantime. */
@@ -70,15 +68,18 @@ export function recordModules({ runner, preloads }: Recipe): () => Promise<void>
     (one) => runner === 'jest' || (runner === 'vitest' && !one.isPackage),
   );
   if (!isNeeded) return async () => {};
-  const old = new Set([...Object.keys(require.cache), ...moduleUrls()]);
+  const old = new Set([...Object.keys(require.cache), ...importedUrls()]);
   return async () => {
+    const add = (path: string, value: unknown) =>
+      warmModules.set(path, { exports: value, isNamespace: types.isModuleNamespaceObject(value) });
     for (const [path, module] of Object.entries(require.cache)) {
-      if (!old.has(path)) warmModules.set(path, { exports: module?.exports, isNamespace: false });
+      if (!old.has(path)) add(path, module?.exports);
     }
-    for (const url of moduleUrls().filter((one) => !old.has(one))) {
+    for (const url of importedUrls()) {
+      if (old.has(url) || fileURLToPath(url) in require.cache) continue;
       // The preload may have caught this module's error.
       const namespace = await import(url).catch(() => undefined);
-      if (namespace) warmModules.set(fileURLToPath(url), { exports: namespace, isNamespace: true });
+      if (namespace) add(fileURLToPath(url), namespace);
     }
   };
 }
