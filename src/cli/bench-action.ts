@@ -28,7 +28,7 @@ function readAssignments(assignments: readonly string[], flag: string, example: 
         `${flag} takes NAME=VALUES, such as ${example}, not ${describe(assignment)}.`,
       );
     }
-    lists.set(name, lists.has(name) ? `${lists.get(name)},${values}` : values);
+    lists.set(name, lists.has(name) ? `${lists.get(name)}, ${values}` : values);
   }
   return Object.fromEntries(lists);
 }
@@ -65,7 +65,8 @@ function checkProgramCall(command: readonly string[], flags: BenchFlags): void {
   // A stray word, such as a workload's name, must not be run.
   if (process.argv.at(-command.length - 1) !== '--') {
     throw new InvalidArgumentError(
-      `Unexpected ${describe(command[0])}. Put -- before a program, or --workload before a workload.`,
+      `Unexpected ${describe(command[0])}. Put -- before a program, or --workload before a workload. ` +
+        'A list takes commas, and any other value with a space needs quotes.',
     );
   }
   const stray = Object.keys(flags).find((name) => !PROGRAM_FLAGS.includes(name));

@@ -1,16 +1,17 @@
 import type { Command } from 'commander';
+import { joinSplitValues } from './bench-words.js';
 import { repeated } from './profile-subject.js';
 import { addOutputOptions } from './report.js';
 
 /** An option that is given twice adds to its list. */
-const append = (value: string, earlier?: string) => (earlier ? `${earlier},${value}` : value);
+const append = (value: string, earlier?: string) => (earlier ? `${earlier}, ${value}` : value);
 
 const EXAMPLES = `
 Lists are comma-separated, and every combination runs.
 
 Examples:
   forkmark bench --live 256m,1g --collectors stw,snapshot --html report.html
-  forkmark bench --collectors stw,copy:split,./mine.mjs --rate 33%
+  forkmark bench --collectors stw,copy,./mine.mjs --layout split --rate 33%
   forkmark bench --workload graph --param writes=0,8,64 --html crossover.html
   forkmark bench --workload app.heapsnapshot --live 512m --json results.json
   forkmark bench --collectors boehm,fork -- guile job.scm
@@ -38,12 +39,12 @@ export function addBench(program: Command): void {
     )
     .option(
       '--collectors <names|file>',
-      'names such as fork or copy:split, v8, or a module with your own variant (default: stw in both layouts, fork, copy:split, barrier and v8, where available)',
+      'names such as fork or copy:split, v8, or a module with your own collector or variant (default: stw, fork, copy, barrier and v8, where available)',
       append,
     )
     .option(
       '--layout <names>',
-      'run each collector inline, split or both (default: inline)',
+      'run each collector inline, split or both (default: split, or inline for collectors that you name)',
       append,
     )
     .option(
@@ -61,7 +62,11 @@ export function addBench(program: Command): void {
       "a fixed schedule, a share of stw's throughput such as 33%, or max (default: max, then a third)",
       append,
     )
-    .option('--param <name=values>', "set or sweep one of the workload's parameters", repeated)
+    .option(
+      '--param <name=values>',
+      'set or sweep a parameter of the workload or of a collector',
+      repeated,
+    )
     .option(
       '--cycles <n>',
       'cycles that every collector completes in a trial (default: 3; 1 under --min-heap)',
@@ -80,13 +85,15 @@ export function addBench(program: Command): void {
     )
     .option('--verify', 'check every access, and retrace every capture with a second marker')
     .option('--shard <i/n>', 'run one part of the grid, counting from 1')
-    .option('--timeout <seconds>', 'fail a trial that makes no progress for this long')
+    .option('--timeout <time>', 'fail a trial that makes no progress for this long: 30s, 2m')
     .option('--trace <file>', 'write trace events of every trial, for Perfetto');
+  const parseOptions = command.parseOptions.bind(command);
+  command.parseOptions = (words) => parseOptions(joinSplitValues(words));
   addOutputOptions(command)
     .optionsGroup('For a program:')
     .option('--env <name=values>', 'set or sweep a variable; an empty value unsets it', repeated)
     .option('--url <url>', 'the program is a server: send it GET requests on a fixed schedule')
-    .option('--duration <seconds>', 'of the requests in each trial (default: 10)')
+    .option('--duration <time>', 'of the requests in each trial (default: 10s)')
     .option('--connections <n>', 'the most requests in flight (default: 16)')
     .option('--load <command>', 'the program is a server: run your own client, which prints JSON')
     .addHelpText('after', EXAMPLES)

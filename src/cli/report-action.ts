@@ -4,6 +4,7 @@ import { compareWithBaseline, formatComparison } from '../bench/report/baseline.
 import { formatCsv } from '../bench/report/csv.js';
 import { formatHtml } from '../bench/report/page.js';
 import { formatResults } from '../bench/report/terminal.js';
+import { VERDICT_COLUMNS } from '../bench/report/verdict-table.js';
 import { mergeResults } from '../bench/results/merge.js';
 import type { Results } from '../bench/results/result.js';
 import { formatJson, readResults } from '../bench/results/result-file.js';
@@ -58,7 +59,8 @@ export function preparePublishing(flags: OutputFlags, inputs: readonly string[])
     : process.stdout;
 
   return (results: Results): void => {
-    prose.write(formatResults(results, { details: flags.details, columns: prose.columns }));
+    const columns = Math.min(prose.columns || VERDICT_COLUMNS, VERDICT_COLUMNS);
+    prose.write(formatResults(results, { details: flags.details, columns }));
     for (const name of names) {
       const path = flags[name];
       if (path !== undefined) deliver(path, FORMATS[name](results));

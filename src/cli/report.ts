@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 
 export function addOutputOptions(command: Command): Command {
   return command
-    .option('--details', 'print every table, and each cell of a sweep in full')
+    .option('--details', 'add the medians, their intervals and the costs of a cycle')
     .option('--json <file>', 'write the results')
     .option('--csv <file>', 'write one row for each trial')
     .option('--html <file>', 'write a report with charts, as one offline page')

@@ -21,12 +21,10 @@ export const formatPercent = (fraction: number): string => `${Math.round(fractio
 export const plural = (count: number, noun: string): string =>
   `${formatNumber(count)} ${noun}${count === 1 ? '' : 's'}`;
 
-/** `0.76` or `12`. Times, which differ by wide factors, get two digits and a fraction: `1/90`. */
-export function formatRatio(ratio: number, ofTimes = false): string {
-  if (!ofTimes && ratio >= 0.1 && ratio < 10) return ratio.toFixed(2);
-  const factor = Number(Math.max(ratio, 1 / ratio).toPrecision(2));
-  const digits = factor < 10 ? factor.toFixed(1) : formatNumber(factor);
-  return ratio < 1 && factor > 1 ? `1/${digits}` : digits;
+/** Writes a factor of 1 or more: `1.32×`, `7.5×` or `120×`. */
+export function formatFactor(factor: number): string {
+  if (factor >= 9.95) return `${formatNumber(Number(factor.toPrecision(2)))}×`;
+  return `${factor.toFixed(factor < 1.995 ? 2 : 1)}×`;
 }
 
 /** `a`, `a and b`, `a, b and c` */

@@ -23,7 +23,7 @@ describe('forkmark bench and report', function () {
   it('runs shards, and merges them into tables, CSV and a page', () => {
     for (const i of [1, 2]) {
       const run = forkmark(
-        `bench --live 1m --collectors stw,v8 --trials 2 --shard ${i}/2 --json out/${i}.json`,
+        `bench --live 1 MB --collectors STW, v8 --trials 2 --shard ${i}/2 --json out/${i}.json`,
       );
       assert.equal(run.status, 0, run.stderr);
       assert.match(
@@ -32,11 +32,7 @@ describe('forkmark bench and report', function () {
       );
       assert.match(
         run.stdout,
-        /longest pause +worst under load +p99\.9 +worst operation +throughput +peak memory/,
-      );
-      assert.match(
-        run.stdout,
-        /^Verdict: ratios to stw.*\n +v8: .*throughput \d[\s\S]*^Noise floor: /m,
+        /^collector +pause +latency under load +throughput +CPU +memory\nstw .*\nv8 .*\n\nVerdict: /m,
       );
     }
     const merged = forkmark(

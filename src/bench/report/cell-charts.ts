@@ -10,6 +10,7 @@ import type { Timeline } from '../statistics/timeline.js';
 import { utilisation } from '../statistics/utilisation.js';
 import { type ContestantSummary, ifNotable, medianOf } from './contestant-summary.js';
 import { lineStyleOf } from './line-style.js';
+import type { MetricName } from './metrics.js';
 import type { CellSummary } from './summary.js';
 
 export function lineFor(summary: CellSummary, label: string, points: readonly Point[]): Series {
@@ -52,24 +53,37 @@ function latencyCurve(runs: readonly Run[]): Point[] {
 }
 
 export function latencyCharts(summary: CellSummary): Chart[] {
-  const chart = (title: string, about: string, runOf: (trial: Trial) => Run | null): Chart => ({
+  const chart = (
+    title: string,
+    about: string,
+    metric: MetricName,
+    runOf: (trial: Trial) => Run | null,
+  ): Chart => ({
     title,
     note: `${about} Lines end at the worst operation, and bands span the trials.`,
     x: { label: 'percentile of operations', unit: 'nines' },
     y: { label: 'latency', unit: 'ms', log: true },
-    series: summary.contestants.map(({ label, trials }) =>
-      lineFor(summary, label, latencyCurve(trials.flatMap((trial) => runOf(trial) ?? []))),
-    ),
+    series: summary.contestants
+      .filter((own) => own[metric])
+      .map(({ label, trials }) =>
+        lineFor(summary, label, latencyCurve(trials.flatMap((trial) => runOf(trial) ?? []))),
+      ),
   });
   const underLoad = chart(
     'Latency under load',
     'On a steady schedule, from when each operation was due, so a slow stretch builds a queue.',
+    'worstUnderLoadMs',
     (trial) => trial.underLoad,
   );
   if (summary.cell.load) return [underLoad];
   return [
     underLoad,
-    chart('Latency by percentile', 'What the workload sees, page faults included.', (t) => t),
+    chart(
+      'Latency by percentile',
+      'What the workload sees, page faults included.',
+      'worstOperationMs',
+      (t) => t,
+    ),
   ];
 }
 

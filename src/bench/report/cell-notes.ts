@@ -9,7 +9,7 @@ import {
   plural,
 } from '../../formats/numbers.js';
 import type { Trial } from '../results/result.js';
-import { BOEHM, CUSTOM_POLICY, isV8, neverCollects } from '../results/roles.js';
+import { BOEHM, CUSTOM_POLICY, isV8, neverCollects, runsCycles } from '../results/roles.js';
 import { largest, sum } from '../statistics/statistics.js';
 import { type ContestantSummary, medianOf } from './contestant-summary.js';
 import { programCaveats } from './program-notes.js';
@@ -90,7 +90,7 @@ function noiseNote({ cell, noiseFloorMs }: CellSummary, trials: readonly Trial[]
   ];
 }
 
-export function detailNotes(summary: CellSummary): string[] {
+function harnessNote(summary: CellSummary): string[] {
   const all = trialsIn(summary).flatMap((t) => (isV8(t) ? [] : (t.v8Collections ?? [])));
   if (all.length === 0) return [];
   const count = sum(all.map((each) => each.count));
@@ -109,9 +109,45 @@ function variantNote({ label, trials: [trial] }: ContestantSummary): string[] {
   return [`${label} is ${collector} with ${listed(parts.flatMap((part) => part || []))}.`];
 }
 
+/** A program has its own note, which tells automatic cycles from those that it asked for. */
+function idleNote({ contestants }: CellSummary): string[] {
+  const isIdle = (t: Trial) => runsCycles(t) && t.operations !== null && t.cycles.length === 0;
+  const idle = contestants.filter(({ trials }) => trials.some(isIdle));
+  if (idle.length === 0) return [];
+  const trials = plural(idle.flatMap((c) => c.trials.filter(isIdle)).length, 'trial');
+  return [
+    `${listed(idle.map(({ label }) => label))} completed no cycle in ${trials}, so those measure no collection. Run more operations, or a smaller heap.`,
+  ];
+}
+
+function backlogNote({ label, fellBehind, trials, opsPerSecond }: ContestantSummary): string[] {
+  if (!fellBehind) return [];
+  const offered = describeRates(trials.flatMap((t) => t.rate ?? t.underLoad?.rate ?? []));
+  return [
+    `${label} cannot keep up with ${offered} (it does ${formatRate(opsPerSecond.median)}), so it has no latency under load.`,
+  ];
+}
+
+function unmatchedNotes({ contestants, against }: CellSummary): string[] {
+  const rivals = contestants.filter((each) => !neverCollects(each));
+  const references = new Set(against.values());
+  const wanted = new Set(rivals.flatMap(({ label }) => against.get(label) ?? []));
+  const absent = [...wanted].filter((each) => !rivals.some(({ label }) => label === each));
+  const alone = rivals.filter(({ label }) => !against.has(label) && !references.has(label));
+  return [
+    ...absent.map((label) => `There are no ratios to ${label}, which finished no trial.`),
+    ...(rivals.length > 1 ? alone : []).map(
+      ({ label }) => `${label} has no ratios, since nothing else ran in its layout.`,
+    ),
+  ];
+}
+
 function troubleUnderLoad({ label, trials }: ContestantSummary): string[] {
   const runs = trials.flatMap(({ underLoad }) => underLoad ?? []);
-  const idle = runs.filter(({ cycles }) => cycles === 0).length;
+  // A trial that had no cycle at all is noted already.
+  const idle = trials.filter(
+    (t) => t.underLoad?.cycles === 0 && (t.operations === null || t.cycles.length > 0),
+  ).length;
   const fallbacks = sum(runs.map((run) => run.fallbacks ?? 0));
   return [
     idle > 0 &&
@@ -179,9 +215,11 @@ const trialsIn = ({ contestants }: CellSummary) => contestants.flatMap(({ trials
 export function caveatsOn(summary: CellSummary): string[] {
   return [
     ...programCaveats(summary),
+    ...idleNote(summary),
+    ...unmatchedNotes(summary),
     ...listenerNote(trialsIn(summary)),
     ...summary.contestants.flatMap((contestant) =>
-      [variantNote, collectorNotes, cycleNotes, troubleUnderLoad].flatMap((note) =>
+      [backlogNote, collectorNotes, cycleNotes, troubleUnderLoad].flatMap((note) =>
         note(contestant),
       ),
     ),
@@ -189,9 +227,11 @@ export function caveatsOn(summary: CellSummary): string[] {
 }
 
 export const backgroundNotes = (summary: CellSummary): string[] => [
+  ...summary.contestants.flatMap(variantNote),
   ...meanNote(summary),
   ...memoryNote(summary),
   ...loadNote(summary, trialsIn(summary)),
   ...lossNote(summary),
   ...noiseNote(summary, trialsIn(summary)),
+  ...harnessNote(summary),
 ];

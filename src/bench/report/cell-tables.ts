@@ -11,7 +11,7 @@ import {
 } from '../../formats/numbers.js';
 import type { Trial } from '../results/result.js';
 import { isV8 } from '../results/roles.js';
-import type { Estimate } from '../statistics/statistics.js';
+import { type Estimate, sum } from '../statistics/statistics.js';
 import { type ContestantSummary, ifNotable, medianOf } from './contestant-summary.js';
 import { METRICS, type Metric, metricNamesFor } from './metrics.js';
 import type { CellSummary } from './summary.js';
@@ -24,7 +24,7 @@ const shown = (value: number | null | undefined, format: (value: number) => stri
 const signedPercent = (fraction: number) =>
   (fraction > -0.005 ? '+' : '') + formatPercent(fraction);
 
-export const limitText = ({ trials }: ContestantSummary): string =>
+const limitText = ({ trials }: ContestantSummary): string =>
   shown(
     medianOf(trials, (trial) => trial.limitBytes),
     formatSize,
@@ -75,9 +75,9 @@ const intervals = (summary: CellSummary): TextTable =>
 export function costTable(summary: CellSummary): TextTable {
   const faults = (trial: Trial) => (trial.program ? trial.faults : null);
   const cycles = (trial: Trial) => (isV8(trial) ? null : trial.cycles.length);
-  const cpuMs = (c: ContestantSummary) =>
-    summary.cell.rate === null || summary.cell.load ? c.cpuMs : null;
-  return table('Per cycle, then per trial; CPU includes the clone', summary, [
+  const marksMs = ({ cycles }: Trial) =>
+    cycles.length > 0 ? sum(cycles.map((c) => c.markMs)) : null;
+  return table('Per cycle, then per trial', summary, [
     ['prepare', (c) => shown(ifNotable(c.prepareMs), formatMs)],
     ['capture', (c) => shown(c.captureMs, formatMs)],
     ['mark', (c) => shown(c.markMs, formatMs)],
@@ -85,9 +85,8 @@ export function costTable(summary: CellSummary): TextTable {
     ['copied', (c) => shown(c.copiedBytes, formatSize)],
     ['lost per cycle', (c) => shown(c.lostMsPerCycle, formatMs)],
     ['cycles', (c) => shown(medianOf(c.trials, cycles), formatNumber)],
-    ['CPU', (c) => shown(cpuMs(c), (ms) => `${formatNumber(ms / 1000)} s`)],
+    ['all marks', (c) => shown(medianOf(c.trials, marksMs), formatMs)],
     ['all faults', (c) => shown(medianOf(c.trials, faults), formatCount)],
-    ['CPU overhead', (c) => shown(c.cpuOverhead, signedPercent)],
   ]);
 }
 
@@ -96,14 +95,16 @@ function disturbance(summary: CellSummary): TextTable {
   const columns = [1, 10, 100, 1000].map((ms): Column => {
     const share = (c: ContestantSummary) =>
       c.minimumUtilisation.find(({ windowMs }) => windowMs === ms)?.share;
-    return [ms === 1000 ? 'worst second' : `worst ${ms} ms`, (c) => shown(share(c), formatPercent)];
+    return [ms === 1000 ? '1 s' : `${ms} ms`, (c) => shown(share(c), formatPercent)];
   });
   const against = summary.cell.rate === null ? 'undisturbed' : 'scheduled';
   const caption = rate
-    ? `Overhead, and the work in the worst window as a share of ${formatRate(rate)} ${against}`
+    ? `Overhead, and the work in the worst 1 ms to 1 s as a share of ${formatRate(rate)} ${against}`
     : 'Overhead';
   return table(caption, summary, [
     ['overhead', (c) => shown(c.overhead, signedPercent)],
+    ['outside pauses', (c) => shown(c.mutatorOverhead, signedPercent)],
+    ['in CPU', (c) => shown(c.cpuOverhead, signedPercent)],
     ...columns,
   ]);
 }

@@ -3,18 +3,19 @@ import type { ContestantName, Trial } from '../results/result.js';
 import { isV8, marksInPlace } from '../results/roles.js';
 import { type Estimate, estimate, median, sum } from '../statistics/statistics.js';
 import { utilisation } from '../statistics/utilisation.js';
+import { fellBehind } from './keeping-up.js';
 import { METRIC_NAMES, METRICS, type MetricName } from './metrics.js';
 
-type Occasional =
-  'worstUnderLoadMs' | 'p99UnderLoadMs' | 'longestExplicitPauseMs' | 'elapsedMs' | 'minHeapBytes';
-type Estimates = Record<Exclude<MetricName, Occasional>, Estimate> &
-  Record<Occasional, Estimate | null>;
+type Always = 'longestPauseMs' | 'opsPerSecond' | 'peakMemoryBytes';
+type Estimates = Record<Always, Estimate> & Record<Exclude<MetricName, Always>, Estimate | null>;
 
 /** One contestant's trials in one cell. Figures are medians; null where nothing was measured. */
 export interface ContestantSummary extends Readonly<Estimates> {
   readonly label: string;
   readonly collector: ContestantName;
   readonly trials: readonly Trial[];
+  /** True if it could not keep up with the load in some trial. It then has no latency there. */
+  readonly fellBehind: boolean;
   /** This figure and the next five are for one cycle. */
   readonly lostMsPerCycle: number | null;
   readonly prepareMs: number | null;
@@ -23,9 +24,11 @@ export interface ContestantSummary extends Readonly<Estimates> {
   readonly faults: number | null;
   readonly copiedBytes: number | null;
   readonly cpuMs: number | null;
-  /** An operation's extra cost over the cell's undisturbed cost: 0.2 is 20%. Null on a schedule. */
+  /** An operation's extra cost over its layout's undisturbed cost: 0.2 is 20%. Null on a schedule. */
   readonly overhead: number | null;
   readonly cpuOverhead: number | null;
+  /** The part of the overhead that lies outside pauses: a barrier's cost, or that of page faults. */
+  readonly mutatorOverhead: number | null;
   readonly minimumUtilisation: readonly { readonly windowMs: number; readonly share: number }[];
 }
 
@@ -58,7 +61,14 @@ export interface UndisturbedCost {
   readonly bareCpuMsPerOperation: number | null;
 }
 
-export function undisturbedCostOf(groups: readonly (readonly Trial[])[]): UndisturbedCost {
+const msOutsidePauses = (trial: Trial) =>
+  perOperation(trial, trial.elapsedMs, trial.totalPauseMs ?? 0);
+
+/** The rate is the whole cell's, so that one chart can show all. The costs are those of `layout`. */
+export function undisturbedCostOf(
+  groups: readonly (readonly Trial[])[],
+  layout: Trial['layout'] = null,
+): UndisturbedCost {
   // Plain objects are another program, and say nothing of what this one could do undisturbed.
   const onHeap = groups.filter(([trial]) => !isV8(trial));
   const best = (pick: (...values: number[]) => number, read: Reading<Trial>) => {
@@ -67,10 +77,10 @@ export function undisturbedCostOf(groups: readonly (readonly Trial[])[]): Undist
   };
   // On a schedule the elapsed time is the schedule's, and the CPU time is mostly that of waiting.
   const cheapest = (read: Reading<Trial>) =>
-    best(Math.min, (t) => (t.rate === null ? read(t) : null));
+    best(Math.min, (t) => (t.rate === null && t.layout === (layout ?? t.layout) ? read(t) : null));
   return {
     undisturbedOpsPerSecond: best(Math.max, (t) => t.rate ?? t.undisturbedOpsPerSecond),
-    bareMsPerOperation: cheapest((t) => perOperation(t, t.elapsedMs, t.totalPauseMs ?? 0)),
+    bareMsPerOperation: cheapest(msOutsidePauses),
     bareCpuMsPerOperation: cheapest((t) =>
       // Pauses are elapsed time, which is CPU time only while nobody else wants the core.
       wasBusy(t) ? null : perOperation(t, t.cpuMs, (t.totalPauseMs ?? 0) + concurrentMarkCpuMs(t)),
@@ -97,9 +107,13 @@ export function summariseContestant(
 ): ContestantSummary {
   const cycles = trials.flatMap((trial) => trial.cycles);
   const perCycle = (read: Reading<Cycle>) => medianOf(cycles, read);
+  const behind = trials.some(fellBehind);
+  // Without a rate, only the run under load was on a schedule.
+  const isBacklog = (name: MetricName) =>
+    behind && METRICS[name].isLatency && (trials[0].rate !== null || name === 'worstUnderLoadMs');
   const estimates = METRIC_NAMES.map((name) => {
     const samples = trials.flatMap((trial) => METRICS[name].read(trial) ?? []);
-    return [name, samples.length === 0 ? null : estimate(samples)];
+    return [name, samples.length === 0 || isBacklog(name) ? null : estimate(samples)];
   });
   const msPerOperation = medianOf(trials, (trial) => perOperation(trial, trial.elapsedMs));
   const cpuMsPerOperation = medianOf(trials, (trial) => perOperation(trial, trial.cpuMs));
@@ -108,6 +122,7 @@ export function summariseContestant(
     collector: trials[0].collector,
     trials,
     ...(Object.fromEntries(estimates) as Estimates),
+    fellBehind: behind,
     lostMsPerCycle: medianOf(trials, (trial) => trial.lostMsPerCycle),
     prepareMs: perCycle((cycle) => cycle.prepareMs),
     captureMs: perCycle((cycle) => cycle.captureMs),
@@ -117,6 +132,7 @@ export function summariseContestant(
     cpuMs: medianOf(trials, (trial) => trial.cpuMs),
     overhead: excess(msPerOperation, undisturbed.bareMsPerOperation),
     cpuOverhead: excess(cpuMsPerOperation, undisturbed.bareCpuMsPerOperation),
+    mutatorOverhead: excess(medianOf(trials, msOutsidePauses), undisturbed.bareMsPerOperation),
     minimumUtilisation: minimumUtilisation(trials, undisturbed.undisturbedOpsPerSecond),
   };
 }

@@ -1,5 +1,6 @@
 import type { Results, Trial } from '../results/result.js';
 import { medianOf } from './contestant-summary.js';
+import { fellBehind } from './keeping-up.js';
 
 type Value = string | number | boolean | null | undefined;
 type Column = readonly [heading: string, read: (trial: Trial) => Value];
@@ -44,6 +45,8 @@ function columnsFor(trials: readonly Trial[]): Column[] {
     ['underLoad.maxMs', ({ underLoad }) => underLoad?.latency.maxMs],
     ...fields('limitBytes', 'search', 'busyShare'),
     ['listeners.totalMs', ({ listeners }) => listeners?.totalMs],
+    ...fields('method'),
+    ['fellBehind', fellBehind],
     ...(trials.some(({ program }) => program) ? PROGRAM_COLUMNS : []),
     ...parameters.map((name): Column => [`param.${name}`, (trial) => trial.parameters[name]]),
     ...variables.map((name): Column => [`env.${name}`, (trial) => trial.environment?.[name]]),

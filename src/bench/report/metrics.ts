@@ -12,10 +12,19 @@ export interface Metric extends Margins {
   readonly higherIsBetter?: true;
   /** One stall of the machine can set this figure, so it means nothing below the noise floor. */
   readonly setByOneStall?: true;
+  /** The figure is too coarsely measured to mean anything at or below this value. */
+  readonly floor?: number;
+  /** On a schedule, a contestant that cannot keep up does not have this figure. */
+  readonly isLatency?: true;
+  /** A smaller lead than this may be real, but wins nothing. */
+  readonly leastWinningRatio?: number;
+  /** A trial of an earlier `METHOD` meant something else by this figure. */
+  readonly dependsOnMethod?: true;
 }
 
 // Tails vary far more from trial to trial than totals do, and need a wider gap to be decisive.
 const TAIL = { format: formatMs, leastRatio: 1.2, decisiveRatio: 3 };
+const TOTAL = { leastRatio: 1.05, decisiveRatio: 1.5 };
 
 const byName = <Name extends string>(all: Readonly<Record<Name, Metric>>) => all;
 
@@ -26,6 +35,7 @@ export const METRICS = byName({
     format: formatSize,
     leastRatio: 1.05,
     decisiveRatio: 1.1,
+    dependsOnMethod: true,
   },
   longestPauseMs: {
     ...TAIL,
@@ -43,13 +53,13 @@ export const METRICS = byName({
     title: 'time',
     read: (trial) => (trial.program && !trial.underLoad ? trial.elapsedMs : null),
     format: formatMs,
-    leastRatio: 1.05,
-    decisiveRatio: 1.5,
+    ...TOTAL,
   },
   worstUnderLoadMs: {
     ...TAIL,
     title: 'worst under load',
     read: (trial) => trial.underLoad?.latency.maxMs ?? null,
+    isLatency: true,
     setByOneStall: true,
   },
   p99UnderLoadMs: {
@@ -57,11 +67,12 @@ export const METRICS = byName({
     title: 'p99 under load',
     read: (trial) => (trial.program && trial.underLoad?.latency.p99Ms) ?? null,
   },
-  p999Ms: { ...TAIL, title: 'p99.9', read: (trial) => trial.latency.p999Ms },
+  p999Ms: { ...TAIL, title: 'p99.9', read: (trial) => trial.latency.p999Ms, isLatency: true },
   worstOperationMs: {
     ...TAIL,
     title: 'worst operation',
     read: (trial) => trial.latency.maxMs,
+    isLatency: true,
     setByOneStall: true,
   },
   opsPerSecond: {
@@ -69,8 +80,23 @@ export const METRICS = byName({
     read: (trial) => trial.opsPerSecond,
     format: formatRate,
     higherIsBetter: true,
-    leastRatio: 1.05,
-    decisiveRatio: 1.5,
+    ...TOTAL,
+  },
+  cpuMsPerOperation: {
+    title: 'CPU',
+    // On a schedule, most CPU time is spent in waiting for the next operation.
+    read: ({ rate, cpuMs, operations }) =>
+      rate === null && cpuMs && operations ? cpuMs / operations : null,
+    format: (ms) => `${formatMs(ms)}/op`,
+    ...TOTAL,
+  },
+  programCpuMs: {
+    title: 'CPU',
+    read: ({ program, cpuMs }) => (program ? cpuMs : null),
+    format: formatMs,
+    ...TOTAL,
+    // The kernel counts a program's CPU time in steps of 10 ms.
+    floor: 200,
   },
   peakMemoryBytes: {
     title: 'peak memory',
@@ -78,6 +104,8 @@ export const METRICS = byName({
     format: formatSize,
     leastRatio: 1.03,
     decisiveRatio: 1.2,
+    leastWinningRatio: 1.1,
+    dependsOnMethod: true,
   },
 });
 
@@ -92,6 +120,7 @@ const OF_A_SERVER: readonly MetricName[] = [
   'p99UnderLoadMs',
   'longestPauseMs',
   'longestExplicitPauseMs',
+  'programCpuMs',
   'peakMemoryBytes',
 ];
 
@@ -106,7 +135,7 @@ export const STRICT_CONFIDENCE = 0.99;
 
 export interface Judgement extends Omit<Comparison, 'side'> {
   readonly standing: 'better' | 'worse' | 'tie' | 'inconclusive';
-  /** True if the machine's own stalls are as long as the worse of the two figures. */
+  /** True if the worse figure is no more than the machine's own stalls, or its clock's steps. */
   readonly underNoiseFloor: boolean;
 }
 
@@ -120,7 +149,8 @@ export function judge(
 ): Judgement {
   const { side, ...figures } = compare(own, other, metric, confidence);
   const leastOfWorse = Math.min(...(figures.ratio > 1 ? own : other));
-  if (metric.setByOneStall && leastOfWorse <= (noiseFloorMs ?? 0)) {
+  const floor = metric.setByOneStall ? (noiseFloorMs ?? 0) : metric.floor;
+  if (floor !== undefined && leastOfWorse <= floor) {
     return { ...figures, gap: null, standing: 'inconclusive', underNoiseFloor: true };
   }
   const [above, below] = metric.higherIsBetter

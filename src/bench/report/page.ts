@@ -5,10 +5,10 @@ import { tableOf } from '../../formats/html/table.js';
 import { listed } from '../../formats/numbers.js';
 import type { Results } from '../results/result.js';
 import * as charts from './cell-charts.js';
-import { backgroundNotes, caveatsOn, detailNotes } from './cell-notes.js';
+import { backgroundNotes } from './cell-notes.js';
 import { costTable, detailTables } from './cell-tables.js';
 import { cellVerdict, gridVerdict, swatch } from './page-verdict.js';
-import { describeMachineBriefly, runProblems } from './run-notes.js';
+import { describeMachineBriefly, failureLines, runWarnings } from './run-notes.js';
 import { type CellSummary, isOfProgram, summariseResults } from './summary.js';
 import { sweepCharts } from './sweep-charts.js';
 import { findSweeps, type Sweep } from './sweeps.js';
@@ -21,7 +21,7 @@ function figures(all: readonly Chart[]): Content {
 
 function numbersOf(summary: CellSummary): Markup {
   const tables = [costTable(summary), ...detailTables(summary)];
-  const notes = [caveatsOn, backgroundNotes, detailNotes].flatMap((notesOn) => notesOn(summary));
+  const notes = backgroundNotes(summary);
   return html`${tables.map((table) => tableOf(table, (label) => swatch(summary, label)))}
 ${notes.map((note) => html`<p class="quiet">${note}</p>`)}`;
 }
@@ -118,7 +118,9 @@ export function formatHtml(results: Results): string {
   const workloads = listed([...new Set(summaries.map(({ cell }) => cell.workload))]);
   const title = workloads === '' ? 'forkmark' : `forkmark: collectors compared on ${workloads}`;
   const sweeps = findSweeps(summaries, results.parameterUnits);
-  const problems = runProblems(results, summaries).map((problem) => html`<li>${problem}</li>`);
+  const problems = [...runWarnings(results, summaries), ...failureLines(results)].map(
+    (problem) => html`<li>${problem}</li>`,
+  );
   return renderPage(
     title,
     html`<h1>${title}</h1>${problems.length > 0 && html`<ul class="problems">${problems}</ul>`}

@@ -28,19 +28,22 @@ function shardProblems(shards: Results['shards']): string[] {
   });
 }
 
-/** What a reader must know before trusting the figures. Trials that failed alike share a line. */
-export function runProblems(results: Results, summaries: readonly CellSummary[]): string[] {
-  const { complete, shards, failures, machine } = results;
+/** What a reader must know before trusting the figures. */
+export function runWarnings(results: Results, summaries: readonly CellSummary[]): string[] {
+  const { complete, shards, machine } = results;
   const warnings = [...results.warnings, ...trialWarnings(summaries, machine)];
-  const alike = groupBy(failures, (failure) => cellKey(failure) + failure.message);
   return [
     ...(complete ? [] : ['Warning: the run did not finish, so trials are missing.']),
     ...shardProblems(shards),
     ...warnings.map((warning) => `Warning: ${warning}`),
-    ...alike.map((group) => {
-      const labels = listed([...new Set(group.map(({ label }) => label))]);
-      const which = `${plural(group.length, 'trial')} of ${labels}`;
-      return `Failed: ${which} (${describeCell(group[0])}). ${group[0].message}`;
-    }),
   ];
+}
+
+/** Trials that failed alike share a line. */
+export function failureLines({ failures }: Results): string[] {
+  return groupBy(failures, (failure) => cellKey(failure) + failure.message).map((group) => {
+    const labels = listed([...new Set(group.map(({ label }) => label))]);
+    const which = `${plural(group.length, 'trial')} of ${labels}`;
+    return `Failed: ${which} (${describeCell(group[0])}). ${group[0].message}`;
+  });
 }

@@ -3,7 +3,7 @@ import type { Axis, Chart, Point, Series } from '../../formats/html/chart.js';
 import { lineFor, spreadAt } from './cell-charts.js';
 import type { ContestantSummary } from './contestant-summary.js';
 import { METRICS } from './metrics.js';
-import { referenceIn, rivalsIn, type Topic, topicsOf } from './standings.js';
+import { referenceOf, rivalsIn, type Topic, topicsOf } from './standings.js';
 import type { CellSummary } from './summary.js';
 import { describeReference, type Sweep } from './sweeps.js';
 
@@ -52,7 +52,9 @@ function ratioChart(sweep: Sweep, { metric, name }: Topic): Chart {
     x: axisOf(sweep),
     y: { label: `${name} against ${reference}`, unit: 'factor' },
     series: linesOf(sweep, (own, value, summary) => {
-      const unit = referenceIn(summary)?.[metric]?.median ?? Number.NaN;
+      const isReference = [...summary.against.values()].includes(own.label);
+      const held = isReference ? own : referenceOf(summary, own.label);
+      const unit = held?.[metric]?.median ?? Number.NaN;
       return spreadAt(value, own[metric]?.samples.map((sample) => sample / unit) ?? []);
     }),
   };

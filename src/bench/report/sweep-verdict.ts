@@ -2,10 +2,10 @@
 
 import { groupBy } from '../../base/group-by.js';
 import { listed } from '../../formats/numbers.js';
-import { leadersOn, type Ratio, rivalsIn, type Topic, topicsOf } from './standings.js';
+import { leadersOn, type Ratio, ratioOf, rivalsIn, type Topic, topicsOf } from './standings.js';
 import type { CellSummary } from './summary.js';
-import { describeReference, type Sweep } from './sweeps.js';
-import { ratioOf } from './verdict.js';
+import type { Sweep } from './sweeps.js';
+import { bestOf } from './verdict.js';
 
 interface Step {
   readonly at: string;
@@ -28,7 +28,9 @@ function outcomeOn({ metric }: Topic, summary: CellSummary) {
   const rivals = rivalsIn(summary).map(({ label }) => label);
   // Leaders keep the table's order, so that equal outcomes read alike.
   const leaders = rivals.filter((label) => labels.includes(label));
-  if (leaders.length === 0) return { leaders: rivals, word: 'not measured' };
+  // A step without a contest must not look like a change of winner.
+  if (leaders.length === 0)
+    return { leaders: null, word: rivals.length > 1 ? 'not measured' : 'no contest' };
   if (leaders.length === 1) return { leaders, word: `${leaders[0]} wins` };
   if (leaders.length === rivals.length)
     return { leaders, word: settled ? 'a tie' : 'inconclusive' };
@@ -39,7 +41,11 @@ function outcomeOn({ metric }: Topic, summary: CellSummary) {
 }
 
 /** A change is shown only where all who led at one step are beaten at a later one. */
-function changesIn(steps: readonly { at: string; leaders: readonly string[] }[]): string[] {
+function changesAlong({ dimension, steps: all }: Sweep, topic: Topic): string[] {
+  const steps = all.flatMap(({ value, summary }) => {
+    const { leaders } = outcomeOn(topic, summary);
+    return leaders ? { at: dimension.format(value), leaders } : [];
+  });
   let since = 0;
   return steps.flatMap(({ at, leaders }, index) => {
     const before = steps
@@ -55,14 +61,14 @@ function changesIn(steps: readonly { at: string; leaders: readonly string[] }[])
 function crossovers(sweep: Sweep, { metric }: Topic): string[] {
   const { dimension, steps } = sweep;
   const all = steps.flatMap(({ summary }) => summary.ratios);
-  return groupBy<Ratio>(all, ({ label }) => label).flatMap(([{ label }]) => {
+  return groupBy<Ratio>(all, ({ label }) => label).flatMap(([{ label, reference }]) => {
     const standings = steps.flatMap(({ value, summary }) => {
       const word = ratioOf(summary, label, metric)?.standing;
       return word ? { word, at: dimension.format(value) } : [];
     });
     const known = new Set(standings.flatMap(({ word }) => (word === 'inconclusive' ? [] : word)));
     if (known.size < 2) return [];
-    return `${label} against ${describeReference(steps.map((s) => s.summary))}: ${narrate(standings)}.`;
+    return `${label} against ${reference}: ${narrate(standings)}.`;
   });
 }
 
@@ -82,11 +88,28 @@ export function sweepFindings(sweep: Sweep): SweepFinding[] {
       at: sweep.dimension.format(value),
       ...outcomeOn(topic, summary),
     }));
-    const changes = changesIn(steps);
+    const changes = changesAlong(sweep, topic);
     const change = changes.length > 0 ? ` The winner changes ${changes.join(', and ')}.` : '';
     return {
       winner: `${topic.name}: ${narrate(steps)}.${change}`,
       crossovers: crowded ? crossovers(sweep, topic) : [],
     };
   });
+}
+
+/** The verdict's sentence: who is best in all cells and, along a single list, where that changes. */
+export function sweepSentence(summaries: readonly CellSummary[], sweeps: readonly Sweep[]): string {
+  const changes = (sweeps.length === 1 ? sweeps : []).flatMap((sweep) =>
+    topicsOf(sweep.steps[0].summary).flatMap((topic) => {
+      const where = changesAlong(sweep, topic).join(' and ');
+      return where ? { topic: topic.name, where } : [];
+    }),
+  );
+  const clauses = groupBy(changes, ({ where }) => where).map(
+    (alike) => `on ${listed(alike.map(({ topic }) => topic))} ${alike[0].where}`,
+  );
+  const change =
+    clauses.length > 0 &&
+    `; along ${sweeps[0].dimension.name}, the winner changes ${clauses.join(', and ')}`;
+  return `${bestOf(summaries)}${change || ''}.`;
 }

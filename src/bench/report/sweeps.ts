@@ -2,10 +2,9 @@ import { orElse } from '../../base/errors.js';
 import { groupBy } from '../../base/group-by.js';
 import { formatSize, parseSize } from '../../base/sizes.js';
 import type { Axis } from '../../formats/html/chart.js';
-import { formatRate, listed } from '../../formats/numbers.js';
+import { formatRate } from '../../formats/numbers.js';
 import { cellKey, describeCell, formatShare } from '../results/cell.js';
 import type { Cell, Results } from '../results/result.js';
-import { referenceIn } from './standings.js';
 import type { CellSummary } from './summary.js';
 
 /** One of the grid's lists. */
@@ -141,8 +140,8 @@ export function findSweeps(
     .filter(({ steps }) => steps.length > 1);
 }
 
-/** Names what the ratios of these cells are taken to. Each cell has its own baseline. */
+/** Names what the ratios of these cells are taken to. */
 export function describeReference(summaries: readonly CellSummary[]): string {
-  const labels = new Set(summaries.flatMap((summary) => referenceIn(summary)?.label ?? []));
-  return labels.size > 1 ? `the baseline, ${listed([...labels], 'or')}` : [...labels].join();
+  const labels = new Set(summaries.flatMap(({ against }) => [...against.values()]));
+  return labels.size === 1 ? [...labels].join() : 'its own baseline';
 }

@@ -2,126 +2,132 @@ import { groupBy } from '../../base/group-by.js';
 import { alignColumns, escapeControls } from '../../base/terminal-text.js';
 import type { TextTable } from '../../formats/html/table.js';
 import type { Results } from '../results/result.js';
-import { backgroundNotes, caveatsOn, describeEffort, detailNotes } from './cell-notes.js';
+import { backgroundNotes, caveatsOn, describeEffort, describeTrials } from './cell-notes.js';
 import { costTable, detailTables, headlineTable } from './cell-tables.js';
-import { gridTable, nameCells } from './grid-table.js';
-import { describeMachineBriefly, runProblems } from './run-notes.js';
+import { nameCells, tablesOf } from './grid-table.js';
+import { describeMachineBriefly, failureLines, runWarnings } from './run-notes.js';
 import { type CellSummary, summariseResults } from './summary.js';
-import { sweepFindings } from './sweep-verdict.js';
+import { sweepFindings, sweepSentence } from './sweep-verdict.js';
 import { findSweeps, type Sweep } from './sweeps.js';
-import { adviceOn, clausesOf, legendOf, NO_RIVAL, winsOf } from './verdict.js';
+import { adviceOn } from './verdict.js';
+import { evidenceText, legendOf, VERDICT_COLUMNS, verdictLines } from './verdict-table.js';
 
 export interface FormatOptions {
-  /** Adds utilisation and each figure's own interval, and shows every cell of a grid in full. */
+  /** Adds each cell's medians, intervals and costs, and who wins at each step of a sweep. */
   readonly details?: boolean;
-  /** Where to wrap a collector's line in the verdict. By default it is not wrapped. */
+  /** Where to wrap sentences. The default is 100, which the verdict's table fits too. */
   readonly columns?: number;
 }
 
 type Paragraph = readonly string[];
+type Wrap = (sentences: readonly string[]) => Paragraph;
 
 const indent = (line: string) => `  ${line}`;
 
-function tableLines({ caption, rows, isFigure }: TextTable): Paragraph {
-  return rows[0].length > 1 ? [`${caption}:`, ...alignColumns(rows, isFigure).map(indent)] : [];
-}
-
-const WIDEST_NAME = 24;
-
-/** Long names of cells get lines of their own, or the figures would not fit on the screen. */
-function gridLines(table: TextTable): Paragraph {
-  const names = table.rows.map(([name]) => name);
-  if (names.every((name) => name.length <= WIDEST_NAME)) return tableLines(table);
-  const [caption, ...lines] = tableLines({
-    ...table,
-    rows: table.rows.map((row) => row.with(0, '')),
-  });
-  return [caption, ...lines.flatMap((line, i) => (names[i] ? [indent(names[i]), line] : line))];
-}
-
-/** Wraps a line of the verdict, breaking only between clauses. */
-function wrap(lead: string, clauses: readonly string[], columns: number): string[] {
-  const lines = [lead];
-  for (const [index, clause] of clauses.entries()) {
-    const text = index < clauses.length - 1 ? ` ${clause},` : ` ${clause}`;
-    const fits = index === 0 || lines[lines.length - 1].length + text.length <= columns;
-    lines.push((fits ? lines.pop() : ' '.repeat(lead.length)) + text);
+function wrap(sentence: string, columns: number): string[] {
+  const [first, ...words] = escapeControls(sentence).split(/(?<=\S) (?=\S)/);
+  const lines = [first];
+  for (const word of words) {
+    const fits = lines[lines.length - 1].length + 1 + word.length <= columns;
+    lines.push(fits ? `${lines.pop()} ${word}` : indent(word));
   }
   return lines;
 }
 
-function verdictLines(summary: CellSummary, lead: string, { columns }: FormatOptions): Paragraph {
-  if (summary.ratios.length === 0) return [`${lead}: ${NO_RIVAL}`];
-  const all = clausesOf(summary);
-  const width = Math.max(...all.map(({ label }) => label.length)) + 1;
-  return [
-    `${lead}: ${legendOf(summary)}`,
-    ...all.flatMap(({ label, clauses }) =>
-      wrap(indent(`${label}:`.padEnd(width)), clauses, columns || Infinity),
-    ),
-    ...winsOf(summary),
-  ];
+/** A table that is too wide goes on below, with its first column again. */
+function foldedLines(rows: TextTable['rows'], isFigure: TextTable['isFigure']): string[] {
+  const upTo = (end: number) =>
+    alignColumns(
+      rows.map((row) => row.slice(0, end)),
+      isFigure,
+    ).map(indent);
+  let end = rows[0].length;
+  while (end > 2 && upTo(end).some((line) => line.length > VERDICT_COLUMNS)) end--;
+  const rest = rows.map((row) => [row[0], ...row.slice(end)]);
+  return [...upTo(end), ...(end < rows[0].length ? foldedLines(rest, isFigure) : [])];
 }
 
-/** The answer comes first, then the reasons to doubt it, then what lies behind it. */
-function cellParagraphs(summary: CellSummary, problems: Paragraph, options: FormatOptions) {
-  const { details } = options;
-  return [
-    [`${summary.title}: ${describeEffort(summary)}`],
-    tableLines(headlineTable(summary)),
-    [...verdictLines(summary, 'Verdict', options), ...adviceOn([summary])],
-    problems,
-    ...[costTable(summary), ...(details ? detailTables(summary) : [])].map(tableLines),
-    [...caveatsOn(summary), ...backgroundNotes(summary), ...(details ? detailNotes(summary) : [])],
-  ];
+function tableLines({ caption, rows, isFigure }: TextTable): Paragraph {
+  return rows[0].length > 1 ? [`${caption}:`, ...foldedLines(rows, isFigure)] : [];
 }
 
-function sweepLines(sweep: Sweep): Paragraph {
-  const lines = sweepFindings(sweep).flatMap((f) => [f.winner, ...f.crossovers.map(indent)]);
-  const lead = `Verdict along ${sweep.dimension.name} (${sweep.constant}):`;
-  return lines.length > 0 ? [lead, ...lines.map(indent)] : [`${lead} ${NO_RIVAL}`];
-}
-
-function gridParagraphs(summaries: CellSummary[], problems: Paragraph, options: FormatOptions) {
-  const { shared, names } = nameCells(summaries);
-  const sweeps = findSweeps(summaries);
-  const swept = new Set(sweeps.flatMap(({ steps }) => steps.map(({ summary }) => summary)));
+/** A caveat that holds for some cells of a grid names them. */
+function caveatsOnAll(summaries: readonly CellSummary[]): string[] {
+  const { names } = nameCells(summaries);
   const caveats = summaries.flatMap((summary, i) =>
     caveatsOn(summary).map((text) => ({ text, name: names[i] })),
   );
+  return groupBy(caveats, ({ text }) => text).map((group) =>
+    group.length === summaries.length
+      ? group[0].text
+      : `${group.map(({ name }) => name).join('; ')}: ${group[0].text}`,
+  );
+}
+
+function headingOf(summaries: readonly CellSummary[]): string {
+  if (summaries.length === 1) return `${summaries[0].title}: ${describeEffort(summaries[0])}.`;
+  const { shared } = nameCells(summaries);
+  const trials = describeTrials(summaries.flatMap(({ contestants }) => contestants));
+  return `${shared && `${shared}: `}${trials} each.`;
+}
+
+function ratioIntervals({ ratios }: CellSummary): TextTable {
+  const rows = ratios
+    .filter(({ interval }) => interval)
+    .map((ratio) => [ratio.label, ratio.reference, ratio.topic, evidenceText(ratio)]);
+  return {
+    caption: '95% confidence intervals of the ratios',
+    rows: rows.length > 0 ? [['collector', 'against', 'figure', 'interval'], ...rows] : [[]],
+    isFigure: () => false,
+  };
+}
+
+function cellDetails(summary: CellSummary, wrapped: Wrap): Paragraph[] {
+  const tables = [headlineTable, ratioIntervals, costTable].map((table) => table(summary));
   return [
-    shared ? [shared] : [],
-    gridLines(gridTable(summaries)),
-    ...sweeps.map(sweepLines),
-    ...summaries.map((summary, i) =>
-      swept.has(summary) ? [] : verdictLines(summary, `Verdict on ${names[i]}`, options),
-    ),
-    adviceOn(summaries),
-    problems,
-    ...(options.details
-      ? summaries.flatMap((summary) => cellParagraphs(summary, [], options))
-      : [
-          groupBy(caveats, ({ text }) => text).map((group) =>
-            group.length === summaries.length
-              ? group[0].text
-              : `${group.map(({ name }) => name).join('; ')}: ${group[0].text}`,
-          ),
-          ['--details shows each cell in full, with its intervals.'],
-        ]),
+    ...[...tables, ...detailTables(summary)].map(tableLines),
+    wrapped(backgroundNotes(summary)),
   ];
 }
 
-/** The tables and verdicts that `forkmark bench` prints. */
-export function formatResults(results: Results, options: FormatOptions = {}): string {
-  const machine = describeMachineBriefly(results.machine);
+function sweepLines(sweep: Sweep): string[] {
+  const lines = sweepFindings(sweep).flatMap((f) => [f.winner, ...f.crossovers.map(indent)]);
+  const lead = `Along ${sweep.dimension.name} (${sweep.constant}):`;
+  return lines.length > 0 ? [lead, ...lines.map(indent)] : [`${lead} no contest.`];
+}
+
+/** The answer comes first, then the reasons to doubt it, and on request what lies behind it. */
+function paragraphsOf(results: Results, wrapped: Wrap, details = false): Paragraph[] {
   const summaries = summariseResults(results);
-  const problems = runProblems(results, summaries);
-  const body = (): Paragraph[] => {
-    if (summaries.length > 1) return gridParagraphs(summaries, problems, options);
-    if (summaries.length > 0) return cellParagraphs(summaries[0], problems, options);
-    return [['No trial has finished.'], problems];
-  };
-  return [machine === '' ? [] : [`Machine: ${machine}`], ...body()]
+  // A failure quotes an error, which stays on one line so that a search of a log finds it.
+  const problems = [...wrapped(runWarnings(results, summaries)), ...failureLines(results)];
+  if (summaries.length === 0) return [['No trial has finished.'], problems];
+  const sweeps = findSweeps(summaries);
+  const answer = [
+    wrapped([headingOf(summaries), legendOf(summaries)].filter(Boolean)),
+    ...tablesOf(summaries).map(verdictLines),
+    wrapped([`Verdict: ${sweepSentence(summaries, sweeps)}`]),
+    [...problems, ...wrapped(caveatsOnAll(summaries))],
+  ];
+  if (!details) return [...answer, ['--details adds the medians, their intervals and the costs.']];
+  const machine = describeMachineBriefly(results.machine);
+  return [
+    ...answer,
+    ...sweeps.map((sweep) => wrapped(sweepLines(sweep))),
+    wrapped(adviceOn(summaries)),
+    ...summaries.flatMap((summary) => [
+      summaries.length > 1 ? wrapped([headingOf([summary])]) : [],
+      ...cellDetails(summary, wrapped),
+    ]),
+    wrapped(machine === '' ? [] : [`Machine: ${machine}`]),
+  ];
+}
+
+/** The verdict that `forkmark bench` prints. */
+export function formatResults(results: Results, options: FormatOptions = {}): string {
+  const columns = options.columns || VERDICT_COLUMNS;
+  const wrapped: Wrap = (sentences) => sentences.flatMap((each) => wrap(each, columns));
+  return paragraphsOf(results, wrapped, options.details)
     .filter((lines) => lines.length > 0)
     .map((lines) => `${lines.map(escapeControls).join('\n')}\n`)
     .join('\n');

@@ -1,77 +1,38 @@
 // A cell's standings, in words.
 
-import { formatRatio, listed, plural } from '../../formats/numbers.js';
-import { METRICS } from './metrics.js';
-import {
-  type Contest,
-  leadersOn,
-  type Ratio,
-  referenceIn,
-  rivalsIn,
-  topicsOf,
-} from './standings.js';
+import { groupBy } from '../../base/group-by.js';
+import { listed, plural } from '../../formats/numbers.js';
+import { type Contest, leadersOn, rivalsIn, type Standings, topicsOf } from './standings.js';
 
-type Standings = Contest & { readonly ratios: readonly Ratio[] };
-
-export const NO_RIVAL = 'there is no second collector to compare with.';
-
-export const ratioText = ({ metric, ratio }: Ratio, value = ratio): string =>
-  formatRatio(value, METRICS[metric].setByOneStall);
-
-/** Writes a ratio's interval, such as `1/120–1/70`. Single trials have none. */
-export function evidenceText(figure: Ratio): string {
-  const { interval, gap } = figure;
-  if (interval === null) return '';
-  return gap === null
-    ? interval.map((end) => ratioText(figure, end)).join('–')
-    : `past ${ratioText(figure, gap)} in every trial`;
-}
-
-function figureText(figure: Ratio): string {
-  const { standing } = figure;
-  const remarks = [evidenceText(figure), standing !== 'better' && standing !== 'worse' && standing];
-  const remark = remarks.filter(Boolean).join(', ');
-  return remark ? `${ratioText(figure)} (${remark})` : ratioText(figure);
-}
-
-export const ratioOf = ({ ratios }: Standings, label: string, metric: string) =>
-  ratios.find((each) => each.label === label && each.metric === metric);
-
-/** The legend says how to read the ratios. */
-export function legendOf(standings: Standings): string {
-  const { ratios } = standings;
-  const basis = ratios.some(({ interval }) => interval)
-    ? 'with 95% intervals'
-    : 'from one trial each';
-  const but =
-    ratios.some(({ metric }) => METRICS[metric].higherIsBetter) && ', except in throughput';
-  return `ratios to ${referenceIn(standings)?.label}, ${basis}. Less is better${but || ''}.`;
-}
-
-/** For each contestant but the reference: its label, and clauses such as `pause 1/90 (1/120–1/70)`. */
-export function clausesOf(standings: Standings): { label: string; clauses: string[] }[] {
-  const topics = topicsOf(standings);
-  return Array.from(new Set(standings.ratios.map(({ label }) => label)), (label) => ({
-    label,
-    clauses: topics.flatMap(({ name, metric }) => {
-      const figure = ratioOf(standings, label, metric);
-      return figure ? `${name} ${figureText(figure)}` : [];
-    }),
-  }));
-}
-
-/** Names who beats all others on some topic. With only two rivals, the ratios say that already. */
-export function winsOf(contest: Contest): string[] {
-  const topics = topicsOf(contest).map(({ name, metric }) => ({
-    name,
-    ...leadersOn(metric, contest),
-  }));
-  const rivals = rivalsIn(contest);
-  const wins = rivals.flatMap(({ label }) => {
-    const won = topics.filter(({ labels }) => labels.length === 1 && labels[0] === label);
-    return won.length > 0 ? `${label} on ${listed(won.map(({ name }) => name))}` : [];
+/** Names who leads on each topic, where that is at most half of the field. */
+function leadsIn(contest: Contest): { topic: string; who: string; verb: string }[] {
+  const rivals = rivalsIn(contest).map(({ label }) => label);
+  return topicsOf(contest).flatMap(({ name, metric }) => {
+    const { labels, earned, settled } = leadersOn(metric, contest);
+    if (labels.length === 0 || !earned || labels.length > Math.ceil(rivals.length / 2)) return [];
+    const leaders = rivals.filter((label) => labels.includes(label));
+    const verb = settled && leaders.length > 1 ? 'are' : 'is';
+    return { topic: name, who: listed(leaders, settled ? 'and' : 'or'), verb };
   });
-  return rivals.length > 2 && wins.length > 0 ? [`Best of all: ${wins.join('; ')}.`] : [];
+}
+
+/** The verdict's sentence, without its full stop. Of several cells, it says what holds in all. */
+export function bestOf(cells: readonly Contest[]): string {
+  const contests = cells.filter((cell) => rivalsIn(cell).length > 1);
+  if (contests.length === 0) return 'there is no second collector to compare with';
+  const [first, ...others] = contests.map(leadsIn);
+  const leads = first.filter(({ topic, who }) =>
+    others.every((each) => each.some((lead) => lead.topic === topic && lead.who === who)),
+  );
+  const everywhere = contests.length < cells.length ? ' wherever two finished' : ' throughout';
+  const scope = cells.length > 1 ? everywhere : '';
+  if (leads.length === 0) return `no collector is clearly best on any figure${scope}`;
+  const clauses = groupBy(leads, ({ who }) => who).map((won, place) => {
+    const [{ who, verb }] = won;
+    const topics = listed(won.map(({ topic }) => topic));
+    return place === 0 ? `${who} ${verb} best${scope} on ${topics}` : `${who} on ${topics}`;
+  });
+  return clauses.join('; ');
 }
 
 /** Says what would settle the inconclusive figures of these cells. */
@@ -96,7 +57,7 @@ export function adviceOn(cells: readonly Standings[]): string[] {
     ],
     [
       drowned,
-      `pauses above the noise floor (a larger ${ofProgram ? 'heap' : '--live'}, or a quieter machine)`,
+      `figures above the noise floor (a larger ${ofProgram ? 'heap' : '--live'}, or a quieter machine)`,
     ],
   ] as const;
   const wanted = cures.filter(([count]) => count > 0);
@@ -105,15 +66,4 @@ export function adviceOn(cells: readonly Standings[]): string[] {
   );
   if (needs.length === 0) return [];
   return [`To settle ${plural(open.length, 'inconclusive figure')}: ${needs.join('; ')}.`];
-}
-
-/** The legend, a line for each contestant, the winners and the advice. */
-export function verdictText(standings: Standings): string {
-  if (standings.ratios.length === 0) return NO_RIVAL;
-  return [
-    legendOf(standings),
-    ...clausesOf(standings).map(({ label, clauses }) => `${label}: ${clauses.join(', ')}`),
-    ...winsOf(standings),
-    ...adviceOn([standings]),
-  ].join('\n');
 }

@@ -9,6 +9,9 @@ import { largest } from '../statistics/statistics.js';
 import { medianOf, wasBusy } from './contestant-summary.js';
 import type { CellSummary } from './summary.js';
 
+export const METHOD_CHANGE =
+  'Some trials are of an earlier method, whose peak memory and smallest heap meant something else.';
+
 const LIVE_TOLERANCE = 1.25;
 
 function liveSizeWarnings(trials: readonly Trial[]): string[] {
@@ -77,9 +80,24 @@ function equalMemoryWarnings({ cell, title, contestants }: CellSummary): string[
   ];
 }
 
+/** A program's run gives this warning itself. */
+const stressWarnings = (trials: readonly Trial[]): string[] =>
+  trials.some((t) => !t.program && t.cycles.some(({ trigger }) => trigger === 'stress'))
+    ? [
+        'FORKMARK_STRESS made every safepoint collect, so these figures say nothing of a normal run.',
+      ]
+    : [];
+
+function methodWarnings(trials: readonly Trial[]): string[] {
+  const methods = new Set(trials.flatMap(({ program, method }) => (program ? [] : method)));
+  return methods.size > 1 ? [`${METHOD_CHANGE} They are shown apart from the others.`] : [];
+}
+
 export function trialWarnings(summaries: readonly CellSummary[], machine: Machine): string[] {
   const trials = summaries.flatMap(({ contestants }) => contestants.flatMap((c) => c.trials));
   return [
+    ...stressWarnings(trials),
+    ...methodWarnings(trials),
     ...liveSizeWarnings(trials),
     ...busyWarnings(trials),
     ...coreWarnings(trials, machine),

@@ -1,7 +1,7 @@
 import { formatSize } from '../../base/sizes.js';
 import { BASELINE } from '../../collect/collectors.js';
 import { plural } from '../../formats/numbers.js';
-import type { Cell, TrialIdentity } from './result.js';
+import { type Cell, METHOD, type TrialIdentity } from './result.js';
 import { BOEHM } from './roles.js';
 
 export function cellOf(source: Cell): Cell {
@@ -12,6 +12,7 @@ export function cellOf(source: Cell): Cell {
     search = null,
     environment = {},
     load = null,
+    method = 1,
   } = source;
   const sizing = { liveBytes, heapFactor, fixedLimitBytes, search };
   return {
@@ -24,6 +25,7 @@ export function cellOf(source: Cell): Cell {
     verify,
     environment,
     load,
+    method,
   };
 }
 
@@ -47,6 +49,10 @@ export const formatShare = (share: number): string => `${Number((100 * share).to
 
 const SEARCHES = { 'min-heap': 'smallest heap', 'equal-memory': 'equal peak memory' };
 const [FLAT_OUT, ONE_THREAD] = ['flat out', '1 mark thread'];
+const METHOD_NAMES = ['earlier method', 'current method'];
+
+export const describeMethod = ({ method }: Partial<Cell>) =>
+  METHOD_NAMES[Number(method === METHOD)];
 
 /** Lists in words all that sets a cell apart. */
 export function traitsOf(cell: Partial<Cell>): string[] {
@@ -69,11 +75,15 @@ export function traitsOf(cell: Partial<Cell>): string[] {
     // A program's mark threads are among its variables.
     !isProgram && ((markThreads ?? 1) > 1 ? `${markThreads} mark threads` : ONE_THREAD),
     cell.verify && 'verified',
+    !isProgram && describeMethod(cell),
   ].flatMap((trait) => trait || []);
 }
 
+/** These traits are named only to tell cells apart. */
+const UNSPOKEN = [FLAT_OUT, ONE_THREAD, ...METHOD_NAMES];
+
 export const listTraits = (traits: readonly string[]): string =>
-  traits.filter((trait) => trait !== FLAT_OUT && trait !== ONE_THREAD).join(', ');
+  traits.filter((trait) => !UNSPOKEN.includes(trait)).join(', ');
 
 /** A cell's description reads like `graph, writes 4, 64 MiB live, 2.5× heap`. */
 export const describeCell = (cell: Partial<Cell>): string => listTraits(traitsOf(cell));

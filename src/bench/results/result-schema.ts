@@ -36,7 +36,7 @@ const identity = {
   ...each(optional(text), 'search layout policy load'),
   environment: optional(record(text, text), {}),
   variant: optional(type({ name: text, markThreads: optional(number) })),
-  markThreads: optional(number, 1),
+  ...each(optional(number, 1), 'markThreads method'),
   verify: optional(boolean(), false),
 };
 

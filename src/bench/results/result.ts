@@ -11,6 +11,12 @@ import type { BOEHM, V8 } from './roles.js';
 
 export const FORMAT = 1;
 
+/**
+ * How a workload's trial is measured. Under method 1, peak memory held the whole limit, and setup
+ * ran under the contestant's own policy, which could decide its smallest heap.
+ */
+export const METHOD = 2;
+
 /** A collector; `v8`, the same workload on plain objects; or `boehm`, for a program. */
 export type ContestantName = CollectorName | typeof V8 | typeof BOEHM;
 
@@ -36,6 +42,8 @@ export interface Cell {
   readonly environment?: Readonly<Record<string, string>>;
   /** The URL or the command that put a server under load. */
   readonly load?: string | null;
+  /** Trials of different methods are never pooled. A program's is 1, as is an early file's. */
+  readonly method?: number;
 }
 
 export interface ContestantIdentity {
@@ -64,7 +72,7 @@ export interface Measurement {
   readonly startedAtMs: number | null;
   readonly elapsedMs: number | null;
   readonly opsPerSecond: number;
-  /** The rate in the quiet stretches between cycles. */
+  /** The rate in the quiet stretches between cycles, or failing those the median outside marks. */
   readonly undisturbedOpsPerSecond: number | null;
   /** The time lost is null on a schedule, without a cycle, and where no stretch is quiet. */
   readonly lostMsPerCycle: number | null;

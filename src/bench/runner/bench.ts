@@ -29,7 +29,11 @@ export async function runBench(options: BenchOptions): Promise<Results> {
 
   const runner = workloadRunner(entries, settings, options);
   const heading = { ...headingFor(commandFor(settings, points), settings.shard), parameterUnits };
-  const warn = () => [...warnings, ...warnAboutCycles(runner.trials, settings)];
+  const warn = () => [
+    ...settings.warnings,
+    ...warnings,
+    ...warnAboutCycles(runner.trials, settings),
+  ];
   const tracing = trace === undefined ? null : startTrace(trace, { processName: 'forkmark bench' });
   try {
     return await runner.runAll(heading, warn);

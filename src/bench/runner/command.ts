@@ -5,6 +5,7 @@ import { formatShare } from '../results/cell.js';
 import { isFile } from '../trial/user-module.js';
 import type { GridPoint } from './grid.js';
 import type { Pace, Settings } from './options.js';
+import { spellList } from './typed-values.js';
 
 function exactSize(bytes: number): string {
   const short = formatSize(bytes).replace(' ', '');
@@ -23,7 +24,9 @@ export function commandFor(settings: Settings, points: readonly GridPoint[]): st
     ['live', settings.liveSizes?.map(exactSize)],
     limits ? ['limit', limits.map(exactSize)] : ['heap-factor', settings.heapFactors],
     ['rate', settings.underLoad ? null : paces.map(spell)],
-    ...settings.parameters.map(([name, values]) => ['param', `${name}=${values}`] as const),
+    ...settings.parameters.map(
+      ([name, values]) => ['param', `${name}=${spellList(values)}`] as const,
+    ),
     operations === null ? ['cycles', settings.cycles] : ['operations', operations],
     ['trials', settings.trials],
     ['seed', settings.seeds],
@@ -31,7 +34,7 @@ export function commandFor(settings: Settings, points: readonly GridPoint[]): st
     ['shard', shard && `${shard.index}/${shard.count}`],
   ];
   const words = options.flatMap(([name, value]) =>
-    value == null ? [] : [`--${name}`, shellQuoted(String(value))],
+    value == null ? [] : [`--${name}`, shellQuoted(spellList([value].flat()))],
   );
   const switches = [settings.search, settings.verify && 'verify'].filter(Boolean);
   return ['forkmark bench', ...words, ...switches.map((name) => `--${name}`)].join(' ');

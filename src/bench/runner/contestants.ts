@@ -8,10 +8,9 @@ import {
   BASELINE,
   COLLECTOR_NAMES,
   COLLECTORS,
-  type CollectorName,
   resolveCollector,
 } from '../../collect/collectors.js';
-import { HEAP_LAYOUTS, type HeapLayout } from '../../heap/memory.js';
+import type { HeapLayout } from '../../heap/memory.js';
 import { isBaseline, isV8, runsCycles, V8 } from '../results/roles.js';
 import type { Contestant, VariantFacts } from '../trial/protocol.js';
 import {
@@ -27,8 +26,6 @@ import type { Settings } from './options.js';
 /** An item of `--collectors`, before `--layout` and `--policy` multiply it. */
 interface CollectorSpec extends Tuning {
   readonly collector: Contestant['collector'];
-  /** The layouts to run in when `--layout` names none. */
-  readonly usualLayouts?: readonly HeapLayout[];
   readonly variant?: VariantFacts & { readonly module: string };
 }
 
@@ -82,22 +79,15 @@ async function readSpec(given: unknown, describeVariant: DescribeVariant): Promi
   throw new InvalidArgumentError(`${V8} runs on plain objects, and takes no layout or policy.`);
 }
 
-function usualLayoutsOf(collector: CollectorName): readonly HeapLayout[] {
-  // The baseline runs in both layouts, so that ratios are taken to the faster.
-  if (collector === BASELINE) return HEAP_LAYOUTS;
-  // A mirror is at its best where it need not copy the numbers.
-  return [COLLECTORS[collector].image === 'mirror' ? 'split' : DEFAULT_LAYOUT];
-}
+/** The default contestants all run in the layout that `new Heap()` has, so only the collector varies. */
+const LAYOUT_OF_DEFAULTS: HeapLayout = 'split';
 
 function defaultSpecs(): CollectorSpec[] {
   const benched = availableCollectors().filter(
     (name) => COLLECTORS[name].benchedByDefault || COLLECTORS[name].image === 'mirror',
   );
   const names = new Set([BASELINE, resolveCollector('snapshot'), ...benched]);
-  return [
-    ...Array.from(names, (collector) => ({ collector, usualLayouts: usualLayoutsOf(collector) })),
-    { collector: V8 },
-  ];
+  return [...Array.from(names, (collector) => ({ collector })), { collector: V8 }];
 }
 
 function contestantFor(
@@ -125,8 +115,8 @@ function expandSpec(spec: CollectorSpec, settings: Settings): Contestant[] {
   if (isV8(spec)) return [contestantFor(spec, PLAIN)];
   const ownLayout = spec.layout ?? spec.variant?.layout;
   const ownPolicy = spec.policy ?? spec.variant?.policy;
-  const layouts = ownLayout ? [ownLayout] : (settings.layouts ?? spec.usualLayouts);
-  return (layouts ?? [DEFAULT_LAYOUT]).flatMap((layout) =>
+  const usualLayout = settings.collectors ? DEFAULT_LAYOUT : LAYOUT_OF_DEFAULTS;
+  return (ownLayout ? [ownLayout] : (settings.layouts ?? [usualLayout])).flatMap((layout) =>
     (ownPolicy ? [ownPolicy] : settings.policies).map((policy) =>
       contestantFor(spec, { layout, policy }),
     ),
@@ -165,6 +155,16 @@ function withLimitsToSearch(
   throw new InvalidArgumentError(`${misfit.collector} ${reason}: leave it out of --${search}.`);
 }
 
+/** A ratio is taken within a layout, so a baseline that is entered runs in each of the layouts. */
+function missingBaselines(all: readonly Contestant[]): Contestant[] {
+  const baselines = all.filter(isBaseline);
+  if (baselines.length === 0) return [];
+  const policy = baselines[0].policy ?? DEFAULT_POLICY;
+  return [...new Set(all.flatMap(({ layout }) => layout ?? []))]
+    .filter((layout) => !baselines.some((each) => each.layout === layout))
+    .map((layout) => contestantFor({ collector: BASELINE }, { layout, policy }));
+}
+
 export async function chooseContestants(
   settings: Settings,
   describeVariant: DescribeVariant,
@@ -174,7 +174,7 @@ export async function chooseContestants(
   const entered = settings.search ? withLimitsToSearch(specs, settings) : specs;
   const all = numberRepeats(entered.flatMap((spec) => expandSpec(spec, settings)));
   checkLabels(all);
-  return all;
+  return [...all, ...missingBaselines(all)];
 }
 
 /** The baselines among the contestants; failing that, one in each layout that they use. */

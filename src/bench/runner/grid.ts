@@ -2,9 +2,9 @@ import { statSync } from 'node:fs';
 import { describe } from '../../base/describe.js';
 import { ForkmarkError, InvalidArgumentError } from '../../base/errors.js';
 import { matchName } from '../../base/names.js';
-import { formatSize, MiB } from '../../base/sizes.js';
+import { formatSize, GiB, MiB } from '../../base/sizes.js';
 import { cellOf } from '../results/cell.js';
-import type { Cell } from '../results/result.js';
+import { type Cell, METHOD } from '../results/result.js';
 import { isV8, V8 } from '../results/roles.js';
 import { inheritedVariables } from '../results/variables.js';
 import { describeWorkload } from '../trial/load-workload.js';
@@ -12,6 +12,7 @@ import type { Contestant, Jobs, WorkloadFacts } from '../trial/protocol.js';
 import { isFile, isModule, loaderFlagsFor } from '../trial/user-module.js';
 import type { WorkloadParameter } from '../workloads/workload.js';
 import { chooseContestants } from './contestants.js';
+import { checkCellCount, checkGridLength } from './grid-size.js';
 import { runJob } from './job.js';
 import type { Settings } from './options.js';
 
@@ -121,7 +122,10 @@ function* cellsOf(
       const shared = { workload: facts.name, parameters, ...sizing, ...unsized, search, verify };
       for (const pace of settings.paces) {
         for (const markThreads of settings.markThreads) {
-          yield { cell: cellOf({ ...shared, ...pace, markThreads, environment }), limitBytes };
+          yield {
+            cell: cellOf({ ...shared, ...pace, markThreads, environment, method: METHOD }),
+            limitBytes,
+          };
         }
       }
     }
@@ -144,8 +148,19 @@ function unitsOf(all: readonly WorkloadFacts[]): Record<string, string> {
   );
 }
 
+/** No workload does more operations in a second, and no collector marks more bytes. */
+const FASTEST = { opsPerSecond: 5e7, bytesPerSecond: 2e10 };
+
+function leastSecondsOf({ rate, liveBytes }: Cell, { operations, cycles }: Settings): number {
+  if (operations === null) return (cycles * Math.min(liveBytes, GiB)) / FASTEST.bytesPerSecond;
+  return operations / (rate ?? FASTEST.opsPerSecond);
+}
+
 /** Every combination of the settings' lists. */
 export async function layOutGrid(settings: Settings, signal?: AbortSignal) {
+  const { sources, liveSizes, limits, heapFactors, paces, markThreads, parameters } = settings;
+  const lists = [sources, liveSizes, limits ?? heapFactors, paces, markThreads];
+  checkCellCount([...lists, ...parameters.map(([, values]) => values)].map((l) => l?.length ?? 1));
   const everyone = await chooseContestants(settings, (module) =>
     describeInJob('variant', module, settings, signal),
   );
@@ -170,6 +185,13 @@ export async function layOutGrid(settings: Settings, signal?: AbortSignal) {
         timeoutMs: timeoutMsFor(settings, source, cell.liveBytes),
       }),
     ),
+  );
+  checkGridLength(
+    points.map(({ cell, contestants }) => ({
+      contestants: contestants.length,
+      leastSeconds: leastSecondsOf(cell, settings),
+    })),
+    settings,
   );
   const namedV8 = settings.collectors && everyone.some(isV8);
   return { points, parameterUnits: unitsOf(all), warnings: namedV8 ? warnAboutV8(all) : [] };

@@ -6,6 +6,16 @@ import { parseSize, type Size } from '../../base/sizes.js';
 import type { Cell, LimitSearch, Shard, TrialIdentity } from '../results/result.js';
 import { resolveSource } from '../trial/load-workload.js';
 import { DEFAULT_POLICY, readLayout, readPolicyName } from '../trial/tuning.js';
+import {
+  distinct,
+  doubtfulRuns,
+  items,
+  readNumber,
+  readSeconds,
+  readWhole,
+  refuseAmbiguous,
+  warnOfDoubts,
+} from './typed-values.js';
 
 /** One value, an array of them, or comma-separated text as on the command line. */
 export type List<Value> = Value | string | readonly (Value | string)[];
@@ -50,7 +60,7 @@ export interface BenchOptions {
   readonly verify?: boolean;
   /** `'I/N'`: the I-th of N parts of the grid, counting from 1. */
   readonly shard?: string;
-  /** How long a trial may make no progress before it counts as hung. */
+  /** How long a trial may make no progress before it counts as hung: `30`, `'30s'` or `'2m'`. */
   readonly timeoutSeconds?: number | string;
   /** A file that is rewritten after each trial. */
   readonly json?: string;
@@ -64,40 +74,6 @@ export interface BenchOptions {
 const OPTION_NAMES = `workloads collectors layouts policies live heapFactors limits minHeap
   equalMemory rates parameters cycles operations trials seed markThreads verify shard timeoutSeconds
   json trace signal onProgress`.split(/\s+/);
-
-function items(what: string, list: unknown): unknown[] {
-  const split = typeof list === 'string' ? list.split(',').map((item) => item.trim()) : [list];
-  const all = (Array.isArray(list) ? list : split).filter((item) => item !== '');
-  if (all.length === 0) throw new InvalidArgumentError(`The list of ${what} is empty.`);
-  return all;
-}
-
-function distinct<Value>(what: string, list: unknown, read: (item: unknown) => Value): Value[] {
-  const values = items(what, list).map((item) => read(item));
-  return [...new Map(values.map((value) => [JSON.stringify(value), value])).values()];
-}
-
-const NUMBER_TEXT = /^([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([kmx]?)$/;
-const SUFFIX_FACTORS: Record<string, number> = { '': 1, x: 1, k: 1e3, m: 1e6 };
-
-/** Counts are decimal, unlike sizes: `50k` is 50,000. */
-export function readNumber(
-  what: string,
-  wanted: string,
-  given: unknown,
-  fits: (n: number) => boolean,
-) {
-  const match = NUMBER_TEXT.exec(String(given).trim().toLowerCase().replaceAll('_', ''));
-  const value = match ? Number(match[1]) * SUFFIX_FACTORS[match[2]] : Number.NaN;
-  if (Number.isFinite(value) && fits(value)) return value;
-  throw new InvalidArgumentError(`The ${what} must be ${wanted}, not ${describe(given)}.`);
-}
-
-export function readWhole(what: string, given: unknown, least = 1, most?: number): number {
-  const wanted = `a whole number from ${least}${most === undefined ? ' up' : ` to ${most}`}`;
-  const fits = (n: number) => Number.isSafeInteger(n) && n >= least && n <= (most ?? n);
-  return readNumber(what, wanted, given, fits);
-}
 
 const readHeapFactor = (given: unknown) =>
   readNumber('heap factor', 'a number above 1', given, (factor) => factor > 1);
@@ -113,8 +89,23 @@ function readPace(given: unknown): Pace {
   return { rate: readNumber('rate', wanted, given, (rate) => rate >= 1), rateShare: null };
 }
 
-const readTimeoutMs = (given: unknown) =>
-  1000 * readNumber('timeout', 'from 0.1 to 1,000,000 seconds', given, (s) => s >= 0.1 && s <= 1e6);
+/** A rate under 100 a second is so rare that `12,500` is more likely a number than a list. */
+function readPaces(list: unknown): Pace[] {
+  const doubtful = doubtfulRuns(list).find((run) => /^\s*\d\d?,/.test(run));
+  return doubtful ? refuseAmbiguous('rates', doubtful) : distinct('rates', list, readPace);
+}
+
+/** Nobody means a size of a few bytes by the `1` of `1,500MB` or of `1,5g`. */
+function readSizes(what: string, list: unknown): number[] {
+  if (typeof list === 'string' && /(^|[,\s])\d{1,3},[1-9]/.test(list)) {
+    throw new InvalidArgumentError(
+      `A comma parts the ${what}s in ${describe(list)}. Give each its unit, as in 1500MB or 1g,5g.`,
+    );
+  }
+  return distinct(`${what}s`, list, (size) => parseSize(size, what));
+}
+
+const readTimeoutMs = (given: unknown) => 1000 * readSeconds('timeout', given, 0.1, 1e6);
 
 function readShard(given: unknown): Shard {
   const [index, count] =
@@ -169,15 +160,11 @@ export function readOptions(options: BenchOptions) {
     collectors: ifGiven(options.collectors, (list) => items('collectors', list)),
     layouts: ifGiven(options.layouts, (list) => distinct('layouts', list, readLayout)),
     policies: distinct('policies', options.policies ?? DEFAULT_POLICY, readPolicyName),
-    liveSizes: ifGiven(options.live, (list) =>
-      distinct('live sizes', list, (size) => parseSize(size, 'live size')),
-    ),
+    liveSizes: ifGiven(options.live, (list) => readSizes('live size', list)),
     heapFactors: distinct('heap factors', options.heapFactors ?? 2.5, readHeapFactor),
-    limits: ifGiven(options.limits, (list) =>
-      distinct('limits', list, (size) => parseSize(size, 'limit')),
-    ),
+    limits: ifGiven(options.limits, (list) => readSizes('limit', list)),
     search: searchOf(options),
-    paces: distinct('rates', options.rates ?? 'max', readPace),
+    paces: readPaces(options.rates ?? 'max'),
     /** Says whether each trial goes on under load after its timed run. */
     underLoad: options.rates === undefined && !options.minHeap,
     parameters: readParameters(options.parameters),
@@ -189,5 +176,12 @@ export function readOptions(options: BenchOptions) {
     verify: Boolean(options.verify),
     shard: ifGiven(options.shard, readShard),
     timeoutMs: ifGiven(options.timeoutSeconds, readTimeoutMs),
+    warnings: [
+      ...warnOfDoubts('rates', options.rates),
+      ...warnOfDoubts('seeds', options.seed),
+      ...Object.entries(options.parameters ?? {}).flatMap(([name, list]) =>
+        warnOfDoubts(`values of ${name}`, list),
+      ),
+    ],
   };
 }

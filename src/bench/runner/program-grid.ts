@@ -11,7 +11,9 @@ import type { Cell } from '../results/result.js';
 import { BOEHM } from '../results/roles.js';
 import { inheritedVariables } from '../results/variables.js';
 import { numberRepeats } from './contestants.js';
-import { type BenchOptions, readNumber, readOptions, readWhole, type Settings } from './options.js';
+import { checkCellCount, checkGridLength } from './grid-size.js';
+import { type BenchOptions, readOptions, type Settings } from './options.js';
+import { readSeconds, readWhole, spellList } from './typed-values.js';
 
 /** These options apply only to a program. */
 export interface ProgramOptions {
@@ -39,7 +41,7 @@ export interface ProgramPoint {
 export const INCREMENTAL = `${BOEHM}:incremental`;
 const DEFAULT_SECONDS = 10;
 const DEFAULT_CONNECTIONS = 16;
-const MOST_CELLS = 1000;
+const FASTEST_CLIENT_RATE = 1e6;
 
 export function readContestant(given: unknown): ProgramContestant {
   const label = matchName('collector for a program', given, [...PROGRAM_COLLECTORS, INCREMENTAL]);
@@ -96,9 +98,6 @@ function readSweeps({ env = {}, markThreads }: BenchOptions & ProgramOptions, se
 }
 
 function combine(sweeps: readonly [string, string[]][]): NodeJS.ProcessEnv[] {
-  if (sweeps.reduce((count, [, values]) => count * values.length, 1) > MOST_CELLS) {
-    throw new InvalidArgumentError(`The variables make more than ${MOST_CELLS} combinations.`);
-  }
   return sweeps.reduce<NodeJS.ProcessEnv[]>(
     (all, [name, values]) =>
       all.flatMap((others) => values.map((value) => ({ ...others, [name]: value || undefined }))),
@@ -128,13 +127,7 @@ function readHttpParameters(
   if (operations !== null && duration !== undefined) {
     throw new InvalidArgumentError('Give a duration or a number of operations, not both.');
   }
-  const text = duration?.replace(/(?<=[\d.])\s*s\s*$/i, '') ?? DEFAULT_SECONDS;
-  const seconds = readNumber(
-    'duration',
-    'from 0.1 to 3,600 seconds',
-    text,
-    (s) => s >= 0.1 && s <= 3600,
-  );
+  const seconds = readSeconds('duration', duration ?? DEFAULT_SECONDS, 0.1, 3600);
   return {
     ...(operations === null ? { seconds } : { requests: operations }),
     connections: readWhole('number of connections', connections ?? DEFAULT_CONNECTIONS, 1, 1000),
@@ -155,6 +148,7 @@ export function layOutProgramGrid(
   const url = address === undefined ? null : readUrl(address);
   const parameters = readHttpParameters(options, settings);
   const sweeps = readSweeps(options, settings);
+  checkCellCount([settings.paces.length, ...sweeps.map(([, values]) => values.length)]);
   const load = script ?? url?.href ?? null;
   const points = combine(sweeps).flatMap((variables) => {
     const all = Object.entries({ ...inheritedVariables('program'), ...variables });
@@ -164,6 +158,14 @@ export function layOutProgramGrid(
     const cell = { ...cellOfProgram(command, environment), parameters, load };
     return settings.paces.map((pace): ProgramPoint => ({ cell: { ...cell, ...pace }, variables }));
   });
+  const { seconds, requests = 0 } = parameters;
+  checkGridLength(
+    points.map(({ cell }) => ({
+      contestants: contestants.length,
+      leastSeconds: seconds ?? requests / (cell.rate ?? FASTEST_CLIENT_RATE),
+    })),
+    settings,
+  );
 
   const { shard, trials, paces } = settings;
   const rates =
@@ -174,7 +176,7 @@ export function layOutProgramGrid(
     ...Object.entries({ url, load: script, rate: rates, connections: parameters.connections }),
     ...Object.entries({ duration: parameters.seconds, operations: parameters.requests, trials }),
     ['shard', shard && `${shard.index}/${shard.count}`],
-  ].flatMap(([name, value]) => (value == null ? [] : [`--${name}`, String(value)]));
+  ].flatMap(([name, value]) => (value == null ? [] : [`--${name}`, spellList([value].flat())]));
   const line = commandLine(['forkmark', 'bench', ...flags, '--', ...command]);
   return { command, settings, contestants, points, url, script, line };
 }

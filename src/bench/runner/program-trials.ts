@@ -166,7 +166,10 @@ export async function benchProgram(
   const tracing = options.trace === undefined ? null : new ProgramTrace(options.trace);
   const runner = new Runner(entries, (own) => new ProgramTrials(own, grid, tracing), options);
   try {
-    return await runner.runAll(headingFor(grid.line, settings.shard), () => inputWarnings(command));
+    return await runner.runAll(headingFor(grid.line, settings.shard), () => [
+      ...settings.warnings,
+      ...inputWarnings(command),
+    ]);
   } finally {
     tracing?.close();
   }

@@ -5,7 +5,14 @@ import { usableMemoryBytes } from '../results/machine.js';
 import type { Trial, TrialFailure, TrialIdentity } from '../results/result.js';
 import { isV8, neverCollects } from '../results/roles.js';
 import { largest, median } from '../statistics/statistics.js';
-import type { Contestant, Jobs, Outcome, Plan, TrialRequest } from '../trial/protocol.js';
+import {
+  type Contestant,
+  IN_SETUP,
+  type Jobs,
+  type Outcome,
+  type Plan,
+  type TrialRequest,
+} from '../trial/protocol.js';
 import { LOAD_SHARE, shareOf } from '../trial/under-load.js';
 import { loaderFlagsFor } from '../trial/user-module.js';
 import { baselinesFor } from './contestants.js';
@@ -121,8 +128,9 @@ class WorkloadTrials implements TrialKind<Entry> {
   }
 
   /** Every try does the work of the first one that finished. */
-  private searchMinHeap(entry: Entry, request: TrialRequest): Promise<TrialOutcome> {
+  private async searchMinHeap(entry: Entry, request: TrialRequest): Promise<TrialOutcome> {
     let { plan } = request;
+    let boundBySetup = false;
     const tryAt = async (limitBytes: number) => {
       const trace = request.trace && {
         ...request.trace,
@@ -131,13 +139,20 @@ class WorkloadTrials implements TrialKind<Entry> {
       const job = this.job(entry, entry.contestant);
       const outcome = await runJob('trial', { ...request, limitBytes, plan, trace }, job);
       if ('answer' in outcome) plan = { ...outcome.answer.plan, mayOverrun: false };
+      else boundBySetup = outcome.failure.message.startsWith(IN_SETUP);
       return outcome;
     };
     // The search stops at half of memory, since a collector may copy the whole heap.
     const bounds = { startBytes: request.limitBytes, mostBytes: usableMemoryBytes() / 2 };
-    return findMinHeap(bounds, tryAt, ({ measurement }) =>
+    const found = await findMinHeap(bounds, tryAt, ({ measurement }) =>
       largest(measurement.cycles.map(({ liveBytes }) => liveBytes)),
     );
+    if ('answer' in found && boundBySetup) {
+      this.runner.warnings.add(
+        `The setup of ${describeCell(request.cell)}, fits in no smaller heap. Its operations may need less.`,
+      );
+    }
+    return found;
   }
 
   private async attempt(entry: Entry, rates: Rates): Promise<TrialOutcome> {

@@ -4,11 +4,14 @@ import { describe } from '../../base/describe.js';
 import { ForkmarkError } from '../../base/errors.js';
 import { startTrace } from '../../trace/trace.js';
 import { describeWorkload } from './load-workload.js';
-import { type Cause, type Job, REPLY_FD, type Reply } from './protocol.js';
+import { type Cause, IN_SETUP, type Job, REPLY_FD, type Reply } from './protocol.js';
 import { planTrial, runPilot, runTrial } from './trial.js';
 import { describeVariant } from './variant.js';
 
+let inSetup = false;
+
 function reply(message: Reply<unknown>): void {
+  if ('stage' in message) inSetup = message.stage === 'setup';
   try {
     writeFileSync(REPLY_FD, `${JSON.stringify(message)}\n`);
   } catch {
@@ -40,6 +43,10 @@ function finish(outcome: Reply<unknown>): void {
   process.exit();
 }
 
-const fail = (thrown: unknown) => finish({ failure: causeOf(thrown) });
+function fail(thrown: unknown): void {
+  const { code, message } = causeOf(thrown);
+  finish({ failure: { code, message: inSetup ? IN_SETUP + message : message } });
+}
+
 process.on('uncaughtException', fail);
 perform(JSON.parse(process.argv[2])).then((answer) => finish({ answer }), fail);

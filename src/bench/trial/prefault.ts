@@ -1,5 +1,6 @@
+import { Layout } from '../../base/layout.js';
 import type { Store } from '../../heap/store.js';
-import type { Heap } from '../../heap.js';
+import type { TrialHeap } from './trial-heap.js';
 
 /** The rest of the limit is the heap's reserve, which is hardly ever touched. */
 const USED_SHARE_OF_LIMIT = 31 / 32;
@@ -11,18 +12,23 @@ function claimedBySpace(store: Store): number[] {
 }
 
 /**
- * Call before a warm-up. The function it returns faults in the rest of the heap, shared between the
- * spaces as the warm-up's allocation was. A page's first touch happens once, under any
- * collector, and on a virtual machine it can outweigh everything that a short trial is to measure.
+ * Call before a warm-up. The function it returns faults in the heap, shared between the spaces as
+ * the warm-up's allocation was. A page's first touch happens once, under any collector, and on a
+ * virtual machine it can outweigh everything that a short trial is to measure.
+ *
+ * Whatever is faulted in counts as peak memory. So it stops where the policy would stop the heap,
+ * or at `mostBytes`, which is all that the run will allocate.
  */
-export function planPrefault(heap: Heap): () => void {
+export function planPrefault(heap: TrialHeap): (mostBytes: number) => void {
   const { store } = heap;
   const before = claimedBySpace(store);
-  return () => {
+  return (mostBytes) => {
     const claimed = claimedBySpace(store).map((bytes, i) => Math.max(0, bytes - before[i]));
     const totalBytes = claimed.reduce((sum, bytes) => sum + bytes);
     if (totalBytes === 0) return;
-    const freeBlocks = store.limitBlocks * USED_SHARE_OF_LIMIT - store.usedBlocks;
+    const peakBytes = Math.min(heap.policy.expectedPeakBytes, store.usedBytes + mostBytes);
+    const mostBlocks = store.limitBlocks * USED_SHARE_OF_LIMIT;
+    const freeBlocks = Math.min(peakBytes / Layout.BlockBytes, mostBlocks) - store.usedBlocks;
     for (const [i, space] of store.spaces.entries())
       space.prepareMore((freeBlocks * claimed[i]) / totalBytes);
     const { native, handle } = store.memory;

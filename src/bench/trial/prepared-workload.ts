@@ -6,6 +6,7 @@ import type { Checksum, WorkloadInput, WorkloadRun } from '../workloads/workload
 import { loadWorkload } from './load-workload.js';
 import type { TrialRequest } from './protocol.js';
 import { TrialHeap } from './trial-heap.js';
+import { TrialPolicy } from './trial-policy.js';
 import { DEFAULT_LAYOUT, DEFAULT_POLICY, policyFor } from './tuning.js';
 import { loadVariant } from './variant.js';
 
@@ -32,7 +33,7 @@ async function openHeap({ contestant, limitBytes, cell }: SetUpRequest): Promise
   return new TrialHeap({
     collector,
     layout: layout ?? DEFAULT_LAYOUT,
-    policy: variant?.policy ?? policyFor(policy ?? DEFAULT_POLICY),
+    policy: new TrialPolicy(variant?.policy ?? policyFor(policy ?? DEFAULT_POLICY)),
     markThreads: variant?.markThreads ?? cell.markThreads,
     limit: limitBytes,
     checked: cell.verify,
@@ -64,8 +65,12 @@ export async function setUpWorkload(request: SetUpRequest): Promise<PreparedWork
   const workload = await loadWorkload(request.source);
   const heap = await openHeap(request);
   const input = inputFor(request);
+  heap?.policy.beginSetup(heap);
   const run = await (heap ? workload.setup({ ...input, heap }) : workload.setupV8?.(input));
   checkRun(run);
+  // The contestant's policy is first asked about a heap whose live size is known.
+  heap?.collectSync();
+  heap?.policy.endSetup();
   const stepOnHeap = (open: TrialHeap) => () => {
     run.operation();
     open.safepoint();

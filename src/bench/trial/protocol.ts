@@ -84,6 +84,9 @@ export interface Heartbeat {
   readonly fraction: number;
 }
 
+/** The message of a failure starts with this if no operation had run yet. */
+export const IN_SETUP = 'In setup: ';
+
 export interface Cause {
   readonly code: string;
   readonly message: string;

@@ -1,5 +1,7 @@
+import type { HeapOptions } from '../../collect/options.js';
 import type { Cycle } from '../../collect/stats.js';
 import { Heap } from '../../heap.js';
+import type { TrialPolicy } from './trial-policy.js';
 
 /** `listenerMs` is null where the workload has no listener. */
 type Watcher = (cycle: Cycle, listenerMs: number | null) => void;
@@ -8,6 +10,12 @@ type Watcher = (cycle: Cycle, listenerMs: number | null) => void;
 export class TrialHeap extends Heap {
   /** These listeners are the harness's own: the workload can neither see nor remove them. */
   readonly watchers: Watcher[] = [];
+  readonly policy: TrialPolicy;
+
+  constructor(options: HeapOptions & { policy: TrialPolicy }) {
+    super(options);
+    this.policy = options.policy;
+  }
 
   override emit<Name>(...event: Parameters<typeof Heap.prototype.emit<Name>>): boolean {
     const startedAtMs = performance.now();

@@ -49,11 +49,12 @@ async function prepare(
   if (heap) globalThis.gc?.();
   beat({ stage: 'warm-up', fraction: 0 });
   const loop = startLoop(workload, request, null, () => beat({ stage: 'warm-up', fraction: 0 }));
-  const prefault = heap ? planPrefault(heap) : () => {};
+  const faultIn = heap && planPrefault(heap);
   const plan = request.plan ?? (heap && warmUpAndPlan(loop, heap, request));
   if (plan === null) throw new Error('A trial on v8 needs the plan of a trial on a heap.');
+  const prefault = () => faultIn?.(plan.operations * plan.bytesPerOperation);
   loop.runTo(plan.warmUpOperations / 2);
-  // A heap's first cycle makes V8 drop the workload's compiled code, so the warm-up must span it.
+  // A heap's first concurrent cycle makes V8 drop the workload's compiled code, so the warm-up must span it.
   const firstCycle = heap?.collect();
   loop.runTo(plan.warmUpOperations);
   // Every collector starts level: no garbage, no cycle in flight, and a pacer that has seen a mark.

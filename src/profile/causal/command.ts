@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { InvalidArgumentError } from '../../base/errors.js';
-import { type BenchOptions, readNumber, readWhole } from '../../bench/runner/options.js';
+import type { BenchOptions } from '../../bench/runner/options.js';
+import { readSeconds, readWhole } from '../../bench/runner/typed-values.js';
 import { checkWritable, replaceFile } from '../../formats/output-file.js';
 import { say } from '../../process/launch.js';
 import { endLike } from '../../process/program.js';
@@ -44,7 +45,7 @@ function optionsFrom(flags: CausalFlags): CausalOptions {
 export async function runCausal(what: string[] | BenchOptions, flags: CausalFlags): Promise<void> {
   const options = optionsFrom(flags);
   const { duration = DEFAULT_DURATION_SECONDS, seed } = flags;
-  const seconds = readNumber('duration', 'a number of seconds above 0', duration, (s) => s > 0);
+  const seconds = readSeconds('duration', duration, 0.001, 1e6);
   const { out, html = `${out}.html` } = flags;
   if (resolve(out) === resolve(html)) {
     throw new InvalidArgumentError('--out and --html must be different files.');

@@ -13,15 +13,17 @@ describe('forkmark bench on a program', () => {
 
   it('compares the three collectors in turns, in files that report opens', () => {
     const outputs = '--json r.json --html r.html --csv r.csv --trace t.json';
-    const run = forkmark(`bench --trials 2 ${outputs} -- CLIENT churn collect`, ['<b> x']);
+    const run = forkmark(`bench --trials 2 --details ${outputs} -- CLIENT churn collect`, [
+      '<b> x',
+    ]);
     assert.equal(run.status, 0, run.stdout + run.stderr);
     assert.match(
       run.stdout,
-      /collector +longest pause +longest explicit pause +time +peak memory\n/,
+      /collector +longest pause +longest explicit pause +time +CPU +peak memory\n/,
     );
     assert.match(
       run.stdout,
-      /^Verdict: ratios to boehm.*\n +stw: .* time \d.*\n +fork: [\s\S]*CPU +all faults/m,
+      /^Ratios are to boehm.*\n\ncollector +pause .* time +CPU +memory\nboehm .*\nstw .*\nfork [\s\S]*all faults/m,
     );
     assert.doesNotMatch(run.stdout, /throughput|operation|NaN/);
 
@@ -57,7 +59,7 @@ describe('forkmark bench on a program', () => {
       trials.map(({ cycles }) => cycles.some((cycle) => cycle.incremental)),
       [true, false, false, false],
     );
-    assert.match(run.stdout, /ratios to boehm,[\s\S]*A pause is not a latency/);
+    assert.match(run.stdout, /Ratios are to boehm[;.][\s\S]*A pause is not a latency/);
   });
 
   it('sweeps variables and mark threads', () => {
@@ -77,7 +79,9 @@ describe('forkmark bench on a program', () => {
       results().trials.map((t) => `${t.environment.GC_INITIAL_HEAP_SIZE ?? '-'} ${t.markThreads}`),
       expected,
     );
-    assert.match(run.stdout, /along GC_INITIAL_HEAP_SIZE[\s\S]*along GC_MARKERS/);
+    assert.match(run.stdout, /^GC_INITIAL_HEAP_SIZE=8M, GC_MARKERS=2:$/m);
+    const { stdout } = forkmark('report r.json --details');
+    assert.match(stdout, /Along GC_INITIAL_HEAP_SIZE[\s\S]*Along GC_MARKERS/);
     assert.match(results().command, /--env GC_INITIAL_HEAP_SIZE=1M,8M, --env GC_MARKERS=1,2 /);
   });
 

@@ -48,11 +48,7 @@ describe('forkmark bench on a server', () => {
   it("leads with the clients' latency, at a share of what boehm sustains", async () => {
     const run = await byUrl('--rate 5% --duration 0.5s --html r.html --csv r.csv', 'late');
     assert.equal(run.status, 0, run.stdout + run.stderr);
-    assert.match(
-      run.stdout,
-      /collector +worst under load +p99 under load +longest pause +peak memory/,
-    );
-    assert.match(run.stdout, /^ +fork: worst latency [^\n]*, p99 /m);
+    assert.match(run.stdout, /^collector +worst latency +p99 .* CPU +memory\n[\s\S]*^fork /m);
     assert.doesNotMatch(run.stdout, /not a latency|NaN/);
     assert.equal(pids().length, 4);
     const [{ rate }] = run.trials.map(({ underLoad }) => underLoad);
@@ -185,7 +181,7 @@ describe('forkmark bench on a server', () => {
       ['--rate 5 -- CLIENT', /Give a --url/],
       ['--load true --rate 5 -- CLIENT', /the command decides/],
       [`--url ${url()} --rate max -- CLIENT`, /needs a schedule/],
-      [`--url ${url()} --duration 1m -- CLIENT`, /from 0\.1 to 3,600 seconds/],
+      [`--url ${url()} --duration 2h -- CLIENT`, /from 0\.1 to 3,600 seconds/],
     ]) {
       const run = forkmark(`bench ${words}`);
       assert.equal(run.status, 2, words);

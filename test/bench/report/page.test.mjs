@@ -64,7 +64,9 @@ describe('the report page in Chromium', () => {
     }, collector);
 
   const sweepTitles = (name) =>
-    ['pause', 'worst operation', 'throughput', 'memory'].map((topic) => `By ${name}: ${topic}`);
+    ['pause', 'worst operation', 'throughput', 'CPU', 'memory'].map(
+      (topic) => `By ${name}: ${topic}`,
+    );
   const OF_ONE_CELL = [
     'Latency by percentile',
     'Minimum utilisation by window',
@@ -76,7 +78,7 @@ describe('the report page in Chromium', () => {
   it('draws no chart of single points', async () => {
     const page = await open(sample, { deviceScaleFactor: 2 });
     assert.deepEqual(await chartsWith(page, 'fork'), OF_ONE_CELL);
-    assert.match(await page.locator('.verdict').textContent(), /Ratios to stw[\s\S]*fork/);
+    assert.match(await page.locator('.verdict').textContent(), /Ratios are to stw[\s\S]*fork/);
   });
 
   it('shades the spread of the trials', async () => {

@@ -19,7 +19,9 @@ describe('why fork gains nothing for a program', () => {
     ...changes,
   });
   const textFor = (cycles, collector = 'fork') =>
-    formatResults(resultsOf([trial(collector, { liveBytes: 0, elapsedMs: 9, program, cycles })]));
+    formatResults(resultsOf([trial(collector, { liveBytes: 0, elapsedMs: 9, program, cycles })]), {
+      columns: Infinity,
+    });
 
   for (const [changes, why] of [
     [{ inPlaceReason: 'links' }, 'no write watch'],

@@ -3,6 +3,7 @@ import { compareWithBaseline, formatCsv, formatResults, summariseResults } from 
 import { createRandom } from '../../../dist/base/random.js';
 import { MiB, resultsOf, trial, trialsWith } from '../../support/results.mjs';
 
+const details = (results) => formatResults(results, { details: true, columns: Infinity });
 const summarise = (...trials) => summariseResults(resultsOf(trials.flat()))[0];
 
 describe('the winners', () => {
@@ -66,11 +67,8 @@ describe('latency under load', () => {
   const fork = trial('fork', { longestPauseMs: 4, ...loaded(300, { cycles: 0, fallbacks: 1 }) });
 
   it('keeps a storm of faults from passing for a win', () => {
-    assert.match(
-      summarise(stw, fork).verdict,
-      /fork: pause 1\/100, latency under load 1\/1\.3 \(inconclusive\)/,
-    );
-    const text = formatResults(resultsOf([stw, fork]));
+    assert.match(summarise(stw, fork).verdict, /fork +100× better +1\.33× better\?/);
+    const text = details(resultsOf([stw, fork]));
     assert.match(text, /fork +4 ms +300 ms[\s\S]*stw +370 ms +0\n/);
     assert.match(text, /a steady 33k ops\/s \(33% of stw's throughput\)/);
     assert.match(text, /fork completed no cycle under load in 1 trial.*\n.*in 1 cycle under load/);
@@ -102,9 +100,9 @@ describe('latency under load', () => {
 describe('summariseResults', () => {
   it('takes the faster layout of stw as the baseline, and never a variant', () => {
     const { baseline } = summarise(
-      trial('stw', { opsPerSecond: 1 }),
+      trial('stw', { opsPerSecond: 1, layout: 'inline' }),
       trial('stw', { opsPerSecond: 2, label: 'stw:split', layout: 'split' }),
-      trial('stw', { opsPerSecond: 3, label: 'mine', variant: { name: 'mine' } }),
+      trial('stw', { opsPerSecond: 3, label: 'mine', layout: 'split', variant: { name: 'mine' } }),
     );
     assert.equal(baseline, 'stw:split');
   });
@@ -116,7 +114,7 @@ describe('summariseResults', () => {
       summariseResults(results).map(({ contestants }) => contestants[0].trials.length),
       [2, 1],
     );
-    const text = formatResults(results, { details: true });
+    const text = details(results);
     assert.match(text, /33% of stw's throughput[\s\S]*100 ops\/s to 110 ops\/s/);
   });
 
@@ -131,6 +129,24 @@ describe('summariseResults', () => {
     );
     const figures = contestants.flatMap((c) => [c.overhead.toFixed(2), c.cpuOverhead.toFixed(2)]);
     assert.deepEqual(figures, ['0.25', '0.50', '0.50', '0.64']);
+  });
+
+  it("gives a barrier's cost as overhead outside pauses, within its layout", () => {
+    const run = (layout, elapsedMs, totalPauseMs) => ({
+      operations: 1000,
+      layout,
+      elapsedMs,
+      totalPauseMs,
+    });
+    const { contestants } = summarise(
+      trial('stw', run('inline', 1000, 200)),
+      trial('barrier', run('inline', 1010, 10)),
+      trial('copy', run('split', 400, 0)),
+    );
+    assert.deepEqual(
+      contestants.map((c) => c.mutatorOverhead.toFixed(2)),
+      ['0.00', '0.25', '0.00'],
+    );
   });
 
   it('has no CPU overhead on a busy machine, where a pause is not CPU time', () => {
@@ -182,7 +198,7 @@ describe('formatResults', () => {
 
   it('says why the time lost is missing, unless the file is older than that figure', () => {
     const cycles = [{ captureMs: 1, markMs: 1, longestPauseMs: 1 }];
-    const textFor = (changes) => formatResults(resultsOf([trial('copy', { cycles, ...changes })]));
+    const textFor = (changes) => details(resultsOf([trial('copy', { cycles, ...changes })]));
     assert.match(textFor({ layout: 'inline' }), /Time lost is unknown for copy/);
     assert.doesNotMatch(textFor({}), /unknown/);
   });

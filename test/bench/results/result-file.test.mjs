@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import {
+  compareWithBaseline,
   formatCsv,
   formatHtml,
   formatResults,
@@ -26,17 +27,37 @@ describe('result files', () => {
     trials: [trial('stw', { cycles }), trial('fork')],
   });
 
-  it('shows what the first --json wrote, and a file with only the required fields', () => {
-    const first = readResults(
-      fileURLToPath(new URL('fixtures/first-format.json', import.meta.url)),
-    );
-    for (const results of [first, read(least)]) {
+  const [first, second] = ['first-format', 'second-method'].map((name) =>
+    readResults(fileURLToPath(new URL(`fixtures/${name}.json`, import.meta.url))),
+  );
+
+  it('shows what each version wrote, and a file with only the required fields', () => {
+    for (const results of [first, second, mergeResults([first, second]), read(least)]) {
       for (const format of [formatResults, formatCsv, formatHtml]) {
         const text = format(results).split('<script>')[0];
         assert.match(text, /stw[\s\S]*fork/);
         assert.doesNotMatch(text, /NaN|undefined|Infinity/);
       }
     }
+  });
+
+  it('neither pools nor compares a figure whose meaning has changed', () => {
+    const later = {
+      ...first,
+      trials: first.trials.map((t) => ({ ...t, method: 2, peakMemoryBytes: 9e9, opsPerSecond: 1 })),
+    };
+    const merged = mergeResults([first, later]);
+    assert.deepEqual(
+      summariseResults(merged).map(({ title }) => title.split(', ').at(-1)),
+      ['earlier method', 'current method'],
+    );
+    assert.match(formatResults(merged), /^earlier method:[\s\S]*Warning: Some trials are of an/m);
+    const { regressions, warnings } = compareWithBaseline(later, first);
+    assert.deepEqual(
+      regressions.map(({ metric }) => metric),
+      ['opsPerSecond', 'opsPerSecond'],
+    );
+    assert.match(warnings.join(), /earlier method.*not compared/);
   });
 
   it('reads what Windows tools make of a file', () => {

@@ -5,6 +5,7 @@ import { commandFor } from '../../../dist/bench/runner/command.js';
 import { layOutGrid } from '../../../dist/bench/runner/grid.js';
 import { readOptions } from '../../../dist/bench/runner/options.js';
 import { schedule } from '../../../dist/bench/runner/schedule.js';
+import { joinSplitValues } from '../../../dist/cli/bench-words.js';
 
 async function trialsFor(options) {
   const settings = readOptions(options);
@@ -48,7 +49,7 @@ describe('the grid', () => {
         collectors: 'stw,copy:proportional:1.50:split,stw:latest',
         policies: 'latest,proportional:2x',
       }),
-      'stw stw:proportional:2 stw#2 copy:split:proportional:1.5',
+      'stw stw:proportional:2 stw#2 stw:split copy:split:proportional:1.5',
     );
   });
 
@@ -63,13 +64,16 @@ describe('the grid', () => {
     );
   });
 
-  it('leaves out of the default what this machine lacks', async () => {
+  it('runs the default in one layout, without what this machine lacks', async () => {
     const labels = (await trialsFor({ trials: 1 })).map((trial) => trial.split('/').at(-1));
     for (const name of ['stw', 'fork', 'barrier']) {
-      assert.equal(labels.includes(name), availableCollectors().includes(name), name);
+      assert.equal(labels.includes(`${name}:split`), availableCollectors().includes(name), name);
     }
-    assert.deepEqual(labels.slice(0, 2), ['stw', 'stw:split']);
-    assert.deepEqual(labels.slice(-3), ['copy:split', 'barrier', 'v8']);
+    assert.deepEqual(
+      labels.filter((label) => !label.endsWith(':split')),
+      ['v8'],
+    );
+    assert.deepEqual(labels.slice(-3), ['copy:split', 'barrier:split', 'v8']);
   });
 
   it('refuses a named collector that this machine lacks', async () => {
@@ -103,7 +107,7 @@ describe('the grid', () => {
 
   it('searches once for the smallest heap of each collector that has a limit', async () => {
     const trials = await trialsFor({ minHeap: true });
-    assert.equal(trials[0], 'tree, 64 MiB live, smallest heap/1/stw');
+    assert.equal(trials[0], 'tree, 64 MiB live, smallest heap/1/stw:split');
     assert.ok(trials.every((trial) => trial.includes('/1/') && !trial.endsWith('v8')));
   });
 
@@ -120,6 +124,61 @@ describe('the grid', () => {
         '--rate max,5000 --cycles 3 --trials 3 --seed 1 --shard 1/2 --verify',
     );
   });
+});
+
+describe('options as people type them', () => {
+  const ratesOf = (rates) => readOptions({ rates }).paces.map(({ rate }) => rate);
+
+  it('have commas between thousands, where nothing else can be meant', () => {
+    assert.deepEqual(['10,000', '1,250,000, 5k', '12, 500'].map(ratesOf), [
+      [1e4],
+      [1.25e6, 5000],
+      [12, 500],
+    ]);
+    const { operations, liveSizes } = readOptions({ operations: '12,500', live: '1,024 KB' });
+    assert.deepEqual([operations, liveSizes], [12_500, [2 ** 20]]);
+  });
+
+  it('get a warning where a list could be a number, and are repeated so that it cannot', async () => {
+    const settings = readOptions({ collectors: 'stw', rates: '100,200' });
+    assert.match(settings.warnings.join(), /'100,200' could be one number or a list/);
+    assert.match(commandFor(settings, (await layOutGrid(settings)).points), /--rate '100, 200'/);
+  });
+
+  it('have minutes in a time', () => {
+    const timeouts = ['1m', '30s', '2 min', '500ms', '1h', '7'];
+    assert.deepEqual(
+      timeouts.map((timeoutSeconds) => readOptions({ timeoutSeconds }).timeoutMs),
+      [60_000, 30_000, 120_000, 500, 3_600_000, 7000],
+    );
+  });
+
+  it('are put together where the shell split them, up to a program', () => {
+    const words = '--live 64 MB, 1 GB --collectors STW, fork , v8 --timeout=30 s tree -- job 1, 2';
+    assert.equal(
+      joinSplitValues(words.split(' ')).join('|'),
+      '--live|64 MB, 1 GB|--collectors|STW, fork , v8|--timeout=30 s|tree|--|job|1,|2',
+    );
+  });
+
+  const upTo = (length) => Array.from({ length }, (_, i) => i + 2);
+  for (const [options, message] of [
+    [{ rates: '12,500' }, /'12,500' could be one number or a list/],
+    [{ rates: '1,000,5,000' }, /could be one number or a list/],
+    [{ live: '1,5g' }, /Give each its unit/],
+    [{ timeoutSeconds: '5k' }, /written as 30, 30s or 2m/],
+    [{ live: upTo(1e4), heapFactors: upTo(1e4) }, /make 100,000,000 combinations/],
+    [{ trials: 1000, seed: upTo(1000) }, /has 1,000,000 trials/],
+    [{ operations: '1m', rates: 1 }, /at least 34 days/],
+    [{ operations: 1e15 }, /at least 694 days/],
+    [{ cycles: 1e9 }, /at least \d+ days/],
+  ]) {
+    it(`are refused with ${message}`, () =>
+      assert.rejects(trialsFor({ collectors: 'stw', ...options }), {
+        code: 'ERR_INVALID_ARGUMENT',
+        message,
+      }));
+  }
 });
 
 describe("a workload's cell", () => {

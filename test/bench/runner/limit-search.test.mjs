@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { readResults, runBench } from 'forkmark';
 import { equaliseMemory, findMinHeap } from '../../../dist/bench/runner/limit-search.js';
 import { thrashingGuard } from '../../../dist/bench/trial/thrashing.js';
-import { MiB, scratchFolder } from '../../support/results.mjs';
+import { distinct, MiB, scratchFolder } from '../../support/results.mjs';
 
 const FULL = { failure: { code: 'ERR_HEAP_EXHAUSTED' } };
 
@@ -105,6 +105,51 @@ describe('limits in a run', function () {
 
     const { failures } = await runBench({ ...options, limits: MiB - 32_768 });
     assert.equal(failures[0].code, 'ERR_HEAP_EXHAUSTED');
+  });
+
+  it('packs the heap alike for all in setup, and says when that is what fails', async () => {
+    writeFileSync(
+      path('litter.mjs'),
+      `export default { setup({ heap }) {
+        const kept = heap.root(heap.arrays.alloc(4096)).ref;
+        for (let i = 0; i < 4096 * 16; i++) {
+          heap.arrays.set(kept, i >> 4, heap.arrays.alloc(63));
+          heap.safepoint();
+        }
+        const { footprintBytes } = heap.stats();
+        return { operation() {}, checksum: () => footprintBytes };
+      } };`,
+    );
+    const options = { workloads: path('litter.mjs'), rates: 'max', trials: 1, operations: 9 };
+    const { trials, failures } = await runBench({
+      ...options,
+      collectors: 'stw,barrier',
+      limits: '4m,512k',
+    });
+    assert.deepEqual(distinct(trials, 'checksum').length, 1);
+    assert.ok(trials.length === 2 && trials[0].checksum < 2 * MiB, `${trials[0].checksum}`);
+    assert.deepEqual(
+      failures.map(({ message }) => message.slice(0, 9)),
+      ['In setup:', 'In setup:'],
+    );
+  });
+
+  it('counts as peak memory no more of the limit than the policy or the run uses', async () => {
+    const options = { ...ballast(), limits: '96m' };
+    const whole = await runBench({ ...options, collectors: 'stw,stw:proportional:2' });
+    const short = await runBench({
+      ...options,
+      collectors: 'stw',
+      cycles: undefined,
+      operations: 999,
+    });
+    const [latest, ...others] = [...whole.trials, ...short.trials].map(
+      (t) => t.peakMemoryBytes / MiB,
+    );
+    assert.ok(
+      others.length === 2 && others.every((peak) => peak < latest - 48),
+      `${latest} ${others}`,
+    );
   });
 
   it('gives the frugal collector as heap what the hungry one took besides', async () => {

@@ -47,7 +47,10 @@ describe("a user's variant", () => {
     const results = mergeResults([readResults(files.json), first]);
     const [{ contestants, baseline }] = summariseResults(results);
     assert.deepEqual([contestants.map(({ label }) => label), baseline], [['stw', name], 'stw']);
-    assert.match(formatResults(results), /\\u001b\[2J is stw with .* and 2 mark threads/);
+    assert.match(
+      formatResults(results, { details: true, columns: Infinity }),
+      /\\u001b\[2J is stw with .* and 2 mark threads/,
+    );
     assert.ok(formatCsv(results).includes(`,stw,"'=<b>""mine""</b>, `));
     assert.ok(!formatHtml(results).includes('<b>"mine"'));
     const { traceEvents } = JSON.parse(readFileSync(files.trace, 'utf8'));
