@@ -26,6 +26,7 @@ export function identify(cell: Cell, collector: ProgramCollector, round: number)
     layout: null,
     policy: null,
     variant: null,
+    collectorParameters: {},
     round,
     seed: null,
   };

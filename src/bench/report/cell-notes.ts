@@ -9,7 +9,7 @@ import {
   plural,
 } from '../../formats/numbers.js';
 import type { Trial } from '../results/result.js';
-import { BOEHM, CUSTOM_POLICY, isV8, neverCollects, runsCycles } from '../results/roles.js';
+import { BOEHM, CUSTOM_POLICY, isFull, isV8, neverCollects, runsCycles } from '../results/roles.js';
 import { largest, sum } from '../statistics/statistics.js';
 import { type ContestantSummary, medianOf } from './contestant-summary.js';
 import { programCaveats } from './program-notes.js';
@@ -99,14 +99,18 @@ function harnessNote(summary: CellSummary): string[] {
 }
 
 function variantNote({ label, trials: [trial] }: ContestantSummary): string[] {
-  const { collector, layout, policy, variant } = trial;
-  if (!variant) return [];
+  const { collector, layout, policy, variant, collectorParameters = {} } = trial;
+  const values = Object.entries(collectorParameters).map(([name, value]) => `${name} ${value}`);
+  if (!variant && values.length === 0) return [];
   const parts = [
+    ...values,
     layout && `the ${layout} layout`,
     policy && (policy === CUSTOM_POLICY ? 'its own policy' : `the policy ${policy}`),
-    variant.markThreads && plural(variant.markThreads, 'mark thread'),
+    variant?.markThreads && plural(variant.markThreads, 'mark thread'),
   ];
-  return [`${label} is ${collector} with ${listed(parts.flatMap((part) => part || []))}.`];
+  return [
+    `${label} ${(variant?.name ?? collector) === collector ? 'ran' : `is ${collector}`} with ${listed(parts.flatMap((part) => part || []))}.`,
+  ];
 }
 
 /** A program has its own note, which tells automatic cycles from those that it asked for. */
@@ -177,6 +181,14 @@ function cycleNotes({ label, collector, trials }: ContestantSummary): string[] {
   return [`${label} fell back to stop-the-world in ${share}: ${reasons[0]}`];
 }
 
+function minorCycleNote({ label, trials }: ContestantSummary): string[] {
+  const count = trials.filter(({ cycles }) => cycles.length > 0 && !cycles.some(isFull)).length;
+  if (count === 0) return [];
+  return [
+    `${label} completed only minor cycles in ${plural(count, 'trial')}, so those leave out the cost of a full one.`,
+  ];
+}
+
 function listenerNote(trials: readonly Trial[]): string[] {
   const heard = trials.filter(({ listeners }) => listeners);
   const totalMs = medianOf(heard, ({ listeners }) => listeners?.totalMs ?? null);
@@ -219,7 +231,7 @@ export function caveatsOn(summary: CellSummary): string[] {
     ...unmatchedNotes(summary),
     ...listenerNote(trialsIn(summary)),
     ...summary.contestants.flatMap((contestant) =>
-      [backlogNote, collectorNotes, cycleNotes, troubleUnderLoad].flatMap((note) =>
+      [backlogNote, collectorNotes, cycleNotes, minorCycleNote, troubleUnderLoad].flatMap((note) =>
         note(contestant),
       ),
     ),

@@ -1,6 +1,6 @@
 import type { Cycle } from '../../trace/cycle.js';
 import type { ContestantName, Trial } from '../results/result.js';
-import { isV8, marksInPlace } from '../results/roles.js';
+import { isV8, marksInPlace, marksInSteps } from '../results/roles.js';
 import { type Estimate, estimate, median, sum } from '../statistics/statistics.js';
 import { utilisation } from '../statistics/utilisation.js';
 import { fellBehind } from './keeping-up.js';
@@ -46,7 +46,11 @@ export const wasBusy = ({ busyShare }: Trial): boolean => (busyShare ?? 0) > 0.2
 
 /** A mark that ran beside the mutator took CPU outside any pause. */
 const concurrentMarkCpuMs = (trial: Trial) =>
-  sum(trial.cycles.map((c) => (marksInPlace(trial) || c.fallback ? 0 : (c.markCpuMs ?? 0))));
+  sum(
+    trial.cycles.map((c) =>
+      marksInPlace(trial) || marksInSteps(trial) || c.fallback ? 0 : (c.markCpuMs ?? 0),
+    ),
+  );
 
 function perOperation({ operations }: Trial, totalMs: number | null, lessMs = 0): number | null {
   return operations && totalMs !== null && totalMs > lessMs

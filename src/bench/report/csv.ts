@@ -19,8 +19,10 @@ const PROGRAM_COLUMNS: Column[] = [
   ['underLoad.p99Ms', ({ underLoad }) => underLoad?.latency.p99Ms],
 ];
 
+const parametersOf = (trial: Trial) => ({ ...trial.collectorParameters, ...trial.parameters });
+
 function columnsFor(trials: readonly Trial[]): Column[] {
-  const parameters = [...new Set(trials.flatMap((trial) => Object.keys(trial.parameters)))];
+  const parameters = [...new Set(trials.flatMap((trial) => Object.keys(parametersOf(trial))))];
   const variables = [...new Set(trials.flatMap((trial) => Object.keys(trial.environment ?? {})))];
   return [
     ...fields('workload', 'collector', 'label', 'liveBytes', 'heapFactor', 'rate'),
@@ -48,7 +50,7 @@ function columnsFor(trials: readonly Trial[]): Column[] {
     ...fields('method'),
     ['fellBehind', fellBehind],
     ...(trials.some(({ program }) => program) ? PROGRAM_COLUMNS : []),
-    ...parameters.map((name): Column => [`param.${name}`, (trial) => trial.parameters[name]]),
+    ...parameters.map((name): Column => [`param.${name}`, (trial) => parametersOf(trial)[name]]),
     ...variables.map((name): Column => [`env.${name}`, (trial) => trial.environment?.[name]]),
   ];
 }

@@ -4,7 +4,7 @@ import { groupBy } from '../../base/group-by.js';
 import { formatSize } from '../../base/sizes.js';
 import { formatMs, formatNumber, formatPercent, listed, plural } from '../../formats/numbers.js';
 import type { Machine, Trial } from '../results/result.js';
-import { BOEHM, marksInPlace, runsCycles } from '../results/roles.js';
+import { BOEHM, isFull, marksInPlace, marksInSteps, runsCycles } from '../results/roles.js';
 import { largest } from '../statistics/statistics.js';
 import { medianOf, wasBusy } from './contestant-summary.js';
 import type { CellSummary } from './summary.js';
@@ -18,7 +18,7 @@ function liveSizeWarnings(trials: readonly Trial[]): string[] {
   const sized = trials.filter(({ liveBytes }) => liveBytes > 0);
   const alike = groupBy(sized, (t) => JSON.stringify([t.workload, t.liveBytes, t.parameters]));
   const misses = alike.flatMap((group) => {
-    const cycles = group.flatMap((trial) => trial.cycles);
+    const cycles = group.flatMap((trial) => trial.cycles.filter(isFull));
     const foundBytes = medianOf(cycles, (cycle) => cycle.liveBytes);
     if (foundBytes === null) return [];
     const share = foundBytes / group[0].liveBytes;
@@ -56,7 +56,8 @@ function busyWarnings(trials: readonly Trial[]): string[] {
 function coreWarnings(trials: readonly Trial[], { cores }: Machine): string[] {
   if (typeof cores !== 'number') return [];
   const threadsOf = (trial: Trial) =>
-    (trial.variant?.markThreads ?? trial.markThreads) + (marksInPlace(trial) ? 0 : 1);
+    (trial.variant?.markThreads ?? trial.markThreads) +
+    (marksInPlace(trial) || marksInSteps(trial) ? 0 : 1);
   const cramped = trials.filter(
     (t) => runsCycles(t) && t.collector !== BOEHM && threadsOf(t) > cores,
   );

@@ -41,8 +41,18 @@ export const cellKey = (cell: Partial<Cell>): string =>
   });
 
 export function identityOf(trial: TrialIdentity): TrialIdentity {
-  const { collector, label, layout, policy, variant, round, seed } = trial;
-  return { ...cellOf(trial), collector, label, layout, policy, variant, round, seed };
+  const {
+    collector,
+    label,
+    layout,
+    policy,
+    variant,
+    collectorParameters = {},
+    round,
+    seed,
+  } = trial;
+  const contestant = { collector, label, layout, policy, variant, collectorParameters };
+  return { ...cellOf(trial), ...contestant, round, seed };
 }
 
 export const formatShare = (share: number): string => `${Number((100 * share).toPrecision(12))}%`;

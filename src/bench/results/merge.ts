@@ -24,11 +24,16 @@ export function machineWarnings(machines: readonly Machine[]): string[] {
 /** A variant's module can be edited between two runs, and keep its name. */
 function variantWarnings(trials: readonly Trial[]): string[] {
   const firstByLabel = new Map<string, string>();
-  return trials.flatMap(({ label, collector, layout, policy, variant }) => {
+  return trials.flatMap(({ label, collector, layout, policy, variant, ...trial }) => {
     if (!variant) return [];
-    const makeUp = JSON.stringify([collector, layout, policy, variant.markThreads]);
-    if (!firstByLabel.has(label)) firstByLabel.set(label, makeUp);
-    if (firstByLabel.get(label) === makeUp) return [];
+    // A parameter that `--param` set belongs to the cell, and keeps trials apart by itself.
+    const defaults = Object.entries(trial.collectorParameters ?? {}).filter(
+      ([name]) => !Object.hasOwn(trial.parameters, name),
+    );
+    const key = JSON.stringify([label, Object.keys(trial.parameters).sort()]);
+    const makeUp = JSON.stringify([collector, layout, policy, variant.markThreads, defaults]);
+    if (!firstByLabel.has(key)) firstByLabel.set(key, makeUp);
+    if (firstByLabel.get(key) === makeUp) return [];
     return `The variant ${label} is not the same in all files, but its trials are pooled.`;
   });
 }

@@ -30,7 +30,7 @@ const each = <Field>(field: Field, names: string) =>
 const identity = {
   ...each(text, 'workload collector'),
   label: coerce(text, any(), (label, { branch }) => label ?? branch.at(-2).collector),
-  parameters: optional(record(text, number), {}),
+  ...each(optional(record(text, number), {}), 'parameters collectorParameters'),
   liveBytes: number,
   ...each(optional(number), 'heapFactor fixedLimitBytes rate rateShare round seed'),
   ...each(optional(text), 'search layout policy load'),

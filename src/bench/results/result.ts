@@ -17,14 +17,15 @@ export const FORMAT = 1;
  */
 export const METHOD = 2;
 
-/** A collector; `v8`, the same workload on plain objects; or `boehm`, for a program. */
-export type ContestantName = CollectorName | typeof V8 | typeof BOEHM;
+/** A collector, perhaps a user's; `v8`, the workload on plain objects; or `boehm`, for a program. */
+export type ContestantName = CollectorName | typeof V8 | typeof BOEHM | (string & {});
 
 export type LimitSearch = 'min-heap' | 'equal-memory';
 
 /** One point of the grid. Only trials of the same cell are compared. */
 export interface Cell {
   readonly workload: string;
+  /** The workload's parameters, and those of a collector that `--param` set. */
   readonly parameters: Readonly<Record<string, number>>;
   readonly liveBytes: number;
   readonly heapFactor: number | null;
@@ -53,8 +54,10 @@ export interface ContestantIdentity {
   /** `layout` and `policy` are null for `v8`. A variant's own policy is `custom`. */
   readonly layout: HeapLayout | null;
   readonly policy: string | null;
-  /** A user's variant. Its `markThreads`, unless null, takes the place of the cell's. */
+  /** A user's variant or collector. Its `markThreads`, unless null, takes the place of the cell's. */
   readonly variant: { readonly name: string; readonly markThreads: number | null } | null;
+  /** The value of each parameter that the collector or the variant declares. */
+  readonly collectorParameters?: Readonly<Record<string, number>>;
 }
 
 export interface TrialIdentity extends Cell, ContestantIdentity {

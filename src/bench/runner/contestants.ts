@@ -8,11 +8,13 @@ import {
   BASELINE,
   COLLECTOR_NAMES,
   COLLECTORS,
+  collectorNamed,
+  describeDefined,
   resolveCollector,
 } from '../../collect/collectors.js';
 import type { HeapLayout } from '../../heap/memory.js';
-import { isBaseline, isV8, runsCycles, V8 } from '../results/roles.js';
-import type { Contestant, VariantFacts } from '../trial/protocol.js';
+import { BOEHM, isBaseline, isV8, runsCycles, V8 } from '../results/roles.js';
+import type { CollectorFacts, Contestant, VariantFacts } from '../trial/protocol.js';
 import {
   DEFAULT_LAYOUT,
   DEFAULT_POLICY,
@@ -51,10 +53,11 @@ async function readVariantSpec(
   }
   const module = resolve(path);
   const facts = await describeVariant(module);
-  const stem = facts.name.split(/[:#]/)[0].trim().toLowerCase();
-  if (BUILT_IN_NAMES.some((name) => name === stem)) {
+  for (const name of facts.isOwn ? [facts.name, facts.collector] : [facts.name]) {
+    const stem = name.split(/[:#]/)[0].trim().toLowerCase();
+    if (![...BUILT_IN_NAMES, BOEHM].some((taken) => taken === stem)) continue;
     throw new InvalidArgumentError(
-      `The variant ${path} is named ${describe(facts.name)}, which would be taken for the ` +
+      `The variant ${path} is named ${describe(name)}, which would be taken for the ` +
         `built-in ${stem}. Give it a name of its own.`,
     );
   }
@@ -90,6 +93,12 @@ function defaultSpecs(): CollectorSpec[] {
   return [...Array.from(names, (collector) => ({ collector })), { collector: V8 }];
 }
 
+function factsOn(collector: string): Omit<CollectorFacts, 'collector'> {
+  const { image, definition } = collectorNamed(collector) ?? {};
+  if (definition === undefined) return { image, declared: {} };
+  return { image: describeDefined(definition).image, declared: definition.parameters ?? {} };
+}
+
 function contestantFor(
   { collector, variant }: CollectorSpec,
   tuning: Required<Tuning>,
@@ -99,8 +108,11 @@ function contestantFor(
     layout: variant?.layout ? undefined : tuning.layout,
     policy: variant?.policy ? undefined : tuning.policy,
   });
+  const { image, declared } = variant ?? factsOn(collector);
   return {
     collector,
+    image,
+    declared,
     label: (variant?.name ?? collector) + suffix,
     ...(isV8({ collector }) ? { layout: null, policy: null } : tuning),
     variant: variant ? { name: variant.name, markThreads: variant.markThreads } : null,

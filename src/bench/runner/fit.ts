@@ -1,6 +1,6 @@
 import { InvalidArgumentError, messageOf } from '../../base/errors.js';
 import { formatSize, MiB } from '../../base/sizes.js';
-import { BASELINE, collectorNamed } from '../../collect/collectors.js';
+import { BASELINE } from '../../collect/collectors.js';
 import { MAX_OBJECT_SPACE_BYTES } from '../../heap/memory.js';
 import { Heap } from '../../heap.js';
 import { describeCell } from '../results/cell.js';
@@ -17,7 +17,7 @@ const V8_BYTES_PER_LIVE_BYTE = 3;
 function neededBytes(contestant: Contestant, { cell, limitBytes }: GridPoint): number {
   if (isV8(contestant)) return NODE_BYTES + cell.liveBytes * V8_BYTES_PER_LIVE_BYTE;
   const heapBytes = NODE_BYTES + limitBytes * (1 + SIDE_TABLE_SHARE);
-  const image = collectorNamed(contestant.collector)?.image;
+  const { image } = contestant;
   if (image === undefined) return heapBytes;
   // A mirror holds the whole heap again; copy-on-write comes to about the live data.
   return heapBytes + (image === 'mirror' ? limitBytes : cell.liveBytes);

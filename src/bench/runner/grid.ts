@@ -1,7 +1,5 @@
 import { statSync } from 'node:fs';
-import { describe } from '../../base/describe.js';
 import { ForkmarkError, InvalidArgumentError } from '../../base/errors.js';
-import { matchName } from '../../base/names.js';
 import { formatSize, GiB, MiB } from '../../base/sizes.js';
 import { cellOf } from '../results/cell.js';
 import { type Cell, METHOD } from '../results/result.js';
@@ -10,11 +8,11 @@ import { inheritedVariables } from '../results/variables.js';
 import { describeWorkload } from '../trial/load-workload.js';
 import type { Contestant, Jobs, WorkloadFacts } from '../trial/protocol.js';
 import { isFile, isModule, loaderFlagsFor } from '../trial/user-module.js';
-import type { WorkloadParameter } from '../workloads/workload.js';
 import { chooseContestants } from './contestants.js';
 import { checkCellCount, checkGridLength } from './grid-size.js';
 import { runJob } from './job.js';
 import type { Settings } from './options.js';
+import { combineParameters, matchParameters, unitsOf } from './parameters.js';
 
 /** A cell, and what it takes to run it. */
 export interface GridPoint {
@@ -55,37 +53,6 @@ async function describeInJob<Kind extends 'workload' | 'variant'>(
     : new ForkmarkError(code, message);
 }
 
-/** The values that the user gave, under the names that the workloads spell. */
-function matchParameters(settings: Settings, all: readonly WorkloadFacts[]): Map<string, number[]> {
-  const known = [...new Set(all.flatMap((facts) => Object.keys(facts.parameters)))];
-  return new Map(
-    settings.parameters.map(([name, values]) => {
-      if (known.length > 0) return [matchName('parameter', name, known), values];
-      const names = all.map((facts) => facts.name).join(' or ');
-      throw new InvalidArgumentError(`There is no parameter ${describe(name)}: ${names} has none.`);
-    }),
-  );
-}
-
-function checkValue(name: string, value: number, parameter: WorkloadParameter): void {
-  const { min, max, integer } = parameter;
-  if (value >= (min ?? value) && value <= (max ?? value) && !(integer && value % 1)) return;
-  const range = (min == null ? '' : ` from ${min}`) + (max == null ? '' : ` up to ${max}`);
-  throw new InvalidArgumentError(
-    `The parameter ${name} must be a ${integer ? 'whole ' : ''}number${range}, not ${value}.`,
-  );
-}
-
-function combinations(facts: WorkloadFacts, given: Map<string, number[]>): Cell['parameters'][] {
-  let all: Cell['parameters'][] = [{}];
-  for (const [name, parameter] of Object.entries(facts.parameters)) {
-    const values = given.get(name) ?? [parameter.default];
-    for (const value of values) checkValue(name, value, parameter);
-    all = all.flatMap((others) => values.map((value) => ({ ...others, [name]: value })));
-  }
-  return all;
-}
-
 type Sizing = Pick<Cell, 'liveBytes' | 'heapFactor' | 'fixedLimitBytes'>;
 
 function sizingsOf(facts: WorkloadFacts, source: string, settings: Settings): Sizing[] {
@@ -108,25 +75,23 @@ function sizingsOf(facts: WorkloadFacts, source: string, settings: Settings): Si
 function* cellsOf(
   facts: WorkloadFacts,
   source: string,
-  given: Map<string, number[]>,
+  parameters: Cell['parameters'],
   settings: Settings,
 ) {
   const { search, verify } = settings;
   const environment = inheritedVariables('heap');
   // The smallest heap does not depend on where its search began.
   const unsized = search === 'min-heap' && { heapFactor: null, fixedLimitBytes: null };
-  for (const parameters of combinations(facts, given)) {
-    for (const sizing of sizingsOf(facts, source, settings)) {
-      const { liveBytes, heapFactor, fixedLimitBytes } = sizing;
-      const limitBytes = fixedLimitBytes ?? Math.ceil(liveBytes * (heapFactor ?? 1));
-      const shared = { workload: facts.name, parameters, ...sizing, ...unsized, search, verify };
-      for (const pace of settings.paces) {
-        for (const markThreads of settings.markThreads) {
-          yield {
-            cell: cellOf({ ...shared, ...pace, markThreads, environment, method: METHOD }),
-            limitBytes,
-          };
-        }
+  for (const sizing of sizingsOf(facts, source, settings)) {
+    const { liveBytes, heapFactor, fixedLimitBytes } = sizing;
+    const limitBytes = fixedLimitBytes ?? Math.ceil(liveBytes * (heapFactor ?? 1));
+    const shared = { workload: facts.name, parameters, ...sizing, ...unsized, search, verify };
+    for (const pace of settings.paces) {
+      for (const markThreads of settings.markThreads) {
+        yield {
+          cell: cellOf({ ...shared, ...pace, markThreads, environment, method: METHOD }),
+          limitBytes,
+        };
       }
     }
   }
@@ -139,13 +104,6 @@ function warnAboutV8(all: readonly WorkloadFacts[]): string[] {
   const message = `${V8} cannot run ${lacking.join(' or ')}, which has no setupV8 on plain objects.`;
   if (lacking.length === all.length) throw new InvalidArgumentError(message);
   return [message];
-}
-
-function unitsOf(all: readonly WorkloadFacts[]): Record<string, string> {
-  const parameters = all.flatMap((facts) => Object.entries(facts.parameters));
-  return Object.fromEntries(
-    parameters.flatMap(([name, { unit }]) => (unit ? [[name, `${unit}`]] : [])),
-  );
 }
 
 /** No workload does more operations in a second, and no collector marks more bytes. */
@@ -172,20 +130,24 @@ export async function layOutGrid(settings: Settings, signal?: AbortSignal) {
     // Trials of two workloads must never be taken for repeats of one.
     all.push(all.some(({ name }) => name === facts.name) ? { ...facts, name: source } : facts);
   }
-  const given = matchParameters(settings, all);
-  const points = settings.sources.flatMap((source, index) =>
-    Array.from(
-      cellsOf(all[index], source, given, settings),
-      ({ cell, limitBytes }): GridPoint => ({
-        cell,
-        source,
-        limitBytes,
-        fewestOperations: settings.liveSizes ? 0 : all[index].defaultOperations,
-        contestants: everyone.filter((each) => !isV8(each) || all[index].runsOnV8),
-        timeoutMs: timeoutMsFor(settings, source, cell.liveBytes),
-      }),
-    ),
-  );
+  const given = matchParameters(settings, all, everyone);
+  const points = all.flatMap((facts, index) => {
+    const source = sources[index];
+    const entered = everyone.filter((each) => !isV8(each) || facts.runsOnV8);
+    return combineParameters(facts, entered, given).flatMap(({ parameters, contestants }) =>
+      Array.from(
+        cellsOf(facts, source, parameters, settings),
+        ({ cell, limitBytes }): GridPoint => ({
+          cell,
+          source,
+          limitBytes,
+          fewestOperations: liveSizes ? 0 : facts.defaultOperations,
+          contestants,
+          timeoutMs: timeoutMsFor(settings, source, cell.liveBytes),
+        }),
+      ),
+    );
+  });
   checkGridLength(
     points.map(({ cell, contestants }) => ({
       contestants: contestants.length,
@@ -194,5 +156,9 @@ export async function layOutGrid(settings: Settings, signal?: AbortSignal) {
     settings,
   );
   const namedV8 = settings.collectors && everyone.some(isV8);
-  return { points, parameterUnits: unitsOf(all), warnings: namedV8 ? warnAboutV8(all) : [] };
+  const parameterUnits = unitsOf([
+    ...everyone.map((c) => c.declared),
+    ...all.map((w) => w.parameters),
+  ]);
+  return { points, parameterUnits, warnings: namedV8 ? warnAboutV8(all) : [] };
 }

@@ -3,7 +3,7 @@ import { BASELINE } from '../../collect/collectors.js';
 import { cellKey, describeCell, describeTrial, identityOf } from '../results/cell.js';
 import { usableMemoryBytes } from '../results/machine.js';
 import type { Trial, TrialFailure, TrialIdentity } from '../results/result.js';
-import { isV8, neverCollects } from '../results/roles.js';
+import { isFull, isV8, neverCollects } from '../results/roles.js';
 import { largest, median } from '../statistics/statistics.js';
 import {
   type Contestant,
@@ -145,7 +145,7 @@ class WorkloadTrials implements TrialKind<Entry> {
     // The search stops at half of memory, since a collector may copy the whole heap.
     const bounds = { startBytes: request.limitBytes, mostBytes: usableMemoryBytes() / 2 };
     const found = await findMinHeap(bounds, tryAt, ({ measurement }) =>
-      largest(measurement.cycles.map(({ liveBytes }) => liveBytes)),
+      largest(measurement.cycles.filter(isFull).map(({ liveBytes }) => liveBytes)),
     );
     if ('answer' in found && boundBySetup) {
       this.runner.warnings.add(

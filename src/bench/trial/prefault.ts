@@ -16,7 +16,7 @@ function claimedBySpace(store: Store): number[] {
  * the warm-up's allocation was. A page's first touch happens once, under any collector, and on a
  * virtual machine it can outweigh everything that a short trial is to measure.
  *
- * Whatever is faulted in counts as peak memory. So it stops where the policy would stop the heap,
+ * Whatever is faulted in counts as peak memory. So it stops where a cycle would stop the heap,
  * or at `mostBytes`, which is all that the run will allocate.
  */
 export function planPrefault(heap: TrialHeap): (mostBytes: number) => void {
@@ -26,7 +26,11 @@ export function planPrefault(heap: TrialHeap): (mostBytes: number) => void {
     const claimed = claimedBySpace(store).map((bytes, i) => Math.max(0, bytes - before[i]));
     const totalBytes = claimed.reduce((sum, bytes) => sum + bytes);
     if (totalBytes === 0) return;
-    const peakBytes = Math.min(heap.policy.expectedPeakBytes, store.usedBytes + mostBytes);
+    const { expectedPeakBytes, nurseryBytes } = heap.policy;
+    const peakBytes = Math.min(
+      expectedPeakBytes,
+      store.usedBytes + Math.min(mostBytes, nurseryBytes),
+    );
     const mostBlocks = store.limitBlocks * USED_SHARE_OF_LIMIT;
     const freeBlocks = Math.min(peakBytes / Layout.BlockBytes, mostBlocks) - store.usedBlocks;
     for (const [i, space] of store.spaces.entries())

@@ -1,14 +1,19 @@
 import { describe } from '../../base/describe.js';
 import { ForkmarkError, InvalidArgumentError } from '../../base/errors.js';
 import { createRandom } from '../../base/random.js';
+import { COLLECTORS, resolveCollector } from '../../collect/collectors.js';
+import {
+  type CollectorDefinition,
+  isCollectorDefinition,
+} from '../../collect/defined/definition.js';
 import { V8 } from '../results/roles.js';
-import type { Checksum, WorkloadInput, WorkloadRun } from '../workloads/workload.js';
+import type { Checksum, Workload, WorkloadInput, WorkloadRun } from '../workloads/workload.js';
 import { loadWorkload } from './load-workload.js';
 import type { TrialRequest } from './protocol.js';
 import { TrialHeap } from './trial-heap.js';
 import { TrialPolicy } from './trial-policy.js';
 import { DEFAULT_LAYOUT, DEFAULT_POLICY, policyFor } from './tuning.js';
-import { loadVariant } from './variant.js';
+import { loadVariant, policyOf } from './variant.js';
 
 /** A workload that is set up and ready to run. */
 export interface PreparedWorkload {
@@ -22,18 +27,44 @@ export interface PreparedWorkload {
 
 type SetUpRequest = Pick<TrialRequest, 'source' | 'cell' | 'contestant' | 'limitBytes' | 'seed'>;
 
-function inputFor({ cell, seed }: SetUpRequest): WorkloadInput {
-  return { liveBytes: cell.liveBytes, parameters: cell.parameters, random: createRandom(seed) };
+/** A workload and a collector each get only the values that they declare. */
+const valuesFor = (declared: object = {}, values: Readonly<Record<string, number>> = {}) =>
+  Object.fromEntries(Object.entries(values).filter(([name]) => Object.hasOwn(declared, name)));
+
+function inputFor({ parameters }: Workload, { cell, seed }: SetUpRequest): WorkloadInput {
+  const random = createRandom(seed);
+  return { liveBytes: cell.liveBytes, parameters: valuesFor(parameters, cell.parameters), random };
 }
 
+/** Wraps a definition, so that the policy learns the size of its nursery. */
+const tellingNursery = (
+  definition: CollectorDefinition,
+  policy: TrialPolicy,
+): CollectorDefinition => ({
+  ...definition,
+  create(heap, parameters) {
+    const hooks = definition.create(heap, parameters);
+    policy.nurseryBytes = hooks?.nurseryBytes ?? Infinity;
+    return hooks;
+  },
+});
+
 async function openHeap({ contestant, limitBytes, cell }: SetUpRequest): Promise<TrialHeap | null> {
-  const { collector, layout, policy, module } = contestant;
-  if (collector === V8) return null;
+  const { layout, module, collectorParameters: values = {} } = contestant;
+  if (contestant.collector === V8) return null;
   const variant = module === null ? null : await loadVariant(module);
+  const policy = new TrialPolicy(
+    (variant && policyOf(variant, values)) ?? policyFor(contestant.policy ?? DEFAULT_POLICY),
+  );
+  const chosen = isCollectorDefinition(variant?.collector)
+    ? variant.collector
+    : resolveCollector(contestant.collector);
+  const definition = typeof chosen === 'string' ? COLLECTORS[chosen].definition : chosen;
   return new TrialHeap({
-    collector,
+    collector: definition ? tellingNursery(definition, policy) : chosen,
+    parameters: valuesFor(definition?.parameters, values),
     layout: layout ?? DEFAULT_LAYOUT,
-    policy: new TrialPolicy(variant?.policy ?? policyFor(policy ?? DEFAULT_POLICY)),
+    policy,
     markThreads: variant?.markThreads ?? cell.markThreads,
     limit: limitBytes,
     checked: cell.verify,
@@ -64,7 +95,7 @@ function asJson(checksum: Checksum): number | string {
 export async function setUpWorkload(request: SetUpRequest): Promise<PreparedWorkload> {
   const workload = await loadWorkload(request.source);
   const heap = await openHeap(request);
-  const input = inputFor(request);
+  const input = inputFor(workload, request);
   heap?.policy.beginSetup(heap);
   const run = await (heap ? workload.setup({ ...input, heap }) : workload.setupV8?.(input));
   checkRun(run);
@@ -80,7 +111,7 @@ export async function setUpWorkload(request: SetUpRequest): Promise<PreparedWork
     step: heap ? stepOnHeap(heap) : () => run.operation(),
     async checksum(operations) {
       const found = asJson(await run.checksum());
-      const model = workload.expectedChecksum?.({ ...inputFor(request), operations });
+      const model = workload.expectedChecksum?.({ ...inputFor(workload, request), operations });
       if (model === undefined || asJson(model) === found) return found;
       throw new ForkmarkError(
         'ERR_CHECKSUM',

@@ -1,15 +1,20 @@
 // What the runner and a trial's process say to each other. The request is the process's argument;
 // the replies are JSON lines on a pipe of their own, which leaves standard output to the workload.
-import type { CollectorName } from '../../collect/collectors.js';
-import type { Cell, ContestantIdentity, ContestantName, Measurement } from '../results/result.js';
-import type { BOEHM } from '../results/roles.js';
-import type { WorkloadParameter } from '../workloads/workload.js';
+import type { Parameter } from '../../base/parameters.js';
+import type { Collector } from '../../collect/collectors.js';
+import type { Cell, ContestantIdentity, Measurement } from '../results/result.js';
 import type { Tuning } from './tuning.js';
 
 export const REPLY_FD = 3;
 
-export interface Contestant extends ContestantIdentity {
-  readonly collector: Exclude<ContestantName, typeof BOEHM>;
+/** What the runner must know of a collector, be it built in or a user's. */
+export interface CollectorFacts extends Pick<Collector, 'image'> {
+  readonly collector: string;
+  readonly declared: Readonly<Record<string, Parameter>>;
+}
+
+export interface Contestant extends ContestantIdentity, CollectorFacts {
+  readonly collector: string;
   /** The absolute path of a variant's module. */
   readonly module: string | null;
   /** The item of `--collectors` that means this contestant alone. */
@@ -21,14 +26,15 @@ export interface WorkloadFacts {
   readonly name: string;
   readonly defaultLiveBytes: number | null;
   readonly defaultOperations: number;
-  readonly parameters: Readonly<Record<string, WorkloadParameter>>;
+  readonly parameters: Readonly<Record<string, Parameter>>;
   readonly runsOnV8: boolean;
 }
 
 /** What the runner must know of a variant. It never loads one itself. */
-export interface VariantFacts extends Tuning {
+export interface VariantFacts extends Tuning, CollectorFacts {
   readonly name: string;
-  readonly collector: CollectorName;
+  /** True if the collector is the user's own, and not a built-in one. */
+  readonly isOwn: boolean;
   readonly markThreads: number | null;
 }
 

@@ -15,6 +15,8 @@ const LEAST_SETUP_SHARE_OF_LIMIT = 1 / 128;
 export class TrialPolicy implements Policy {
   /** The heap that is being set up, or null once it is. */
   private settingUp: Heap | null = null;
+  /** A collector with a nursery starts a cycle after this much allocation, whatever the policy says. */
+  nurseryBytes = Infinity;
   /** The used bytes that the contestant's policy, by its last answer, lets the heap reach. */
   expectedPeakBytes = 0;
 

@@ -1,19 +1,12 @@
 import { describe } from '../../base/describe.js';
 import { InvalidArgumentError } from '../../base/errors.js';
 import { checkOptionNames } from '../../base/names.js';
+import { checkParameters, type Parameter as DeclaredParameter } from '../../base/parameters.js';
 import type { Random } from '../../base/random.js';
 import { parseSize, type Size } from '../../base/sizes.js';
 import type { Heap } from '../../heap.js';
 
-/** A number that `--param NAME=VALUES` can set or sweep. */
-export interface WorkloadParameter {
-  readonly default: number;
-  readonly min?: number;
-  readonly max?: number;
-  readonly integer?: boolean;
-  /** Names the parameter's unit, for a chart's axis: `'writes per operation'`. */
-  readonly unit?: string;
-}
+export type WorkloadParameter = DeclaredParameter;
 
 export interface WorkloadInput<Parameter extends string = string> {
   /** How much data to keep alive. The heap's limit is this times the heap factor. */
@@ -65,13 +58,6 @@ function mustBe(wanted: string, key: string, given: unknown): InvalidArgumentErr
   return new InvalidArgumentError(`A workload's ${key} must be ${wanted}, not ${describe(given)}.`);
 }
 
-function checkParameter(name: string, parameter: WorkloadParameter): void {
-  if (!Number.isFinite(parameter?.default)) {
-    throw mustBe('an object such as { default: 1 }', `parameter ${describe(name)}`, parameter);
-  }
-  checkOptionNames('parameter', parameter, ['default', 'min', 'max', 'integer', 'unit']);
-}
-
 /** Checks a workload and gives it its types. Export the result as a module's default. */
 export function defineWorkload<Parameter extends string = never>(
   workload: Workload<Parameter>,
@@ -91,8 +77,6 @@ export function defineWorkload<Parameter extends string = never>(
   if (!Number.isSafeInteger(defaultOperations) || defaultOperations < 1) {
     throw mustBe('a whole number from 1 up', 'defaultOperations', defaultOperations);
   }
-  for (const [key, parameter] of Object.entries<WorkloadParameter>(parameters)) {
-    checkParameter(key, parameter);
-  }
+  checkParameters('workload', parameters);
   return workload;
 }

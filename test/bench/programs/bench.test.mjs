@@ -32,7 +32,7 @@ describe('forkmark bench on a program', () => {
     for (const { checksum } of trials) assert.equal(checksum, hashOf(`${CHURNED}<b> x\n`));
     for (const { busyShare } of trials) assert.ok(busyShare !== null && busyShare <= 1);
     assert.ok(command.endsWith(`--trials 2 -- ${client()} churn collect '<b> x'`));
-    assert.equal(forkmark('report r.json').stdout, run.stdout);
+    assert.equal(forkmark('report r.json --details').stdout, run.stdout);
 
     const page = readFileSync(path('r.html'), 'utf8');
     assert.match(page, /Pauses over time/);

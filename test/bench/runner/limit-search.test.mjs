@@ -44,7 +44,8 @@ describe('the search for the smallest heap', () => {
     const guard = thrashingGuard(1000);
     const run = (cycles, freedBytes) => Array.from({ length: cycles }, () => guard({ freedBytes }));
     run(31, 9);
-    run(1, 10);
+    guard({ freedBytes: 1, trigger: 'nursery' });
+    run(1, 9);
     run(31, 9);
     assert.throws(() => run(1, 9), { code: 'ERR_HEAP_EXHAUSTED', message: /32 cycles in a row/ });
   });

@@ -22,6 +22,14 @@ describe("a user's variant", () => {
   }
   const variantOf = (fields, name) => moduleOf(`export default ${JSON.stringify(fields)}`, name);
 
+  /** This workload keeps nothing alive, and its checksum shows the parameters that it was given. */
+  const garbage = () =>
+    moduleOf(
+      `export default { setup: ({ heap, parameters }) => ({
+        operation: () => void heap.arrays.alloc(255), checksum: () => JSON.stringify(parameters) }) };`,
+      'work.mjs',
+    );
+
   it("runs the manual's example, whose policy brings on more cycles", async () => {
     const manual = readFileSync(new URL('../../../docs/benchmarks.md', import.meta.url), 'utf8');
     const eager = moduleOf(/\/\/ eager\.mjs.*?(?=```)/s.exec(manual)[0]);
@@ -75,10 +83,93 @@ describe("a user's variant", () => {
     assert.ok(trials[1].cycles.length > trials[0].cycles.length);
   });
 
+  it('sweeps a parameter of its own, which the workload does not see', async () => {
+    const mine = moduleOf(`export default { name: 'mine', collector: 'stw',
+      parameters: { at: { default: 0.9 }, other: { default: 7 } },
+      policy: ({ at }) => ({ startAtBytes: ({ limitBytes }) => at * limitBytes }) };`);
+    const options = {
+      workloads: garbage(),
+      collectors: mine,
+      operations: 20_000,
+      parameters: { AT: '0.1,0.8' },
+    };
+    const { trials } = await runBench({ ...small, ...options });
+    assert.deepEqual(
+      trials.map((t) => [t.parameters, t.collectorParameters, t.checksum]),
+      [0.1, 0.8].map((at) => [{ at }, { at, other: 7 }, '{}']),
+    );
+    assert.ok(trials[0].cycles.length > 4 * trials[1].cycles.length);
+  });
+
+  it('can be a whole collector, in both layouts, with its parameters and its marking time', async () => {
+    const mine = moduleOf(`import { defineCollector } from 'forkmark';
+      export default defineCollector({ name: 'mine', parameters: { idleMs: { default: 0 } },
+        create(heap, { idleMs }) {
+          const grey = [];
+          const reach = (ref) => heap.mark(ref) && grey.push(ref);
+          return {
+            begin: () => heap.forEachRoot(reach),
+            step() {
+              for (const end = performance.now() + idleMs; performance.now() < end; );
+              while (grey.length > 0) heap.forEachRef(grey.pop(), reach);
+              return true;
+            },
+            onStore: (holder, oldRef) => heap.marking && reach(oldRef),
+          };
+        } });`);
+    const options = {
+      live: '512k',
+      cycles: 1,
+      layouts: 'inline,split',
+      parameters: { idleMs: 30 },
+    };
+    const results = await runBench({ ...small, ...options, collectors: ['stw', mine] });
+    assert.deepEqual(results.failures, []);
+    const [{ contestants, against }] = summariseResults(results);
+    assert.deepEqual([...against].flat(), ['mine', 'stw', 'mine:split', 'stw:split']);
+    for (const { markMs, trials } of contestants.filter(({ collector }) => collector === 'mine')) {
+      assert.ok(markMs >= 30, `${markMs}`);
+      assert.ok(
+        trials[0].cycles.every(({ collector, fallback }) => collector === 'mine' && !fallback),
+      );
+    }
+  });
+
+  it("sweeps a built-in collector's nursery, and faults in no more than that", async () => {
+    const options = {
+      live: '1m',
+      limits: '96m',
+      operations: 60_000,
+      parameters: { nurseryMiB: 1 },
+    };
+    const results = await runBench({
+      ...small,
+      ...options,
+      collectors: 'stw,generational',
+      workloads: garbage(),
+    });
+    const [stw, generational] = results.trials;
+    assert.deepEqual(
+      [stw.collectorParameters, generational.collectorParameters],
+      [{}, { nurseryMiB: 1 }],
+    );
+    assert.ok(generational.cycles.length > 30);
+    assert.ok(generational.peakMemoryBytes < stw.peakMemoryBytes - 16 * 2 ** 20);
+  });
+
   it('is pooled with a warning if it changed between two runs', () => {
     const as = (collector) => resultsOf([trial(collector, { label: 'x', variant: { name: 'x' } })]);
     assert.match(mergeResults([as('fork'), as('copy')]).warnings.join(), /x is not the same/);
     assert.deepEqual(mergeResults([as('fork'), as('fork')]).warnings, []);
+  });
+
+  it('is refused a value out of range, and a name that the workload has too', async () => {
+    const collectors = variantOf({ ...good, parameters: { writes: { default: 1, max: 2 } } });
+    await assert.rejects(runBench({ collectors, parameters: { writes: '1,3' } }), /up to 2, not 3/);
+    await assert.rejects(
+      runBench({ collectors, workloads: 'graph', parameters: { writes: 1 } }),
+      /two things at once/,
+    );
   });
 
   const good = { name: 'mine', collector: 'stw' };
@@ -91,6 +182,12 @@ describe("a user's variant", () => {
     [() => variantOf({ ...good, policy: {} }), /startAtBytes/],
     [() => variantOf({ ...good, markThreads: 0 }), /'markThreads' must be/],
     [() => variantOf({ ...good, collector: 'frok' }), /Did you mean 'fork'/],
+    [() => variantOf({ ...good, parameters: { n: 1 } }), /such as { default: 1 }/],
+    [
+      () => moduleOf("export default { name: 'a', collector: 'stw', policy() {} }"),
+      /'policy' must be/,
+    ],
+    [() => moduleOf("export default { name: 'mine', create() {} }"), /begin must be a function/],
     [() => variantOf({ name: 'mine' }), /must name the collector/],
     [() => variantOf({ ...good, name: ' ' }), /name must be text/],
     [() => variantOf({ ...good, name: 'Fork:split' }), /taken for the built-in fork/],

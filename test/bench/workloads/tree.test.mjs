@@ -66,7 +66,7 @@ describe('defineWorkload', () => {
     [{}, /setup must be a function, not undefined/],
     [{ setup, setupv8: setup }, /Did you mean 'setupV8'/],
     [{ setup, defaultLive: 'big' }, /defaultLive must be a number of bytes/],
-    [{ setup, parameters: { depth: 3 } }, /'depth' must be an object such as/],
+    [{ setup, parameters: { depth: 3 } }, /'depth' of the workload must be an object such as/],
     [setup, /takes an options object/],
   ]) {
     it(`refuses a mistake with ${message}`, () => {
