@@ -97,10 +97,11 @@ class ForkBackend final : public Backend {
   // Rejoining makes a chunk writable too, but takes four times as long, and until its turn nearly
   // every write to a chunk would fault.
   void restorePages() {
-    for (const auto restore : {freeze::unprotectPages, freeze::rejoinHugePages}) {
-      for (const Range& range : objectsOf(frozen_))
-        restore(range.in(memory().arena()), skipRestoring_);
-    }
+    const os::Bytes arena = memory().arena();
+    for (const Range& range : objectsOf(frozen_))
+      freeze::unprotectPages(range.in(arena), skipRestoring_);
+    for (const Range& range : objectsOf(frozen_))
+      freeze::rejoinHugePages(range.in(arena), skipRestoring_);
   }
 
   std::optional<freeze::MarkingClone> clone_;

@@ -4,9 +4,13 @@
 
 #include "layout.h"
 #include "os/clock.h"
+#include "os/threads.h"
 
 namespace forkmark::freeze {
 namespace {
+
+// Unlike sleepNs this is no cancellation point, so a thread unknown to the C library may call it.
+void rest(uint64_t ns) { os::waitOnWord(std::atomic<uint32_t>{0}, 0, ns); }
 
 // The kernel passes over a chunk that is still whole or was given back. A copy blocks mmap, and
 // on older kernels every page fault, so each is followed by a rest of equal length.
@@ -15,7 +19,7 @@ void collapseChunks(os::Bytes chunks, const std::atomic<bool>& stop) {
     const uint64_t startNs = os::monotonicNs();
     os::collapse(chunks.subspan(at, Layout::ChunkBytes));
     const uint64_t tookNs = os::monotonicNs() - startNs;
-    if (tookNs > 50'000) os::sleepNs(std::min<uint64_t>(tookNs, 500'000));
+    if (tookNs > 50'000) rest(std::min<uint64_t>(tookNs, 500'000));
   }
 }
 
@@ -35,13 +39,13 @@ void rejoinHugePages(os::Bytes chunks, const std::atomic<bool>& stop) {
 
 // This blocks mmap too. But the mutator faults until it is done, so the rests are few, and only
 // long enough for a waiting thread to wake.
-void unprotectPages(os::Bytes chunks, const std::atomic<bool>& stop) {
+void unprotectPages(os::Bytes chunks, const std::atomic<bool>& stop, void (*unprotect)(os::Bytes)) {
   constexpr uint64_t kStintNs = 1'000'000;
   uint64_t restedNs = os::monotonicNs();
   for (size_t at = 0; at < chunks.size() && !stop; at += Layout::ChunkBytes) {
-    os::unprotect(chunks.subspan(at, Layout::ChunkBytes));
+    unprotect(chunks.subspan(at, Layout::ChunkBytes));
     if (os::monotonicNs() - restedNs < kStintNs) continue;
-    os::sleepNs(10'000);
+    rest(10'000);
     restedNs = os::monotonicNs();
   }
 }

@@ -13,6 +13,7 @@ namespace forkmark::freeze {
 void rejoinHugePages(os::Bytes chunks, const std::atomic<bool>& stop);
 
 // In the same manner, takes the write faults that a fork leaves behind once its clone has gone.
-void unprotectPages(os::Bytes chunks, const std::atomic<bool>& stop);
+void unprotectPages(os::Bytes chunks, const std::atomic<bool>& stop,
+                    void (*unprotect)(os::Bytes chunk) = os::unprotect);
 
 }  // namespace forkmark::freeze

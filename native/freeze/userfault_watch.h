@@ -14,6 +14,7 @@
 #include "freeze/write_watch.h"
 #include "os/pagemap.h"
 #include "os/posix_error.h"
+#include "os/seccomp.h"
 
 namespace forkmark::os {
 
@@ -35,21 +36,14 @@ class UserfaultWatch {
   // Returns the name of the call that failed, or null. No descriptor gets a number under
   // `lowestFd`.
   const char* open(uint64_t moreFeatures = 0, int lowestFd = 0) {
-    constexpr int kFlags = O_CLOEXEC | O_NONBLOCK | 1;  // UFFD_USER_MODE_ONLY needs no privilege.
-    constexpr uint64_t kUnpopulatedAndAsync = 1 << 13 | 1 << 15;  // UFFD_FEATURE_WP_*
-    const auto raised = [lowestFd](Descriptor fd) {
-      if (!fd || fd.get() >= lowestFd) return fd;
-      return Descriptor(fcntl(fd.get(), F_DUPFD_CLOEXEC, lowestFd));
-    };
+    static constinit SeccompProbe probe([] {
+      UserfaultWatch().openUnprobed(0, 3);
+      ioctl(-1, 0);
+    });
     if (failsByInjection("writeWatch")) return "userfaultfd";
-    Descriptor faults = raised(Descriptor(static_cast<int>(syscall(SYS_userfaultfd, kFlags))));
-    if (!faults) return "userfaultfd";
-    std::array<uint64_t, 3> api{kApi, kUnpopulatedAndAsync | moreFeatures, 0};
-    if (ioctl(faults.get(), _IOWR(kApi, 0x3F, decltype(api)), &api) != 0) return "UFFDIO_API";
-    pagemap_ = raised(openPagemap());
-    if (!pagemap_) return "opening /proc/self/pagemap";
-    faults_ = std::move(faults);
-    return nullptr;
+    if (probe.isSafe()) return openUnprobed(moreFeatures, lowestFd);
+    errno = EPERM;
+    return "userfaultfd";
   }
 
   bool isOpen() const { return static_cast<bool>(faults_); }
@@ -103,6 +97,23 @@ class UserfaultWatch {
   static constexpr uint64_t kApi = 0xAA;
   template <size_t kCount>
   using Words = std::array<uint64_t, kCount>;
+
+  const char* openUnprobed(uint64_t moreFeatures, int lowestFd) {
+    constexpr int kFlags = O_CLOEXEC | O_NONBLOCK | 1;  // UFFD_USER_MODE_ONLY needs no privilege.
+    constexpr uint64_t kUnpopulatedAndAsync = 1 << 13 | 1 << 15;  // UFFD_FEATURE_WP_*
+    const auto raised = [lowestFd](Descriptor fd) {
+      if (!fd || fd.get() >= lowestFd) return fd;
+      return Descriptor(fcntl(fd.get(), F_DUPFD_CLOEXEC, lowestFd));
+    };
+    Descriptor faults = raised(Descriptor(static_cast<int>(syscall(SYS_userfaultfd, kFlags))));
+    if (!faults) return "userfaultfd";
+    std::array<uint64_t, 3> api{kApi, kUnpopulatedAndAsync | moreFeatures, 0};
+    if (ioctl(faults.get(), _IOWR(kApi, 0x3F, decltype(api)), &api) != 0) return "UFFDIO_API";
+    pagemap_ = raised(openPagemap());
+    if (!pagemap_) return "opening /proc/self/pagemap";
+    faults_ = std::move(faults);
+    return nullptr;
+  }
 
   // The argument of each of these calls begins with a start, a length and, if it has one, a mode.
   template <auto kCall>

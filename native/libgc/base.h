@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -18,7 +19,7 @@ namespace forkmark::libgc {
 using Address = uintptr_t;
 inline constexpr size_t kWordBytes = sizeof(Address);
 inline constexpr size_t kMiB = size_t{1} << 20;
-static_assert(kWordBytes == 8, "the heap is one reservation of many GiB");
+static_assert(kWordBytes == 8, "the heap spans many GiB of addresses");
 
 inline Address addressOf(const void* pointer) { return reinterpret_cast<Address>(pointer); }
 template <class T = void>
@@ -26,6 +27,9 @@ T* pointerTo(Address address) {
   return reinterpret_cast<T*>(address);
 }
 
+inline Address wordAt(Address address) { return *pointerTo<const Address>(address); }
+
+// A range of addresses, or of offsets in the heap.
 struct Extent {
   Address begin;
   Address end;
@@ -36,8 +40,25 @@ struct Extent {
 
 // Writes the parts to standard error as one line, and aborts.
 [[noreturn]] void fail(const char* first, const char* second = "", const char* third = "");
-// Through the program's warning procedure. `format` may take the one number.
+// Calls the program's warning procedure. `format` may take the one number.
 void warn(const char* format, Address number = 0);
+
+// While one lives, the thread is not cancelled, and errno is put back afterwards. The collector
+// reads and writes files, and a thread that was cancelled there would leave its work half done.
+class Undisturbed {
+ public:
+  Undisturbed() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelState_); }
+  ~Undisturbed() {
+    pthread_setcancelstate(cancelState_, nullptr);
+    errno = errno_;
+  }
+  Undisturbed(const Undisturbed&) = delete;
+  Undisturbed& operator=(const Undisturbed&) = delete;
+
+ private:
+  const int errno_ = errno;
+  int cancelState_ = 0;
+};
 
 // The one lock. It guards all that is not a thread's own, `operator new` included. It is recursive,
 // since callbacks that run under it may allocate.

@@ -3,9 +3,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <csignal>
-
-#include "freeze/huge_pages.h"
 #include "libgc/test_hooks.h"
 #include "libgc/variables.h"
 #include "os/clock.h"
@@ -13,6 +10,9 @@
 
 namespace forkmark::libgc {
 namespace {
+
+// Each run of empty chunks that is kept from the clone costs two calls in the pause.
+constexpr size_t kMostWithheldRuns = 32;
 
 // Set in the clone alone.
 constinit Clone::Report* ownReport = nullptr;
@@ -25,52 +25,56 @@ void beat() {
   } while (test_hooks::sufferCloneFaults());
 }
 
-struct Restoration {
-  std::atomic<bool> running;
-  std::atomic<bool> stop;
-  std::array<os::Bytes, 2> ranges;
-};
-constinit Restoration restoration{};
-
-void* restore(void* /*nothing*/) {
-  os::becomeBackground("forkmark-pager");
-  // This opens a file, whose number must not be one that the program is about to use or close.
-  if (os::child_detail::takeEmptyDescriptorTable()) {
-    for (const os::Bytes range : restoration.ranges)
-      freeze::unprotectPages(range, restoration.stop);
-  }
-  for (const os::Bytes range : restoration.ranges) freeze::rejoinHugePages(range, restoration.stop);
-  restoration.running = false;
-  return nullptr;
+// The clone reads no pointer-free object and no empty chunk. What it does not inherit, the program
+// can write with no fault and no copy.
+std::vector<Extent> withhold(const Pages& pages) {
+  std::vector<Extent> runs = pages.chunksWhere(Pages::kScanned, [](const Pages::Chunk& chunk) {
+    return chunk.usedPages == 0 && chunk.dirtyPages > 0;
+  });
+  std::ranges::sort(runs, std::greater(), &Extent::bytes);
+  runs.resize(std::min(runs.size(), kMostWithheldRuns));
+  const auto isMapped = [](const Pages::Chunk& chunk) { return chunk.isMapped; };
+  for (const Extent& run : pages.chunksWhere(Pages::kPointerFree, isMapped)) runs.push_back(run);
+  std::erase_if(runs,
+                [&](const Extent& run) { return !os::setInherited(pages.bytesAt(run), false); });
+  return runs;
 }
 
 }  // namespace
 
-bool needsPointerFreeSpace(const State& state) {
-  const Pages& pages = state.heap.pages;
-  const Extent space{pages.base() + pages.reservedBytes() / 2,
-                     pages.base() + pages.reservedBytes()};
-  return state.heap.kinds.readAnywhere() ||
-         std::ranges::any_of(state.roots.gathered().ranges,
-                             [&](const Extent& range) { return range.overlaps(space); });
-}
-
-Clone::Clone(State& state, State::Marking marking)
-    : mappedBytes_(sizeof(Report) + state.mostChores() * sizeof(Chore)) {
+Clone::Clone(State& state, const Plan& plan) {
+  const RecordedEdges records(state.heap, state.finalizedOpaque);
+  const RootSet roots = state.roots.copyForClone();
+  mappedBytes_ = sizeof(Report) + (state.mostChores() + roots.ranges.size()) * sizeof(Chore);
   void* shared = mmap(nullptr, mappedBytes_, PROT_READ | PROT_WRITE,
                       MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (shared == MAP_FAILED) return;
   report_ = new (shared) Report{};
-  const Pages& pages = state.heap.pages;
-  const os::Bytes pointerFree = pages.bytesAt({pages.reservedBytes() / 2, pages.reservedBytes()});
-  const bool withheld = !needsPointerFreeSpace(state) && os::setInherited(pointerFree, false);
+  const auto run = [&] {
+    const uint64_t startNs = os::monotonicNs();
+    ownReport = report_;
+    std::vector<Chore> chores;
+    const Outcome outcome = mark(state, plan, records, roots, chores);
+    std::ranges::copy(chores, reinterpret_cast<Chore*>(report_ + 1));
+    report_->choreCount = chores.size();
+    report_->markNs = os::monotonicNs() - startNs;
+    report_->outcome = static_cast<uint32_t>(outcome);
+    os::wakeWord(report_->outcome);
+    if (plan.lingers) linger();
+    if (settings.logPath != nullptr) report_->unsharedBytes = os::unsharedBytes().value_or(0);
+    return 0;
+  };
+  const auto askToStop = [this] { report_->stop = 1, dismiss(); };
   test_hooks::planCloneFaults();
   // A thread may end in the middle of a mark, but the first seldom does.
   const os::ForkOptions options{.outlivesThread = os::threadId() != os::processId()};
-  marker_.emplace(freeze::MarkingClone::Plan{options, 1, [&] { return run(state, marking); },
-                                             report_->heartbeat, [this] { report_->stop = 1; }});
-  if (withheld && !os::setInherited(pointerFree, true))
-    fail("the OS refuses to let a fork inherit the heap again");
+  const std::vector<Extent> withheld = withhold(state.heap.pages);
+  marker_.emplace(freeze::MarkingClone::Plan{options, static_cast<uint32_t>(plan.threadCount), run,
+                                             report_->heartbeat, askToStop});
+  for (const Extent& offsets : withheld) {
+    if (!os::setInherited(state.heap.pages.bytesAt(offsets), true))
+      fail("the OS refuses to let a fork inherit the heap again");
+  }
 }
 
 Clone::~Clone() {
@@ -78,61 +82,51 @@ Clone::~Clone() {
   if (report_ != nullptr) munmap(report_, mappedBytes_);
 }
 
-int Clone::run(State& state, State::Marking marking) {
-  const uint64_t startNs = os::monotonicNs();
-  ownReport = report_;
-  // A mark procedure may call in, and must not take this for a child of the program.
-  *state.isSettledIn = 1;
+Clone::Outcome Clone::mark(State& state, const Plan& plan, const RecordedEdges& records,
+                           const RootSet& roots, std::vector<Chore>& chores) {
   beat();
-  std::vector<Chore> chores;
-  report_->findings = state.mark(marking, beat, chores);
-  std::ranges::copy(chores, reinterpret_cast<Chore*>(report_ + 1));
-  report_->choreCount = chores.size();
-  report_->markNs = os::monotonicNs() - startNs;
-  report_->done = 1;
-  os::wakeWord(report_->done);
-  if (settings.logPath != nullptr) report_->unsharedBytes = os::unsharedBytes().value_or(0);
-  return 0;
+  for (const Extent& range : rangesNotFrozen(roots.ranges, beat))
+    chores.push_back({Chore::kDistrustRoots, range.begin});
+  if (!chores.empty()) return Outcome::kRootsNotFrozen;
+  // The suspects are the program's to track. Here every entry is looked at.
+  for (Suspects* suspects : state.suspects()) suspects->stopTracking();
+  Marker marker(state.heap, &records, beat);
+  marker.reset(roots);
+  report_->hasReset = 1;
+  marker.markFrom(roots, plan.threadCount);
+  state.finalizers.visitRoots(marker);
+  report_->findings =
+      plan.beforeRemark ? state.listSuspects(marker, chores) : state.concludeAlone(marker, chores);
+  return marker.lacksRecord() ? Outcome::kLacksRecord : Outcome::kMarked;
+}
+
+// A program that has gone idle should not keep a clone for good. Once that has gone, every page
+// counts as written.
+void Clone::linger() const {
+  constexpr int kMostNaps = 100;
+  for (int naps = 0; naps < kMostNaps && report_->dismissed == 0; naps++) {
+    if (os::Child::parentGone()) return;
+    report_->heartbeat++;
+    os::waitOnWord(report_->dismissed, 0, 100'000'000);
+  }
+}
+
+void Clone::dismiss() {
+  if (report_->dismissed.exchange(1) == 0) os::wakeWord(report_->dismissed);
 }
 
 void Clone::await(uint64_t timeoutNs) const {
-  if (marker_ && marker_->forkError() == 0) os::waitOnWord(report_->done, 0, timeoutNs);
+  if (marker_ && marker_->forkError() == 0) os::waitOnWord(report_->outcome, 0, timeoutNs);
 }
 
-std::optional<Failure> Clone::failure() {
-  if (!marker_) return Failure{"ERR_CAPTURE_FAILED", "The capture failed: Cannot allocate memory."};
-  const std::optional<Failure> failure = marker_->failure();
-  return isDone() ? std::nullopt : failure;
+std::optional<freeze::Failure> Clone::failure() {
+  if (!marker_) return {{"ERR_CAPTURE_FAILED", "The capture failed: Cannot allocate memory."}};
+  const std::optional<freeze::Failure> failure = marker_->failure();
+  return outcome() == Outcome::kPending ? failure : std::nullopt;
 }
 
 std::span<const Chore> Clone::chores() const {
   return {reinterpret_cast<const Chore*>(report_ + 1), report_->choreCount};
-}
-
-void restorePagesSoon(const Pages& pages, bool pointerFreeToo) {
-  if (restoration.running) return;
-  restoration.ranges = {
-      pages.bytesAt(pages.extentOf(Pages::kScanned)),
-      pages.bytesAt(pointerFreeToo ? pages.extentOf(Pages::kPointerFree) : Extent{})};
-  restoration.stop = false;
-  restoration.running = true;
-  // It inherits a mask that keeps the program's signals away from it.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  pthread_t thread{};
-  if (pthread_create(&thread, nullptr, restore, nullptr) == 0) {
-    pthread_detach(thread);
-  } else {
-    restoration.running = false;
-  }
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-}
-
-void stopRestoring(bool gone) {
-  restoration.stop = true;
-  if (gone) restoration.running = false;
 }
 
 }  // namespace forkmark::libgc

@@ -6,12 +6,17 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "libgc/call_hooks.h"
+#include "libgc/host.h"
+
 namespace forkmark::libgc {
 namespace {
 
 constinit pthread_key_t threadEnd{};
-// Not a flag, which a finalizer that never returns would leave set for good.
-constinit thread_local uintptr_t finalizingInCycle = UINTPTR_MAX;
+// How deep this thread is in finalizers that its allocations have run, and how many chances to go
+// deeper it has passed over since the last.
+constinit thread_local unsigned finalizerDepth = 0;
+constinit thread_local size_t finalizerChancesPassed = 0;
 constinit size_t announcedBytes = 0;
 
 // Other destructors may still use the heap, so this one asks to be called again as long as it can.
@@ -24,7 +29,7 @@ void onThreadEnd(void* round) {
 }
 
 void afterForkInChild() {
-  // For a kernel that does not wipe it.
+  // An old kernel does not wipe the page.
   *instance->isSettledIn = 0;
   const Locked gc;
   Lock::release();
@@ -35,7 +40,7 @@ template <class Take>
 void* withRoom(const Locked& gc, size_t bytes, const Take& take) {
   gc->cycle.assist(std::max<size_t>(bytes, 4 * kPageBytes));
   void* taken = take();
-  if (taken == nullptr && bytes < gc->heap.pages.reservedBytes() && gc->cycle.makeRoom())
+  if (taken == nullptr && bytes < gc->heap.pages.spaceBytes() && gc->cycle.makeRoom())
     taken = take();
   if (taken == nullptr)
     warn("GC Warning: out of memory; the heap holds %lu MiB\n", gc->heap.pages.usedBytes() / kMiB);
@@ -47,17 +52,31 @@ void* withRoom(const Locked& gc, size_t bytes, const Take& take) {
   return taken;
 }
 
+FreeLists& ownLists(const Locked& gc) {
+  return thisThread != nullptr ? thisThread->lists : gc->threads.sharedLists;
+}
+
+// A thread's first list of a size is short, and each later one twice as long, so what it sets aside
+// follows what it uses. The more threads there are, the shorter their lists stay.
+void* takeList(const Locked& gc, unsigned kind, size_t sizeClass) {
+  constexpr size_t kFirstBytes = 128;
+  constexpr uint8_t kMostDoublings = 9;
+  const size_t mostBytes = std::max<size_t>(2048, (128 << 10) / (gc->threads.all().size() + 1));
+  uint8_t& fillings = ownLists(gc).fillings[kind][sizeClass];
+  const size_t bytes = std::min(kFirstBytes << fillings, mostBytes);
+  if (fillings < kMostDoublings) fillings++;
+  return gc->heap.takeList(kind, sizeClass, bytes);
+}
+
 void* allocateSmall(size_t bytes, unsigned kind) {
   const Locked gc;
-  void*& list =
-      (thisThread != nullptr ? thisThread->lists : gc->threads.sharedLists)[kind][classOf(bytes)];
-  // A callback of the cycle may have filled the list.
-  const auto take = [&] {
-    return list != nullptr ? list : gc->heap.takeList(kind, classOf(bytes));
-  };
-  void* const object = list != nullptr ? list : withRoom(gc, bytes, take);
-  if (object != nullptr) list = std::exchange(*static_cast<void**>(object), nullptr);
-  return object;
+  void*& list = ownLists(gc).heads[kind][classOf(bytes)];
+  // A callback may fill the list during the cycle's steps, and use it up after them.
+  return withRoom(gc, bytes, [&] {
+    void* const object = list != nullptr ? list : takeList(gc, kind, classOf(bytes));
+    if (object != nullptr) list = std::exchange(*static_cast<void**>(object), nullptr);
+    return object;
+  });
 }
 
 void* allocateLarge(size_t bytes, unsigned kind) {
@@ -70,8 +89,9 @@ void* allocateLarge(size_t bytes, unsigned kind) {
   {
     const Locked gc;
     object = withRoom(gc, bytes, [&] { return gc->heap.takeLarge(kind, bytes, stale); });
-    // Stale words only keep garbage for a cycle, unless they pass for a descriptor.
-    if (kind >= kTyped) zero();
+    // Stale words only keep garbage for a cycle, unless they pass for a descriptor, or for a
+    // pointer that the verifier must find marked.
+    if (kind >= kTyped || settings.stress) zero();
   }
   zero();
   return object;
@@ -80,10 +100,13 @@ void* allocateLarge(size_t bytes, unsigned kind) {
 }  // namespace
 
 void Locked::initialise() {
+  const Undisturbed undisturbed;
   readEnvironment();
+  host::start();
   padBytes = GC_all_interior_pointers != 0 ? 1 : 0;
   instance = new Collector;
   *instance->isSettledIn = 1;
+  if (!host::isSandboxed()) hookCalls();
   madvise(instance->forkPage.as<void>(), os::pageBytes(), MADV_WIPEONFORK);
   os::Child::expectSome();
   const auto close = [] { Locked()->cycle.close(); };
@@ -98,27 +121,32 @@ void Locked::initialise() {
 
 void Locked::settleInChild() {
   *instance->isSettledIn = 1;
+  instance->processId = getpid();
   instance->threads.forgetOthers();
   instance->cycle.abandonInChild();
 }
 
 void* allocateSlowly(size_t bytes, unsigned kind) {
   offerFinalizers();
-  void* const object =
-      bytes > kLargestSlotBytes ? allocateLarge(bytes, kind) : allocateSmall(bytes, kind);
+  void* object = nullptr;
+  enterCollector([&] {
+    object = bytes > kLargestSlotBytes ? allocateLarge(bytes, kind) : allocateSmall(bytes, kind);
+  });
+  // What this allocation's own steps have queued should not wait for the next slow one.
+  offerFinalizers();
   return object != nullptr ? object : GC_oom_fn(bytes - (bytes == SIZE_MAX ? 0 : padBytes));
 }
 
 void allocateList(size_t bytes, unsigned kind, void** list) {
   offerFinalizers();
-  if (bytes > kLargestSlotBytes) {
-    void* const object = allocateLarge(bytes, kind);
-    if (object != nullptr) *static_cast<void**>(object) = nullptr;
-    *list = object;
-    return;
-  }
-  const Locked gc;
-  *list = withRoom(gc, bytes, [&] { return gc->heap.takeList(kind, classOf(bytes)); });
+  enterCollector([&] {
+    const Locked gc;
+    if (bytes <= kLargestSlotBytes) {
+      *list = withRoom(gc, bytes, [&] { return takeList(gc, kind, classOf(bytes)); });
+    } else if (*list = allocateLarge(bytes, kind); *list != nullptr) {
+      *static_cast<void**>(*list) = nullptr;
+    }
+  });
 }
 
 void deallocate(void* object) {
@@ -128,39 +156,35 @@ void deallocate(void* object) {
   if (gc->heap.baseOf(base) != base) fail("GC_free was given an address that is not an object's");
   if (!gc->heap.isAllocated(base)) return;
   gc->finalizers.replace(base, {});
-  // Had the program hidden the object, the clone would condemn whatever took its slot.
-  if (gc->cycle.isMarking() && !gc->heap.kinds[gc->heap.pages.find(base)->kind].uncollectable)
-    return;
-  gc->heap.free(base, gc->cycle.marksAreIn());
+  gc->heap.explicitlyFreedBytes += gc->heap.pages.find(base)->bytes();
+  gc->cycle.free(base);
 }
 
 int runFinalizers() {
   int count = 0;
   while (const auto ready = Locked()->finalizers.takeReady()) {
+    const bool isOpaque = instance->heap.kindOf(ready->object).isOpaque;
     ready->finalizer.run(pointerTo(ready->object), ready->finalizer.data);
+    if (isOpaque) Locked()->finalizedOpaque.push_back(ready->object);
     count++;
   }
   return count;
 }
 
 void offerFinalizers() {
-  if (Lock::depth() > 0 || finalizingInCycle == GC_gc_no) return;
-  {
-    const Locked gc;
-    if (!gc->finalizers.anyReady()) return;
-    // Once for each cycle, when all of its finalizers are queued.
-    if (GC_finalize_on_demand != 0 &&
-        (gc->cycle.isSettling() || std::exchange(gc->notifiedCycle, GC_gc_no) == GC_gc_no)) {
-      return;
-    }
-  }
+  if (instance == nullptr || !instance->finalizers.anyReady() || Lock::depth() > 0) return;
   if (GC_finalize_on_demand != 0) {
-    if (GC_finalizer_notifier != nullptr) GC_finalizer_notifier();
+    const bool isNews = std::exchange(Locked()->notifiedCycle, GC_gc_no) != GC_gc_no;
+    if (isNews && GC_finalizer_notifier != nullptr) GC_finalizer_notifier();
     return;
   }
-  finalizingInCycle = GC_gc_no;
+  // A finalizer that allocates comes here again. Each level passes over twice as many chances as
+  // the last, so the depth is logarithmic, and a finalizer that never returns holds up no others.
+  if (finalizerDepth > 0 && ++finalizerChancesPassed < size_t{1} << finalizerDepth) return;
+  finalizerChancesPassed = 0;
+  finalizerDepth++;
   runFinalizers();
-  finalizingInCycle = UINTPTR_MAX;
+  finalizerDepth = 0;
 }
 
 bool registerThisThread(Address bottom) {
@@ -172,11 +196,11 @@ bool registerThisThread(Address bottom) {
   return true;
 }
 
-// Its free lists are garbage from now on, but for the uncollectable objects on them.
+// The thread's free lists are garbage from now on, but for the uncollectable objects on them.
 void unregisterThisThread() {
   const Locked gc;
   for (const unsigned kind : {kUncollectable, kPointerFreeUncollectable}) {
-    for (void* object : thisThread->lists[kind]) {
+    for (void* object : thisThread->lists.heads[kind]) {
       while (object != nullptr) deallocate(std::exchange(object, *static_cast<void**>(object)));
     }
   }

@@ -1,6 +1,8 @@
 // The one collector of the process, and the ways into it that the exported calls share.
 #pragma once
 
+#include <unistd.h>
+
 #include "libgc/cycle.h"
 #include "libgc/variables.h"
 
@@ -10,9 +12,12 @@ struct Collector : State {
   Cycle cycle{*this};
   // The cycle of which the program's notifier has been told.
   uintptr_t notifiedCycle = 0;
+  // The child of a vfork shares this memory, and can tell by this that it is not the program.
+  pid_t processId = getpid();
 };
 
-// Null until the first call that needs it. Never destroyed: threads run on during exit().
+// Null until the first call that needs it. It is never destroyed, since threads run on during
+// exit().
 inline constinit Collector* instance = nullptr;
 // With interior pointers on, a pointer just past an object's end must still be inside it.
 inline constinit size_t padBytes = 1;
@@ -35,17 +40,16 @@ class Locked {
   Lock lock_;
 };
 
-// These call the program's out-of-memory function if there is no room. `bytes` includes any
-// padding.
+// Calls the program's out-of-memory function if there is no room. `bytes` includes any padding.
 void* allocateSlowly(size_t bytes, unsigned kind);
-// Null if there is no room. The list is stored before any cycle can start.
+// Stores a list of free objects, or null if there is no room, before any cycle can start.
 void allocateList(size_t bytes, unsigned kind, void** list);
 
 inline void* allocateExactly(size_t bytes, unsigned kind) {
   Thread* const thread = thisThread;
   if (bytes > kLargestSlotBytes || thread == nullptr) [[unlikely]]
     return allocateSlowly(bytes, kind);
-  void*& list = thread->lists[kind][classOf(bytes)];
+  void*& list = thread->lists.heads[kind][classOf(bytes)];
   void* const object = list;
   if (object == nullptr) [[unlikely]]
     return allocateSlowly(bytes, kind);
@@ -65,9 +69,9 @@ inline void* allocate(size_t bytes, unsigned kind) {
 
 void deallocate(void* object);
 
-// Outside the Lock. Returns how many ran.
+// Runs the queued finalizers, and returns how many ran. Call it outside the Lock.
 int runFinalizers();
-// Runs them, or tells the program that it should.
+// Runs the queued finalizers, or tells the program that it should.
 void offerFinalizers();
 
 // The caller's stack is a root from now until its thread ends. False if it already is.

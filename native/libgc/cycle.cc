@@ -1,8 +1,8 @@
 #include "libgc/cycle.h"
 
-#include <cerrno>
-
+#include "libgc/host.h"
 #include "libgc/variables.h"
+#include "libgc/world.h"
 #include "os/clock.h"
 
 namespace forkmark::libgc {
@@ -10,35 +10,27 @@ namespace {
 
 constexpr uint64_t kLookGapNs = 1'000'000;
 constexpr uint64_t kThrottleNs = 250'000;
-// A sweep ends before the heap has grown by this share of itself.
-constexpr size_t kSweptPerAllocated = 128;
+// A sweep ends before the heap has grown by this share of itself. A faster one would fall on so few
+// allocations that a server's requests would queue behind it.
+constexpr size_t kSweptPerAllocated = 48;
 // The allocation that one step pays for. Its sweep is about a millisecond's work.
 constexpr size_t kBytesPerStep = kMiB / 2;
 constexpr size_t kBytesPerWait = 64 << 10;
 constexpr size_t kKeepAll = SIZE_MAX / 2;
 constexpr size_t kChoresPerStep = 1024;
 
-void tell(Event event) {
-  if (settings.onEvent != nullptr) settings.onEvent(event);
-}
-
 }  // namespace
 
-// Times one stay in the collector, and keeps it from showing in errno or being cancelled.
+// Times one stay in the collector.
 class Cycle::Pause {
  public:
-  explicit Pause(Cycle& cycle) : cycle_(cycle) {
-    cycle.busy_ = true;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelState_);
-  }
+  explicit Pause(Cycle& cycle) : cycle_(cycle) { cycle.busy_ = true; }
 
   ~Pause() {
     const Pauses::Pause pause{startNs_, os::monotonicNs() - startNs_};
     (cycle_.ended_ ? *cycle_.ended_ : cycle_.record_).pauses.add(pause);
     if (cycle_.ended_) logCycle(*std::exchange(cycle_.ended_, std::nullopt));
-    pthread_setcancelstate(cancelState_, nullptr);
     cycle_.busy_ = false;
-    errno = errno_;
   }
 
   Pause(const Pause&) = delete;
@@ -46,48 +38,53 @@ class Cycle::Pause {
 
  private:
   Cycle& cycle_;
+  const Undisturbed undisturbed_;
   const uint64_t startNs_ = os::monotonicNs();
-  const int errno_ = errno;
-  int cancelState_ = 0;
 };
 
-bool Cycle::mayStop() const {
-  return GC_dont_gc == 0 && thisThread != nullptr && os::monotonicNs() >= notBeforeNs_;
+bool Cycle::mayStop() {
+  return GC_dont_gc == 0 && thisThread != nullptr && os::monotonicNs() >= notBeforeNs_ &&
+         state_.threads.areResponsive();
 }
 
 void Cycle::assist(size_t wantedBytes) {
+  pager_.reapIfDone();
   if (busy_ || !hasWork(wantedBytes)) return;
   const Pause pause(*this);
-  // A large object owes as many steps as small ones of its size would, up to the next capture.
+  // A large object owes as many steps as small ones of its size would, up to the next capture. So
+  // does what the program has allocated outside the heap.
+  const size_t outsideBytes = state_.heap.outsideBytes;
+  const size_t owedBytes =
+      wantedBytes + outsideBytes - std::exchange(outsidePaidBytes_, outsideBytes);
   size_t paidBytes = 0;
   do {
     if (phase_ == Phase::kIdle) return startByPacer();
     paidBytes += phase_ == Phase::kMark ? kBytesPerWait : kBytesPerStep;
     step(wantedBytes);
-  } while ((paidBytes < wantedBytes && hasWork(wantedBytes)) || mustAwaitClone(wantedBytes));
+  } while ((paidBytes < owedBytes && hasWork(wantedBytes)) || mustAwaitClone(wantedBytes));
 }
 
-// However slow the clone is to mark or to end, the heap stays bounded.
+// However slow the clone is to mark or to end, the heap stays bounded, and so do the finalizers.
 bool Cycle::mustAwaitClone(size_t wantedBytes) const {
   return (phase_ == Phase::kMark || phase_ == Phase::kRelease) && clone_ &&
-         pacer_.isOutrun(state_.heap, wantedBytes, 2);
+         (pacer_.isOutrun(state_.heap, wantedBytes, 2) || pacer_.finalizersAreUrgent(state_));
 }
 
-bool Cycle::isDue(size_t wantedBytes) const {
+bool Cycle::isDue(size_t wantedBytes) {
   return !settings.automaticOff && pacer_.isDue(state_, wantedBytes) && mayStop();
 }
 
-bool Cycle::hasWork(size_t wantedBytes) const {
+bool Cycle::hasWork(size_t wantedBytes) {
   const auto isTimeToLook = [this] { return os::monotonicNs() - lookedAtNs_ >= kLookGapNs; };
   switch (phase_) {
     case Phase::kIdle:
       return isDue(wantedBytes);
     case Phase::kMark:
-      return pacer_.isOutrun(state_.heap, wantedBytes) || (clone_ && clone_->isDone()) ||
-             isTimeToLook();
-    case Phase::kLinks:
-      return mayStop() &&
-             (os::monotonicNs() >= restUntilNs_ || pacer_.isOutrun(state_.heap, wantedBytes));
+      if (!clone_) return mayStop();
+      return pacer_.isOutrun(state_.heap, wantedBytes) ||
+             clone_->outcome() != Clone::Outcome::kPending || isTimeToLook();
+    case Phase::kRemark:
+      return os::monotonicNs() >= restUntilNs_ || pacer_.isOutrun(state_.heap, wantedBytes);
     case Phase::kRelease:
       return trimmedDownTo_ != 0 || isTimeToLook();
     default:
@@ -97,18 +94,22 @@ bool Cycle::hasWork(size_t wantedBytes) const {
 
 void Cycle::step(size_t wantedBytes) {
   lookedAtNs_ = os::monotonicNs();
-  if (phase_ == Phase::kLinks) return passLinks();
-  // Memory that is about to be taken again is not worth giving back.
+  if (settings.needsMarksInPlace != nullptr && hasProvisionalMarks())
+    restartInPlace({"unsafe", settings.needsMarksInPlace});
+  if (phase_ == Phase::kRemark) return remark(wantedBytes);
   if (phase_ == Phase::kRelease)
-    return release(isDue(wantedBytes) ? kKeepAll : pacer_.keptBytes(), mustAwaitClone(wantedBytes));
+    return release(pacer_.keptBytes(state_.heap), mustAwaitClone(wantedBytes));
   if (phase_ == Phase::kMark)
-    awaitMark(pacer_.isOutrun(state_.heap, wantedBytes) ? kThrottleNs : 0);
+    awaitMark(pacer_.isOutrun(state_.heap, wantedBytes) || mustAwaitClone(wantedBytes) ? kThrottleNs
+                                                                                       : 0);
   if (phase_ == Phase::kSettle) settle(kChoresPerStep);
   if (phase_ == Phase::kSweep) sweep(std::min(wantedBytes, kBytesPerStep) * kSweptPerAllocated);
 }
 
 void Cycle::startByPacer() {
-  start(settings.stress ? "stress" : "pacer", !closed_ && pacer_.prefersClone(state_));
+  std::optional<InPlace> inPlace = pacer_.whyInPlace(state_);
+  if (!inPlace && closed_) inPlace = {"unsafe", "The program is exiting."};
+  start(settings.stress ? "stress" : "pacer", inPlace);
 }
 
 void Cycle::startNow() {
@@ -117,194 +118,273 @@ void Cycle::startNow() {
   startByPacer();
 }
 
-bool Cycle::collect(const char* trigger, bool giveAllBack) {
+bool Cycle::makeRoom() {
+  const InPlace why = settings.maxBytes != SIZE_MAX
+                          ? InPlace{"heap-limit", "The heap has reached its maximum size."}
+                          : InPlace{"requested", "The OS refuses more memory."};
+  return runInPlace("exhaustion", why, false);
+}
+
+bool Cycle::collect(bool giveAllBack) {
+  return runInPlace("explicit", {"requested", "The program asked for a collection."}, giveAllBack);
+}
+
+bool Cycle::runInPlace(const char* trigger, const InPlace& why, bool giveAllBack) {
   if (busy_ || GC_dont_gc != 0 || thisThread == nullptr) return false;
   const Pause pause(*this);
-  if (phase_ == Phase::kMark) {
-    // Its marks would leave out what has died since.
-    clone_.reset();
-    phase_ = Phase::kIdle;
-  }
-  finish(pacer_.keptBytes());
+  // The marks of the cycle in flight would leave out what has died since its capture.
+  if (!state_.marksAreFinal && phase_ != Phase::kRelease) dropMarks();
+  finish(kKeepAll);
   if (ended_) logCycle(*std::exchange(ended_, std::nullopt));
-  // A thread that is in a signal handler will not stay there.
-  for (int tries = 0; !start(trigger, false); tries++) {
-    if (tries == 100 || notBeforeNs_ > os::monotonicNs() + 10 * kLookGapNs) return false;
+  // A thread that is on a signal stack will not stay there.
+  for (int tries = 0; !start(trigger, why); tries++) {
+    if (tries == 100 || !state_.threads.areResponsive()) return false;
     os::sleepNs(kLookGapNs);
   }
-  finish(giveAllBack ? 0 : pacer_.keptBytes());
+  finish(giveAllBack ? 0 : pacer_.keptBytes(state_.heap));
   return true;
 }
 
 void Cycle::finish(size_t keptBytes) {
-  linkPass_.disarm();
-  if (phase_ == Phase::kLinks) phase_ = Phase::kRelease;
   if (phase_ == Phase::kSettle) settle(SIZE_MAX);
   if (phase_ == Phase::kSweep) sweep(SIZE_MAX / 2);
   while (phase_ == Phase::kRelease) release(keptBytes, true);
 }
 
-bool Cycle::start(const char* trigger, bool inClone) {
+bool Cycle::start(const char* trigger, const std::optional<InPlace>& inPlace) {
   // Pauses that belong to no cycle, as of one that was abandoned, count for the next automatic one.
   const Pauses earlier = std::exchange(record_, {}).pauses;
   if (std::string_view(trigger) != "explicit") record_.pauses = earlier;
   record_.number = cyclesStarted_ + 1;
   record_.trigger = trigger;
-  record_.forLinks = pacer_.linksAreOverdue();
   record_.startedAtNs = os::monotonicNs();
   record_.faultsBefore = processFaults();
-  if (!capture(inClone)) return false;
+  pager_.askToEnd();
+  if (!(inPlace ? markInPlace(*inPlace) : captureForClone())) return false;
   cyclesStarted_++;
   return true;
 }
 
-// False, with nothing done, if it cannot be stopped.
-template <class Work>
-bool Cycle::withWorldStopped(bool forClone, const Work& work) {
-  const uint64_t startNs = os::monotonicNs();
-  bool stopped = false;
-  withRegistersOnStack([&](Address top) {
-    // A blocked thread's roots are those that it had when it blocked.
-    const Address blockedAt = thisThread->top.exchange(top);
-    tell(Event::kBeforeStop);
-    stopped = state_.roots.stopAndGather(state_.threads, forClone);
-    thisThread->top = blockedAt;
-    if (!stopped) return;
-    tell(Event::kAfterStop);
-    work();
-    tell(Event::kBeforeRestart);
-    state_.threads.restartOthers();
-    tell(Event::kAfterRestart);
-  });
-  if (stopped) return true;
-  // Waiting in vain takes at most a tenth of the time.
-  const uint64_t tookNs = os::monotonicNs() - startNs;
-  notBeforeNs_ = os::monotonicNs() + std::max(9 * tookNs, kLookGapNs);
-  if (tookNs > 1000 * kLookGapNs)
-    warn("GC Warning: a thread does not answer signal %lu, so nothing is collected\n",
-         suspendSignal());
+// `ready` is for a stop that condemns: the finalizers that it has found are queued at its end.
+bool Cycle::stopWorld(const std::function<void()>& whileStopped,
+                      const std::vector<Address>* ready) {
+  const auto bury = [&] {
+    if (ready != nullptr) state_.bury(*ready);
+  };
+  if (stopTheWorld(state_, whileStopped, bury)) return true;
+  notBeforeNs_ = os::monotonicNs() + kLookGapNs;
   return false;
 }
 
-bool Cycle::capture(bool inClone) {
-  using Marking = State::Marking;
+bool Cycle::captureForClone() {
   const uint64_t startNs = os::monotonicNs();
-  if (settings.onStart != nullptr) settings.onStart();
-  tell(Event::kStart);
-  if (inClone) stopRestoring();
-  Findings findings{};
-  const bool stopped = withWorldStopped(inClone, [&] {
-    tell(Event::kMarkStart);
+  if (const char* hazard = host::whyNoChildren()) return markInPlace({"unsafe", hazard});
+  const bool remarks = pacer_.wantsRemark(state_);
+  if (remarks && !remark_.written().prepare())
+    return markInPlace({"links", "The OS does not tell which pages are written."});
+  record_.markThreads = pacer_.wantsParallelMark(state_) ? host::markerCount(true) : 1;
+  const auto fork = [&] {
     pacer_.captured(state_);
-    unswept_ = {state_.heap.pages.extentOf(Pages::kScanned),
-                state_.heap.pages.extentOf(Pages::kPointerFree)};
-    if (inClone) {
-      if (state_.links.count() > 0 && pacer_.wantsLinkPass() && !linkPass_.arm())
-        pacer_.linkPassFailed();
-      frozePointerFree_ = needsPointerFreeSpace(state_);
-      clone_.emplace(state_, linkPass_.isArmed() ? Marking::kBeforeLinkPass : Marking::kInClone);
-    }
-    const uint64_t capturedNs = os::monotonicNs();
-    record_.captureNs += capturedNs - startNs;
-    if (inClone) return;
-    ownChores_.clear();
-    findings = state_.mark(
-        Marking::kInPlace, [] {}, ownChores_);
-    record_.markCpuNs = record_.markNs = os::monotonicNs() - capturedNs;
-  });
-  if (!stopped) return false;
-  record_.inPlace = !inClone;
-  if (inClone) {
-    pacer_.forked(record_.captureNs);
-    record_.clonePid = clone_->pid();
+    finalizedAtCapture_ = state_.finalizedOpaque.size();
+    if (remarks) remark_.arm();
+    clone_.emplace(state_, Clone::Plan{record_.markThreads, remarks,
+                                       remarks && remark_.written().goesBySharing()});
+    if (remarks) remark_.written().afterFork();
+    record_.captureNs += os::monotonicNs() - startNs;
+    if (settings.stress) verifier_.emplace(state_, !remarks);
     phase_ = Phase::kMark;
-  } else {
-    acceptMarks(findings, ownChores_);
-  }
+  };
+  if (!stopWorld(fork, nullptr)) return false;
+  pacer_.forked(record_.captureNs);
+  record_.clonePid = clone_->pid();
+  return true;
+}
+
+bool Cycle::markInPlace(InPlace why) {
+  const uint64_t startNs = os::monotonicNs();
+  record_.inPlace = why;
+  record_.markThreads = pacer_.wantsParallelMark(state_) ? host::markerCount(false) : 1;
+  Findings findings{};
+  std::vector<Address> ready;
+  const auto mark = [&] {
+    const uint64_t capturedNs = os::monotonicNs();
+    const uint64_t cpuBeforeNs = processCpuNs();
+    record_.captureNs += capturedNs - startNs;
+    pacer_.captured(state_);
+    state_.finalizedOpaque.clear();
+    state_.marksAreFinal = true;
+    Marker marker(state_.heap, nullptr, [] {});
+    marker.reset(state_.roots.gathered());
+    marker.markFrom(state_.roots.gathered(), record_.markThreads);
+    state_.finalizers.visitRoots(marker);
+    findings = state_.condemn(marker, ready);
+    record_.markNs = os::monotonicNs() - capturedNs;
+    record_.markCpuNs = processCpuNs() - cpuBeforeNs;
+  };
+  if (!stopWorld(mark, &ready)) return false;
+  finalizedAtCapture_ = 0;
+  acceptMarks(findings);
   return true;
 }
 
 void Cycle::awaitMark(uint64_t waitNs) {
+  using Outcome = Clone::Outcome;
   if (clone_ && waitNs > 0) {
     const uint64_t startNs = os::monotonicNs();
     clone_->await(waitNs);
     record_.waitNs += os::monotonicNs() - startNs;
   }
-  if (clone_ && clone_->isDone()) {
-    record_.markNs = clone_->report().markNs;
-    return acceptMarks(clone_->report().findings, clone_->chores());
-  }
-  if (clone_) {
+  if (clone_ && clone_->outcome() == Outcome::kPending) {
     record_.fallback = clone_->failure();
     if (!record_.fallback) return;
-    clone_.reset();
-    linkPass_.disarm();
     pacer_.cloneFailed();
+    restartInPlace({"failed", "The clone has failed."});
+  } else if (clone_ && clone_->outcome() == Outcome::kMarked) {
+    record_.markNs = clone_->report().markNs;
+    chores_ = clone_->chores();
+    state_.marksAreFinal = !remark_.isArmed();
+    if (verifier_) verifier_->check(chores_);
+    verifier_.reset();
+    return acceptMarks(clone_->report().findings);
+  } else if (clone_ && clone_->outcome() == Outcome::kRootsNotFrozen) {
+    for (const Chore& chore : clone_->chores()) state_.perform(chore);
+    restartInPlace({"unsafe", "Some roots lie in memory that a fork does not freeze."});
+    // The next capture copies those roots, so it can fork all the same.
+    if (mayStop() && captureForClone() && clone_) record_.inPlace.reset();
+    return;
+  } else if (clone_) {
+    restartInPlace({"unsafe", "An object with a mark procedure has outlived its finalizer."});
   }
-  if (mayStop()) capture(false);
+  if (record_.inPlace && mayStop()) markInPlace(*record_.inPlace);
 }
 
-void Cycle::acceptMarks(const Findings& findings, std::span<const Chore> chores) {
-  pacer_.marked(findings, record_.markNs, !record_.inPlace);
+void Cycle::acceptMarks(const Findings& findings) {
+  const bool inClone = !record_.inPlace;
+  pacer_.marked(findings, record_.markNs, inClone, !inClone || remark_.isArmed());
   totalMarkNs_ += record_.markNs;
   record_.liveBytes = findings.liveBytes;
   record_.markedAtNs = os::monotonicNs();
   sampleMemory(record_);
-  if (findings.shortLinks.links == 0) linkPass_.disarm();
-  chores_ = chores;
   phase_ = Phase::kSettle;
-  GC_gc_no++;
-  for (const Event event : {Event::kMarkEnd, Event::kReclaimStart, Event::kReclaimEnd, Event::kEnd})
-    tell(event);
+}
+
+bool Cycle::hasProvisionalMarks() const {
+  return clone_ && !state_.marksAreFinal && phase_ != Phase::kRelease;
+}
+
+void Cycle::dropMarks() {
+  const bool mayHaveMarked = clone_.has_value();
+  chores_ = {};
+  clone_.reset();
+  verifier_.reset();
+  remark_.disarm();
+  if (mayHaveMarked) state_.heap.pages.clearUnreached();
+  freeWaiting(SIZE_MAX);
+  phase_ = Phase::kIdle;
+}
+
+// The mark itself comes at the next step at which the world may be stopped.
+void Cycle::restartInPlace(const InPlace& why) {
+  dropMarks();
+  record_.inPlace = why;
+  phase_ = Phase::kMark;
+}
+
+// If the clone had yet to reach the object, it might leave its bit set for whatever took the slot.
+void Cycle::free(Address object) {
+  const bool mustWait = phase_ == Phase::kMark
+                            ? clone_ && (!clone_->hasReset() || state_.heap.isUnreached(object))
+                            : remark_.holdsObjects();
+  mustWait ? waitingFrees_.push_back(object) : state_.heap.free(object);
+}
+
+void Cycle::freeWaiting(size_t count) {
+  for (; count > 0 && !waitingFrees_.empty(); count--, waitingFrees_.pop_back()) {
+    const Address object = waitingFrees_.back();
+    if (state_.heap.isAllocated(object)) state_.heap.free(object);
+  }
+  if (waitingFrees_.empty()) waitingFrees_ = std::vector<Address>();
 }
 
 void Cycle::settle(size_t count) {
+  freeWaiting(count);
+  if (!waitingFrees_.empty()) return;
   const std::span<const Chore> now = chores_.first(std::min(count, chores_.size()));
   for (const Chore& chore : now) state_.perform(chore);
   chores_ = chores_.subspan(now.size());
-  if (chores_.empty()) phase_ = Phase::kSweep;
+  if (!chores_.empty()) return;
+  phase_ = remark_.isArmed() ? Phase::kRemark : Phase::kSweep;
+  if (phase_ == Phase::kRemark) return;
+  std::vector<Address>& finalized = state_.finalizedOpaque;
+  finalized.erase(finalized.begin(),
+                  finalized.begin() + static_cast<ptrdiff_t>(finalizedAtCapture_));
+  for (const auto space : {Pages::kScanned, Pages::kPointerFree}) {
+    unswept_[space] = state_.heap.pages.chunksInUse(space);
+    std::ranges::reverse(unswept_[space]);
+  }
 }
 
-// Of both spaces, since the next allocation may be in either.
+void Cycle::remark(size_t wantedBytes) {
+  if (state_.finalizedOpaque.size() > finalizedAtCapture_)
+    return restartInPlace(
+        {"unsafe", "An object with a mark procedure was finalized during the mark."});
+  const uint64_t startNs = os::monotonicNs();
+  const bool isReady = remark_.step();
+  const uint64_t steppedNs = os::monotonicNs();
+  restUntilNs_ = steppedNs + (steppedNs - startNs);
+  if (!isReady) return;
+  if (!mayStop()) {
+    // The program has allocated so much under GC_disable that these marks are of little use.
+    if (pacer_.isOutrun(state_.heap, wantedBytes, 2)) dropMarks();
+    freeWaiting(kChoresPerStep);
+    restUntilNs_ += kLookGapNs;
+    return;
+  }
+  std::vector<Address> ready;
+  if (!stopWorld([&] { record_.liveBytes += remark_.finish(ready).liveBytes; }, &ready)) return;
+  record_.remarkPauseNs = os::monotonicNs() - steppedNs;
+  record_.watch = remark_.written().goesBySharing() ? "sharing" : "userfaultfd";
+  remark_.disarm();
+  clone_->dismiss();
+  phase_ = Phase::kSettle;
+}
+
+// It sweeps both spaces, since the next allocation may be in either.
 void Cycle::sweep(size_t bytes) {
   const uint64_t startNs = os::monotonicNs();
   const size_t sweptBefore = state_.heap.sweptBytes;
-  for (Extent& offsets : unswept_) {
-    const size_t end = offsets.begin + std::min(offsets.bytes(), os::roundUp(bytes, kPageBytes));
-    offsets.begin = std::min(state_.heap.sweep({offsets.begin, end}), offsets.end);
+  for (std::vector<Extent>& runs : unswept_) {
+    for (size_t left = os::roundUp(bytes, kPageBytes); left > 0 && !runs.empty();) {
+      Extent& run = runs.back();
+      const size_t piece = std::min(run.bytes(), left);
+      run.begin = std::min(state_.heap.sweep({run.begin, run.begin + piece}), run.end);
+      left -= piece;
+      if (run.bytes() == 0) runs.pop_back();
+    }
   }
   record_.freedBytes += state_.heap.sweptBytes - sweptBefore;
   record_.sweepNs += os::monotonicNs() - startNs;
-  if (unswept_[0].bytes() + unswept_[1].bytes() > 0) return;
+  if (!unswept_[0].empty() || !unswept_[1].empty()) return;
+  state_.marksAreFinal = false;
   trimmedDownTo_ = UINT32_MAX;
-  phase_ = linkPass_.isArmed() ? Phase::kLinks : Phase::kRelease;
-}
-
-void Cycle::passLinks() {
-  using Progress = LinkPass::Progress;
-  const uint64_t startNs = os::monotonicNs();
-  Progress progress = linkPass_.step();
-  const uint64_t steppedNs = os::monotonicNs();
-  restUntilNs_ = steppedNs + (steppedNs - startNs);
-  if (progress == Progress::kGoingOn) return;
-  if (progress == Progress::kReady) {
-    // A program may take a lock here that it lets go once it has given its roots, as Crystal does.
-    if (settings.onStart != nullptr) settings.onStart();
-    const auto clear = [&] { progress = linkPass_.clearLinks() ? progress : Progress::kFailed; };
-    if (!withWorldStopped(false, clear)) return;
-    record_.linkPauseNs = os::monotonicNs() - steppedNs;
-  }
-  progress == Progress::kFailed ? pacer_.linkPassFailed() : pacer_.linksCleared();
+  trimsInPart_ = false;
   phase_ = Phase::kRelease;
 }
 
+// Shorter runs go back only if much is spare, since that splits the huge pages around them.
 void Cycle::release(size_t keptBytes, bool wait) {
-  linkPass_.disarm();
   Pages& pages = state_.heap.pages;
   const size_t floorBytes = keptBytes == 0 ? 0 : std::max(settings.expandedBytes, 16 * kMiB);
-  const bool spare = pages.heldBytes() > std::max(pages.usedBytes() + keptBytes, floorBytes);
-  trimmedDownTo_ = spare ? pages.trimBelow(trimmedDownTo_) : 0;
-  if (trimmedDownTo_ != 0) return;
+  const auto exceeds = [&](size_t times) {
+    return pages.heldBytes() / times > std::max(pages.usedBytes() + keptBytes, floorBytes);
+  };
+  if (trimmedDownTo_ != 0) {
+    trimmedDownTo_ = exceeds(1) ? pages.trimBelow(trimmedDownTo_, trimsInPart_) : 0;
+    if (trimmedDownTo_ == 0 && !std::exchange(trimsInPart_, true) &&
+        exceeds(keptBytes == 0 ? 1 : 2))
+      trimmedDownTo_ = UINT32_MAX;
+    if (trimmedDownTo_ != 0) return;
+  }
   if (clone_) {
     if (!clone_->ended()) {
       if (wait) os::sleepNs(kThrottleNs);
@@ -313,34 +393,53 @@ void Cycle::release(size_t keptBytes, bool wait) {
     record_.markCpuNs = clone_->cpuNs();
     record_.cloneBytes = clone_->report().unsharedBytes;
     clone_.reset();
-    if (!settings.stress) restorePagesSoon(pages, frozePointerFree_);
+    const bool seesThreads = settings.expectsThreads || state_.threads.all().size() > 1;
+    if (!settings.stress && keptBytes != kKeepAll && host::whyNoChildren() == nullptr)
+      pager_.start(pages, seesThreads ? BareThread::Form::kThread : BareThread::Form::kProcess);
   }
   record_.heapBytes = pages.heldBytes();
   ended_ = std::exchange(record_, {});
   phase_ = Phase::kIdle;
 }
 
+void Cycle::endChildren() {
+  const Undisturbed undisturbed;
+  endPager();
+  if (hasProvisionalMarks())
+    restartInPlace({"unsafe", "The program made a call that no clone may outlast."});
+  if (clone_) clone_->end();
+}
+
 // What the cycle would have freed, the child's next one finds again.
 void Cycle::abandonInChild() {
-  if (clone_ && clone_->pid() > 0) clone_->disown();
-  clone_.reset();
-  linkPass_.disown();
-  stopRestoring(true);
+  if (clone_) clone_->disown();
+  pager_.disown();
+  remark_.written().disown();
   state_.heap.pages.unshare();
+  state_.marksAreFinal = false;
+  dropMarks();
   record_ = {};
-  phase_ = Phase::kIdle;
 }
 
 void Cycle::close() {
   closed_ = true;
   if (busy_) return;
-  // A mark that has ended is logged, with the clone's memory.
-  if (phase_ == Phase::kMark && clone_ && clone_->isDone()) awaitMark(0);
-  if (phase_ != Phase::kMark && settings.logPath != nullptr) finish(kKeepAll);
+  const Undisturbed undisturbed;
+  endPager();
+  // A mark that has ended is logged, with the clone's memory. It frees nothing any more.
+  const bool isLogged = settings.logPath != nullptr || settings.printsStats;
+  if (isLogged && hasProvisionalMarks() && clone_->outcome() == Clone::Outcome::kMarked) {
+    if (phase_ == Phase::kMark) awaitMark(0);
+    clone_->dismiss();
+    remark_.disarm();
+    chores_ = {};
+    state_.heap.pages.clearUnreached();
+    phase_ = Phase::kSettle;
+  }
+  if (isLogged && phase_ != Phase::kMark) finish(kKeepAll);
   if (ended_) logCycle(*std::exchange(ended_, std::nullopt));
-  clone_.reset();
-  linkPass_.disarm();
-  phase_ = Phase::kIdle;
+  if (hasProvisionalMarks()) dropMarks();
+  if (clone_) clone_->end();
   logExit(std::exchange(record_, {}).pauses);
 }
 

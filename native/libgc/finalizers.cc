@@ -1,63 +1,93 @@
 #include "libgc/finalizers.h"
 
+#include "libgc/variables.h"
+
 namespace forkmark::libgc {
 
-Finalizer Finalizers::replace(Address object, const Finalizer& finalizer) {
-  const auto node = registered_.extract(object);
-  if (finalizer.run != nullptr) registered_.emplace(object, finalizer);
-  if (finalizer.run != nullptr && !node) everAdded_++;
-  if (finalizer.data != nullptr) newData.add(addressOf(finalizer.data));
-  return node ? node.mapped() : Finalizer{};
+Finalizer Finalizers::replace(Address object, Finalizer finalizer) {
+  auto* const entry = registered_.find(object);
+  const Finalizer old = entry != nullptr ? entry->value : Finalizer{};
+  if (finalizer.run == nullptr) {
+    if (entry != nullptr) registered_.erase(*entry);
+    return old;
+  }
+  finalizer.registeredInCycle = static_cast<uint32_t>(GC_gc_no);
+  suspects.add(object);
+  if (entry != nullptr) {
+    entry->value = finalizer;
+  } else if (registered_.insert(object, finalizer)) {
+    everAdded_++;
+  } else {
+    warn("GC Warning: out of memory, so a finalizer was not registered\n");
+  }
+  return old;
 }
 
-void Finalizers::visitRoots(Marker& marker) const {
-  for (const auto& [object, finalizer] : registered_) {
-    marker.visitRoot(addressOf(finalizer.data));
+bool Finalizers::siftSuspects(const Heap& heap, Marker& marker) {
+  return suspects.sift(registered_, [&](const auto& entry) {
+    marker.root(addressOf(entry.value.data));
+    return heap.isDead(entry.key);
+  });
+}
+
+void Finalizers::visitRoots(Marker& marker) {
+  const auto keep = [&marker](Address word) {
+    marker.root(word);
     marker.finish();
-  }
+  };
+  suspects.forEach(registered_, [&](const auto& entry) { keep(addressOf(entry.value.data)); });
   for (const auto& [object, finalizer] : ready_) {
-    marker.visitRoot(object);
-    marker.visitRoot(addressOf(finalizer.data));
-    marker.finish();
+    keep(object);
+    keep(addressOf(finalizer.data));
   }
 }
 
-std::vector<Address> Finalizers::findReady(const Heap& heap, Marker& marker) const {
+std::vector<Address> Finalizers::findReady(const Heap& heap, Marker& marker) {
   using Order = Finalizer::Order;
   std::vector<Address> ready;
   std::vector<Address> last;
-  for (const auto& [object, finalizer] : registered_) {
-    if (!heap.isDead(object)) continue;
-    (finalizer.order == Order::kLast ? last : ready).push_back(object);
-    if (finalizer.order <= Order::kIgnoringSelf)
-      marker.visitFieldsOf(object, finalizer.order == Order::kIgnoringSelf);
+  suspects.forEach(registered_, [&](const auto& entry) {
+    const Order order = entry.value.order;
+    if (!heap.isDead(entry.key)) return;
+    (order == Order::kLast ? last : ready).push_back(entry.key);
+    if (order != Order::kNone) marker.visitFieldsOf(entry.key, order == Order::kIgnoringSelf);
     marker.finish();
-  }
-  const auto keepThoseStillDead = [&](std::vector<Address>& objects) {
-    std::erase_if(objects, [&heap](Address object) { return !heap.isDead(object); });
-    for (const Address object : objects) {
-      marker.visitRoot(object);
+  });
+  for (std::vector<Address>* objects : {&ready, &last}) {
+    std::erase_if(*objects, [&heap](Address object) { return !heap.isDead(object); });
+    for (const Address object : *objects) {
+      marker.root(object);
       marker.finish();
     }
-  };
-  keepThoseStillDead(ready);
-  keepThoseStillDead(last);
+  }
   ready.insert(ready.end(), last.begin(), last.end());
   return ready;
 }
 
 void Finalizers::enqueue(Address object) {
-  if (const auto node = registered_.extract(object)) ready_.push_back({object, node.mapped()});
+  auto* const entry = registered_.find(object);
+  if (entry == nullptr || entry->value.registeredInCycle == static_cast<uint32_t>(GC_gc_no)) return;
+  const Finalizer finalizer = entry->value;
+  registered_.erase(*entry);
+  push(object, finalizer);
 }
 
 void Finalizers::enqueueAll() {
-  while (!registered_.empty()) enqueue(registered_.begin()->first);
+  registered_.eraseIf([this](const auto& entry) { return push(entry.key, entry.value), true; });
+}
+
+void Finalizers::push(Address object, const Finalizer& finalizer) {
+  ready_.push_back({object, finalizer});
+  anyReady_ = true;
+  everQueued_++;
+  if (settings.onFinalizerQueued != nullptr) settings.onFinalizerQueued(pointerTo(object));
 }
 
 std::optional<Finalizers::Ready> Finalizers::takeReady() {
-  if (!anyReady()) return std::nullopt;
+  if (ready_.empty()) return std::nullopt;
   const Ready first = ready_.front();
   ready_.pop_front();
+  anyReady_ = !ready_.empty();
   return first;
 }
 

@@ -18,20 +18,19 @@ size_t pagesOf(const Page& page) {
 
 }  // namespace
 
-Heap::Heap() : states_(pages.count() * sizeof(SpanState)) {}
-
 uint32_t Heap::takePages(unsigned kind, size_t count) {
   if (count > (settings.maxBytes - std::min(settings.maxBytes, pages.usedBytes())) / kPageBytes)
     return 0;
   return pages.take(kinds[kind].isScanned() ? Pages::kScanned : Pages::kPointerFree, count);
 }
 
+// The span that it returns is the last in its list.
 uint32_t Heap::takeSpan(unsigned kind, size_t sizeClass) {
-  for (std::vector<uint32_t>& roomy = roomy_[kind][sizeClass]; !roomy.empty();) {
+  std::vector<uint32_t>& roomy = roomy_[kind][sizeClass];
+  for (; !roomy.empty(); roomy.pop_back()) {
     const uint32_t head = roomy.back();
-    roomy.pop_back();
     const Page& page = pages.table()[head];
-    if (stateOf(head).listed && page.kind == kind && page.sizeClass == sizeClass) return head;
+    if (pages.spans()[head].listed && page.kind == kind && page.sizeClass == sizeClass) return head;
   }
   const auto [granules, spanPages, slots] = kSizeClasses.classes[sizeClass];
   const uint32_t head = takePages(kind, spanPages);
@@ -43,32 +42,36 @@ uint32_t Heap::takeSpan(unsigned kind, size_t sizeClass) {
         head, reciprocal, granules, static_cast<uint8_t>(kind), static_cast<uint8_t>(sizeClass),
         true};
   }
-  stateOf(head).freeSlots = slots;
+  pages.spans()[head] = {static_cast<uint16_t>(slots), 0, true};
+  roomy.push_back(head);
   return head;
 }
 
-void* Heap::takeList(unsigned kind, size_t sizeClass) {
+void* Heap::takeList(unsigned kind, size_t sizeClass, size_t mostBytes) {
   const uint32_t head = takeSpan(kind, sizeClass);
   if (head == 0) return nullptr;
   const auto [granules, spanPages, slots] = kSizeClasses.classes[sizeClass];
   const size_t slotBytes = granules * kGranuleBytes;
-  const Address span = pages.base() + head * kPageBytes;
-  const size_t freeSlots = std::exchange(stateOf(head), {}).freeSlots;
-  const bool zeroAtOnce = kinds[kind].zeroed && freeSlots == slots;
+  const Address start = pages.base() + head * kPageBytes;
+  Span& span = pages.spans()[head];
+  const size_t count = std::clamp<size_t>(mostBytes / slotBytes, 1, span.freeSlots);
+  const bool zeroAtOnce = kinds[kind].zeroed && span.firstToTry + span.freeSlots == slots;
   const bool zeroEach = kinds[kind].zeroed && !zeroAtOnce;
-  if (zeroAtOnce) std::memset(pointerTo(span), 0, spanPages * kPageBytes);
+  if (zeroAtOnce) std::memset(pointerTo(start + span.firstToTry * slotBytes), 0, count * slotBytes);
 
-  uint64_t* const bits = pages.allocated() + head * Pages::kWordsPerPage;
+  uint64_t* const bits = pages.allocated() + head * kWordsPerPage;
   void* first = nullptr;
   void** link = &first;
-  for (size_t granule = 0, end = size_t{slots} * granules; granule < end;) {
+  size_t granule = size_t{span.firstToTry} * granules;
+  for (size_t left = count; left > 0;) {
     const size_t word = granule / 64;
-    const uint64_t taken = bits[word];
-    uint64_t claimed = 0;
-    for (; granule < std::min(end, 64 * (word + 1)); granule += granules) {
-      claimed |= uint64_t{1} << granule % 64;
-      if ((taken >> granule % 64 & 1) != 0) continue;
-      void** slot = pointerTo<void*>(span + granule * kGranuleBytes);
+    uint64_t taken = bits[word];
+    for (; granule < 64 * (word + 1) && left > 0; granule += granules) {
+      const uint64_t bit = uint64_t{1} << granule % 64;
+      if ((taken & bit) != 0) continue;
+      taken |= bit;
+      left--;
+      void** slot = pointerTo<void*>(start + granule * kGranuleBytes);
       if (zeroEach && granules <= 2) {
         slot[1] = slot[2 * granules - 2] = slot[2 * granules - 1] = nullptr;
       } else if (zeroEach) {
@@ -77,10 +80,14 @@ void* Heap::takeList(unsigned kind, size_t sizeClass) {
       *link = static_cast<void*>(slot);
       link = slot;
     }
-    bits[word] = claimed;
+    bits[word] = taken;
   }
   *link = nullptr;
-  claim(kind, freeSlots * slotBytes);
+  span.firstToTry = granule / granules;
+  span.freeSlots -= count;
+  span.listed = span.freeSlots > 0;
+  if (!span.listed) roomy_[kind][sizeClass].pop_back();
+  claim(kind, count * slotBytes);
   return first;
 }
 
@@ -98,13 +105,13 @@ void* Heap::takeLarge(unsigned kind, size_t bytes, Extent& stale) {
     pages.table()[page] = {
         head, 0, static_cast<uint32_t>(count * kPageGranules), static_cast<uint8_t>(kind), 0, true};
   }
-  pages.allocated()[head * Pages::kWordsPerPage] = 1;
+  pages.allocated()[head * kWordsPerPage] = 1;
   claim(kind, count * kPageBytes);
   return pointerTo(pages.base() + head * kPageBytes);
 }
 
 void Heap::claim(unsigned kind, size_t bytes) {
-  // The limit covers what is free too, as in the other space.
+  // The maximum size also covers free memory that is still held, which may be in the other space.
   if (pages.heldBytes() > settings.maxBytes) pages.trimAll();
   claimedBytes += bytes;
   if (kinds[kind].isScanned()) claimedScannedBytes += bytes;
@@ -120,30 +127,34 @@ Address Heap::baseOf(Address address) const {
 }
 
 bool Heap::isDead(Address address) const {
-  if (address - pages.base() >= pages.reservedBytes()) return false;
+  if (!pages.contains(address)) return false;
   const Address base = baseOf(address);
-  return base == 0 || hasBit(pages.unreached(), base) || !isAllocated(base);
+  return base == 0 || isUnreached(base) || !isAllocated(base);
 }
 
-void Heap::free(Address base, bool marksAreIn) {
+// The word is written only if it must be, since a clone may be clearing its other bits.
+void Heap::spare(Address base) {
+  const size_t offset = base - pages.base();
+  if (isUnreached(base)) pages.unreached()[offset / kBytesPerWord] &= ~bitOf(offset);
+}
+
+void Heap::free(Address base) {
   const Page& page = *pages.find(base);
-  const size_t granule = (base - pages.base()) / kGranuleBytes;
-  const uint64_t bit = uint64_t{1} << granule % 64;
-  pages.allocated()[granule / 64] &= ~bit;
-  if (marksAreIn) pages.unreached()[granule / 64] &= ~bit;
+  const size_t offset = base - pages.base();
+  pages.allocated()[offset / kBytesPerWord] &= ~bitOf(offset);
+  spare(base);
   returnedBytes += page.bytes();
   slotsFreed(page.head, 1);
 }
 
 size_t Heap::sweep(const Extent& offsets) {
-  constexpr size_t kBytesPerWord = 64 * kGranuleBytes;
   const uint64_t* const dead = pages.unreached();
   size_t word = offsets.begin / kBytesPerWord;
   while (word < offsets.end / kBytesPerWord) {
     if (dead[word] == 0) {
       word++;
     } else {
-      word = sweepSpan(pages.table()[word / Pages::kWordsPerPage].head);
+      word = sweepSpan(pages.table()[word / kWordsPerPage].head);
     }
   }
   return word * kBytesPerWord;
@@ -152,27 +163,30 @@ size_t Heap::sweep(const Extent& offsets) {
 // Returns the first word of the bitmaps after the span.
 size_t Heap::sweepSpan(uint32_t head) {
   const Page page = pages.table()[head];
-  const size_t first = head * Pages::kWordsPerPage;
-  const size_t end = first + pagesOf(page) * Pages::kWordsPerPage;
+  const size_t first = head * kWordsPerPage;
+  const size_t end = first + pagesOf(page) * kWordsPerPage;
   size_t count = 0;
   for (size_t word = first; word < (page.isLarge() ? first + 1 : end); word++) {
+    if (const DisclaimProcedure keeps = kinds[page.kind].disclaim) {
+      forEachBit(word, pages.unreached()[word], [&](Address object) {
+        if (keeps(pointerTo(object)) != 0) spare(object);
+      });
+    }
     const uint64_t dead = std::exchange(pages.unreached()[word], 0);
     pages.allocated()[word] &= ~dead;
     count += std::popcount(dead);
-    for (uint64_t rest = settings.stress ? dead : 0; rest != 0; rest &= rest - 1) {
-      const size_t granule = 64 * word + std::countr_zero(rest);
-      std::memset(pointerTo(pages.base() + granule * kGranuleBytes), kPoisonByte,
-                  std::min(page.bytes(), kMiB));
-    }
+    forEachBit(word, settings.stress ? dead : 0, [&page](Address object) {
+      std::memset(pointerTo(object), kPoisonByte, std::min(page.bytes(), kMiB));
+    });
   }
   sweptBytes += count * page.bytes();
-  slotsFreed(head, count);
+  if (count > 0) slotsFreed(head, count);
   return end;
 }
 
 void Heap::slotsFreed(uint32_t head, size_t count) {
   const Page page = pages.table()[head];
-  SpanState& state = stateOf(head);
+  Span& state = pages.spans()[head];
   const size_t slots = kSizeClasses.classes[page.sizeClass].slots;
   if (page.isLarge() || state.freeSlots + count == slots) {
     state = {};
@@ -180,6 +194,7 @@ void Heap::slotsFreed(uint32_t head, size_t count) {
     return;
   }
   state.freeSlots += count;
+  state.firstToTry = 0;
   if (state.listed || state.freeSlots < slots / kRoomyShare) return;
   state.listed = true;
   roomy_[page.kind][page.sizeClass].push_back(head);

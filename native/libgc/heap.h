@@ -10,59 +10,76 @@ namespace forkmark::libgc {
 // Hands out objects and takes them back. Nothing here starts a cycle. All calls are under the Lock.
 class Heap {
  public:
-  Heap();
-
   Pages pages;
   Kinds kinds;
-  // Ever handed out, free lists included; freed by GC_free; freed by sweeps.
+  // The bytes ever handed out, to free lists too.
   size_t claimedBytes = 0;
-  size_t returnedBytes = 0;
-  size_t sweptBytes = 0;
+  // The part of those that is in scanned objects.
   size_t claimedScannedBytes = 0;
+  // The bytes that GC_free has made free.
+  size_t returnedBytes = 0;
+  // The bytes that sweeps have made free.
+  size_t sweptBytes = 0;
+  // What the program says that it has allocated and freed outside the heap.
+  size_t outsideBytes = 0;
+  size_t outsideFreedBytes = 0;
+  // The bytes given to GC_free, some of which may be waiting for a mark to end.
+  size_t explicitlyFreedBytes = 0;
 
-  size_t usedBytes() const { return claimedBytes - returnedBytes - sweptBytes; }
-
-  // The free slots of one span, linked through their first words. Null if there is no room.
-  void* takeList(unsigned kind, size_t sizeClass);
-  // Null if there is no room. `stale` is the part that the caller must zero, outside the Lock.
+  // Free slots of one span, linked through their first words: at least one, and no more than fit
+  // in `mostBytes`. Null if there is no room.
+  void* takeList(unsigned kind, size_t sizeClass, size_t mostBytes);
+  // Null if there is no room. `stale` is the part that the caller must zero.
   void* takeLarge(unsigned kind, size_t bytes, Extent& stale);
 
   // The object, or the free slot, that holds an address; otherwise 0. Needs no Lock.
   Address baseOf(Address address) const;
+  const Kind& kindOf(Address base) const { return kinds[pages.find(base)->kind]; }
   bool isAllocated(Address base) const { return hasBit(pages.allocated(), base); }
+  bool isUnreached(Address base) const { return hasBit(pages.unreached(), base); }
   // After a mark and until the sweep: whether the address is in the heap, and in no live object.
   bool isDead(Address address) const;
-  // During a link pass.
-  bool isInLimbo(Address address) const {
-    const Address base = baseOf(address);
-    return base != 0 && hasBit(pages.limbo(), base);
+  // Keeps an object from the sweep. No clone may be marking.
+  void spare(Address base);
+  // A clone that is marking must have reached the object, or never have seen it.
+  void free(Address base);
+
+  // Visits each allocated object of the kinds that `matches`, in the order of their addresses.
+  template <class Matches, class Visit>
+  void forEachObject(const Matches& matches, const Visit& visit) const {
+    for (const auto space : {Pages::kScanned, Pages::kPointerFree}) {
+      for (const Extent& offsets : pages.chunksInUse(space)) {
+        for (size_t page = offsets.begin / kPageBytes; page < offsets.end / kPageBytes; page++) {
+          if (pages.table()[page].head == 0 || !matches(kinds[pages.table()[page].kind])) continue;
+          for (size_t word = page * kWordsPerPage; word < (page + 1) * kWordsPerPage; word++)
+            forEachBit(word, pages.allocated()[word], visit);
+        }
+      }
+    }
   }
-  // `marksAreIn` says that a sweep may still come, which must not take the slot for a dead one.
-  void free(Address base, bool marksAreIn);
+
+  // Visits the address of each bit that is set in this word of a bitmap.
+  template <class Visit>
+  void forEachBit(size_t word, uint64_t bits, const Visit& visit) const {
+    for (; bits != 0; bits &= bits - 1)
+      visit(pages.base() + (64 * word + std::countr_zero(bits)) * kGranuleBytes);
+  }
 
   // Frees the dead objects that start in these offsets, and in the rest of the last span among
   // them. Returns the offset up to which it has swept.
   size_t sweep(const Extent& offsets);
 
  private:
-  // By first page. Apart from the Page, which the marker reads.
-  struct SpanState {
-    uint16_t freeSlots;
-    bool listed;
-  };
-
   bool hasBit(const uint64_t* bitmap, Address base) const {
-    const size_t granule = (base - pages.base()) / kGranuleBytes;
-    return (bitmap[granule / 64] >> granule % 64 & 1) != 0;
+    const size_t offset = base - pages.base();
+    return (bitmap[offset / kBytesPerWord] & bitOf(offset)) != 0;
   }
-  SpanState& stateOf(uint32_t head) const { return states_.as<SpanState>()[head]; }
   uint32_t takePages(unsigned kind, size_t count);
   uint32_t takeSpan(unsigned kind, size_t sizeClass);
   void claim(unsigned kind, size_t bytes);
   size_t sweepSpan(uint32_t head);
   void slotsFreed(uint32_t head, size_t count);
 
-  os::Mapping states_;
   // Spans with room, by kind and class. An entry may be out of date, so it is checked when taken.
   std::array<std::array<std::vector<uint32_t>, kClassCount>, kMostKinds> roomy_;
 };

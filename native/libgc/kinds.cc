@@ -8,9 +8,11 @@ constexpr size_t kBitmapWords = kWordBits - 2;
 
 }  // namespace
 
-unsigned Kinds::add(const Kind& kind) {
+unsigned Kinds::add(Kind kind) {
   if (count_ == kMostKinds) fail("GC_new_kind: there can be no more kinds");
-  readAnywhere_ |= (kind.descriptor & kTagMask) == kPerObject;
+  kind.isOpaque = isOpaque(kind.descriptor);
+  // A stale word in a new object could point to one that the cycle in flight has condemned.
+  kind.zeroed |= kind.isScanned();
   kinds_[count_] = kind;
   return count_++;
 }
@@ -22,7 +24,6 @@ unsigned Kinds::addProcedure(MarkProcedure procedure) {
 
 void Kinds::setProcedure(unsigned index, MarkProcedure procedure) {
   if (index >= kPatternProcedure) fail("a mark procedure's number must be under 63");
-  readAnywhere_ = true;
   procedures_[index] = procedure;
 }
 
@@ -48,7 +49,7 @@ Descriptor Kinds::describeArray(Descriptor element, size_t elementBytes) {
   Pattern pattern{std::vector<bool>(elementBytes / kWordBytes), true};
   for (size_t i = 0; i < pattern.isPointer.size(); i++) {
     if ((element & kTagMask) == kProcedure) {
-      const std::vector<bool>& own = patterns_[element >> (2 + kProcedureBits)].isPointer;
+      const std::vector<bool>& own = patterns_[argumentIn(element)].isPointer;
       pattern.isPointer[i] = i < own.size() && own[i];
     } else if ((element & kTagMask) == kBitmap) {
       pattern.isPointer[i] = i < kBitmapWords && (element >> (kWordBits - 1 - i) & 1) != 0;

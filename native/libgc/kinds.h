@@ -27,26 +27,35 @@ enum BuiltInKind : unsigned {
   kNormal,
   kUncollectable,
   kPointerFreeUncollectable,
-  kTyped,  // Its last word is its descriptor.
+  kTyped,  // The last word of such an object is its descriptor.
   kBuiltInKinds,
 };
 inline constexpr size_t kMostKinds = 24;
 
+using MarkProcedure = void* (*)(Address* object, void* top, void* limit, Address argument);
+// The sweep asks this about each dead object, and keeps the object if the answer is not 0.
+using DisclaimProcedure = int (*)(void* object);
+
 struct Kind {
   Descriptor descriptor;
+  // Whether the object's size is added to the descriptor.
   bool addsSize;
   bool zeroed;
   bool uncollectable;
+  // Whether scanning such an object runs the program's code, or reads memory outside the object.
+  // That can be done only in the program's own process, while the world is stopped.
+  bool isOpaque = false;
+  // Whether what such an object points to is kept even if the object is dead.
+  bool alwaysScanned = false;
+  DisclaimProcedure disclaim = nullptr;
 
   bool isScanned() const { return descriptor != 0 || addsSize; }
 };
 
-using MarkProcedure = void* (*)(Address* object, void* top, void* limit, Address argument);
-
 // Which words hold pointers, where a descriptor cannot say so itself.
 struct Pattern {
   std::vector<bool> isPointer;
-  // Whether it goes on to the end of the object, as in an array.
+  // Whether the pattern goes on to the end of the object, as in an array.
   bool repeats;
 };
 
@@ -60,23 +69,32 @@ class Kinds {
   size_t count() const { return count_; }
   MarkProcedure procedure(size_t index) const { return procedures_[index]; }
   const Pattern& pattern(size_t index) const { return patterns_[index]; }
-  // Whether a mark may run the program's code, or read memory that is not a scanned object.
-  bool readAnywhere() const { return readAnywhere_; }
-
-  // Whether what such an object keeps alive may change with no write to the object.
-  bool isUnwatchable(size_t kind) const {
-    return kind >= kBuiltInKinds && (kinds_[kind].descriptor & kTagMask) >= kProcedure;
+  template <class Matches>
+  bool any(const Matches& matches) const {
+    return std::ranges::any_of(kinds_, matches);
+  }
+  static size_t procedureIn(Descriptor descriptor) {
+    return descriptor >> 2 & ((1 << kProcedureBits) - 1);
+  }
+  static size_t argumentIn(Descriptor descriptor) { return descriptor >> (2 + kProcedureBits); }
+  static bool isOpaque(Descriptor descriptor) {
+    return (descriptor & kTagMask) == kPerObject ||
+           ((descriptor & kTagMask) == kProcedure && procedureIn(descriptor) != kPatternProcedure);
   }
 
-  unsigned add(const Kind& kind);
+  unsigned add(Kind kind);
+  void setDisclaim(size_t kind, DisclaimProcedure disclaim, bool alwaysScanned) {
+    kinds_[kind].disclaim = disclaim;
+    kinds_[kind].alwaysScanned = alwaysScanned;
+  }
   unsigned addProcedure(MarkProcedure procedure);
   // For a program that chooses the number. GC_new_proc leaves the first eight free for that.
   void setProcedure(unsigned index, MarkProcedure procedure);
-  // From a bitmap with a bit for each word, from the lowest bit up.
+  // Makes a descriptor from a bitmap with a bit for each word, from the lowest bit up.
   Descriptor describe(const Address* bitmap, size_t words);
   Descriptor describeArray(Descriptor element, size_t elementBytes);
 
-  // Where pointers that are not at a root may point to, with interior pointers off.
+  // With interior pointers off: the offsets in an object that a field may point to.
   std::array<bool, kPageBytes> isDisplacement{true};
 
  private:
@@ -92,7 +110,6 @@ class Kinds {
   size_t count_ = kBuiltInKinds;
   std::array<MarkProcedure, 1 << kProcedureBits> procedures_{};
   unsigned procedureCount_ = 8;
-  bool readAnywhere_ = false;
   std::vector<Pattern> patterns_;
   std::map<std::pair<Descriptor, size_t>, Descriptor> arrays_;
 };

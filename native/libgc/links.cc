@@ -1,66 +1,68 @@
 #include "libgc/links.h"
 
 namespace forkmark::libgc {
+namespace {
+
+// A link's holder may have been freed, and its memory unmapped.
+bool isWritable(const Heap& heap, Address link) {
+  return !heap.pages.contains(link) || heap.baseOf(link) != 0;
+}
+
+void takeWriteFault(const void* word) {
+  os::populate({pointerTo<std::byte>(addressOf(word)), kWordBytes});
+}
+
+}  // namespace
 
 Links::Outcome Links::add(Address link, Address target) {
   suspects.add(link);
-  // A target of null never dies, and nor does address 1.
-  return std::exchange(targets_[link], std::max<Address>(target, 1)) == kGone ? kSuccess
-                                                                              : kDuplicate;
+  if (auto* const entry = targets_.find(link)) {
+    entry->value = target;
+    return kDuplicate;
+  }
+  return targets_.insert(link, target) ? kSuccess : kNoMemory;
 }
 
 bool Links::remove(Address link) {
-  const auto found = targets_.find(link);
-  if (found == targets_.end()) return false;
-  const bool wasThere = std::exchange(found->second, kGone) != kGone;
-  if (!suspects.isOn()) targets_.erase(found);
-  return wasThere;
+  auto* const entry = targets_.find(link);
+  if (entry != nullptr) targets_.erase(*entry);
+  return entry != nullptr;
 }
 
 Links::Outcome Links::move(Address from, Address to) {
-  const Entry* const entry = find(from);
+  const auto* const entry = targets_.find(from);
   if (entry == nullptr) return kNotFound;
   if (from == to) return kSuccess;
-  if (find(to) != nullptr) return kDuplicate;
-  add(to, entry->second);
+  if (targets_.find(to) != nullptr) return kDuplicate;
+  const Address target = entry->value;
   remove(from);
-  return kSuccess;
+  return add(to, target);
 }
 
-Links::Entry* Links::find(Address link) {
-  const auto found = targets_.find(link);
-  return found == targets_.end() || found->second == kGone ? nullptr : &*found;
+// The first write to a page after a fork is slow, and should not fall in the pause.
+bool Links::siftSuspects(const Heap& heap) {
+  return suspects.sift(targets_, [&heap](const auto& entry) {
+    const bool willBeCleared = heap.isDead(entry.value);
+    if (!willBeCleared && !heap.isDead(entry.key)) return false;
+    takeWriteFault(&entry);
+    if (willBeCleared && isWritable(heap, entry.key)) takeWriteFault(pointerTo(entry.key));
+    return true;
+  });
 }
 
-// Before a pass's first step, so that it holds no entry yet.
-void Links::purge(Address link) {
-  const auto found = targets_.find(link);
-  if (found != targets_.end() && found->second == kGone) targets_.erase(found);
+size_t Links::clearDead(const Heap& heap) {
+  const size_t before = count();
+  suspects.eraseIf(targets_, [&heap](const auto& entry) {
+    if (!heap.isDead(entry.value)) return false;
+    if (isWritable(heap, entry.key)) *pointerTo<void*>(entry.key) = nullptr;
+    return true;
+  });
+  return before - count();
 }
 
-void Links::clearDead(const Heap& heap) {
-  for (Entry& entry : targets_) {
-    if (heap.isDead(entry.second)) clear(entry);
-  }
-}
-
-std::vector<std::pair<Address, Address>> Links::findDead(const Heap& heap) const {
-  std::vector<std::pair<Address, Address>> dead;
-  for (const auto& [link, target] : targets_) {
-    if (heap.isDead(target)) dead.emplace_back(link, target);
-  }
-  return dead;
-}
-
-void Links::findStale(const Heap& heap, std::vector<Address>& dangling,
-                      std::vector<Address>& gone) const {
-  for (const auto& [link, target] : targets_) {
-    if (target == kGone) {
-      gone.push_back(link);
-    } else if (heap.isDead(link)) {
-      dangling.push_back(link);
-    }
-  }
+void Links::dropDangling(const Heap& heap) {
+  suspects.eraseIf(targets_, [&heap](const auto& entry) { return heap.isDead(entry.key); });
+  targets_.shrink();
 }
 
 }  // namespace forkmark::libgc

@@ -4,7 +4,8 @@
 #include <array>
 #include <optional>
 
-#include "libgc/clone.h"
+#include "freeze/failure.h"
+#include "libgc/base.h"
 
 namespace forkmark::libgc {
 
@@ -15,22 +16,28 @@ struct Pauses {
     uint64_t ns;
   };
 
-  // Longest first.
+  // The longest comes first.
   std::array<Pause, 4> longest{};
   uint64_t totalNs = 0;
 
   void add(const Pause& pause);
 };
 
+// Why a mark is not in a clone: one of the words that docs/result-format.md lists, and a sentence.
+struct InPlace {
+  const char* reason;
+  const char* message;
+};
+
 struct CycleRecord {
   uint64_t number = 0;
   const char* trigger = "pacer";
-  std::optional<Failure> fallback;
-  bool inPlace = false;
-  // It marked in place to clear disappearing links.
-  bool forLinks = false;
-  // The pause in which a link pass cleared them.
-  uint64_t linkPauseNs = 0;
+  std::optional<freeze::Failure> fallback;
+  std::optional<InPlace> inPlace;
+  // The pause of its remark, if it had one, and how that found the pages that had been written.
+  uint64_t remarkPauseNs = 0;
+  const char* watch = nullptr;
+  size_t markThreads = 1;
   int clonePid = 0;
   size_t liveBytes = 0;
   size_t freedBytes = 0;
@@ -52,8 +59,9 @@ struct CycleRecord {
 void logStart();
 void logCycle(const CycleRecord& record);
 void logExit(const Pauses& unlogged);
-// Notes the program's resident memory, and its page faults so far.
+// These measure the program, and also do nothing without a log.
 void sampleMemory(CycleRecord& record);
 uint64_t processFaults();
+uint64_t processCpuNs();
 
 }  // namespace forkmark::libgc

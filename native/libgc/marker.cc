@@ -1,5 +1,9 @@
 #include "libgc/marker.h"
 
+#include <cstring>
+#include <list>
+
+#include "libgc/bare_thread.h"
 #include "libgc/variables.h"
 
 namespace forkmark::libgc {
@@ -7,39 +11,97 @@ namespace {
 
 constexpr size_t kQueueSlots = 8;
 // A longer object is scanned in pieces, which keeps the stack short and the ticks coming.
-constexpr size_t kPieceBytes = 1024;
+constexpr size_t kPieceBytes = MarkStack::kRoom * kWordBytes;
+// A piece longer than this is halved, so that two threads can share it.
+constexpr size_t kHalvedBytes = 64 << 10;
 constexpr size_t kTickObjects = 4096;
 constexpr size_t kTickBytes = 64 << 10;
-
-uint64_t bitOf(size_t offset) { return uint64_t{1} << offset / kGranuleBytes % 64; }
-Address wordAt(Address address) { return *pointerTo<const Address>(address); }
+// In a clone this stands in for the descriptor of an opaque kind. No real one has these bits.
+constexpr Descriptor kRecorded = ~Descriptor{0} << 2 | kProcedure;
 
 }  // namespace
 
-Marker::Marker(const Heap& heap, uint64_t* unreached, void (*tick)())
-    : heap_(heap),
-      tick_(tick),
-      base_(heap.pages.base()),
-      reservedBytes_(heap.pages.reservedBytes()),
-      table_(heap.pages.table()),
-      unreached_(unreached),
-      allInterior_(GC_all_interior_pointers != 0) {
-  grow();
+Marker::Marker(const Heap& heap, const RecordedEdges* records, void (*tick)())
+    : heap_(heap), records_(records), tick_(tick), allInterior_(GC_all_interior_pointers != 0) {
   setWorldStopped(true);
 }
 
 void Marker::setWorldStopped(bool stopped) {
-  for (size_t kind = 0; kind < kMostKinds; kind++)
-    kinds_[kind] = stopped || !heap_.kinds.isUnwatchable(kind) ? heap_.kinds[kind] : Kind{};
+  isWorldStopped_ = stopped;
+  for (size_t index = 0; index < kMostKinds; index++) {
+    const Kind& kind = heap_.kinds[index];
+    layouts_[index] = {kind.descriptor, kind.addsSize ? SIZE_MAX : 0};
+    if (kind.isOpaque && records_ != nullptr) layouts_[index] = {kRecorded, 0};
+    if (kind.isOpaque && !stopped) layouts_[index] = {};
+  }
 }
 
-void Marker::markFrom(const RootSet& roots) {
-  forEachWord([this](size_t at) { unreached_[at] = heap_.pages.allocated()[at]; });
-  for (const Address object : roots.setAside)
-    unreached_[(object - base_) / kBytesPerWord] &= ~bitOf(object - base_);
-  for (const auto space : {Pages::kScanned, Pages::kPointerFree})
-    visitUncollectable(heap_.pages.extentOf(space));
+void Marker::reset(const RootSet& roots) {
+  const Pages& pages = heap_.pages;
+  for (const auto space : {Pages::kScanned, Pages::kPointerFree}) {
+    for (const Extent& offsets : pages.chunksInUse(space)) {
+      for (size_t at = offsets.begin; at < offsets.end; at += Pages::kChunkBytes) {
+        std::copy_n(pages.allocated() + at / kBytesPerWord, Pages::kChunkBytes / kBytesPerWord,
+                    pages.unreached() + at / kBytesPerWord);
+        tick_();
+      }
+    }
+  }
+  for (const Address object : roots.setAside) {
+    const size_t offset = object - pages.base();
+    pages.unreached()[offset / kBytesPerWord] &= ~bitOf(offset);
+  }
+}
+
+void Marker::markFrom(const RootSet& roots, size_t threadCount) {
+  struct Helper {
+    Marker marker;
+    BareThread thread;
+    Helper(const Heap& heap, const RecordedEdges* records) : marker(heap, records, nullptr) {}
+  };
+  const auto help = [](void* marker) { return static_cast<Marker*>(marker)->workUntilDone(), 0; };
+  WorkPool pool;
+  std::list<Helper> helpers;
+  while (helpers.size() + 1 < threadCount) {
+    Helper& helper = helpers.emplace_back(heap_, records_);
+    helper.marker.pool_ = &pool;
+    pool.addHelper();
+    if (helper.thread.start(BareThread::Form::kThread, help, &helper.marker)) continue;
+    pool.removeHelper();
+    helpers.pop_back();
+    break;
+  }
+  if (!helpers.empty()) pool_ = &pool;
+
   visitRoots(roots);
+  heap_.forEachObject([](const Kind& kind) { return kind.uncollectable || kind.alwaysScanned; },
+                      [this](Address object) {
+                        heap_.kindOf(object).uncollectable ? root(object)
+                                                           : visitFieldsOf(object, false);
+                        finish();
+                      });
+  if (pool_ == nullptr) return;
+
+  workUntilDone();
+  for (Helper& helper : helpers) {
+    helper.thread.join();
+    absorb(helper.marker);
+  }
+  stack_.hasDroppedWork |= pool.hasDroppedWork();
+  pool_ = nullptr;
+  finish();
+}
+
+void Marker::workUntilDone() {
+  while (pool_->take(stack_, tick_)) drain(SIZE_MAX);
+  for (Claim& claim : claims_) settle(claim);
+}
+
+void Marker::absorb(const Marker& helper) {
+  tally_.scannedBytes += helper.tally_.scannedBytes;
+  tally_.pointerFreeBytes += helper.tally_.pointerFreeBytes;
+  stack_.hasDroppedWork |= helper.stack_.hasDroppedWork;
+  lacksRecord_ |= helper.lacksRecord_;
 }
 
 void Marker::visitRoots(const RootSet& roots) {
@@ -47,221 +109,250 @@ void Marker::visitRoots(const RootSet& roots) {
   for (const Extent& range : roots.ranges) scanRoots(range);
 }
 
-void Marker::visitUncollectable(const Extent& offsets) {
-  for (size_t page = offsets.begin / kPageBytes; page < offsets.end / kPageBytes; page++) {
-    if (!heap_.kinds[table_[page].kind].uncollectable) continue;
-    for (size_t word = page * Pages::kWordsPerPage; word < (page + 1) * Pages::kWordsPerPage;
-         word++) {
-      for (uint64_t rest = unreached_[word]; rest != 0; rest &= rest - 1) {
-        visitRoot(base_ + (64 * word + std::countr_zero(rest)) * kGranuleBytes);
-      }
+void Marker::scanRoots(const Extent& range) {
+  for (Address at = range.begin; at < range.end;) {
+    for (const Address end = std::min(at + kTickBytes, range.end); at < end; at += kWordBytes) {
+      if (const Address word = wordAt(at); heap_.pages.contains(word)) root(word);
     }
     finish();
   }
 }
 
-void Marker::scanRoots(const Extent& range) {
-  for (Address at = range.begin; at < range.end;) {
-    for (const Address end = std::min(at + kTickBytes, range.end); at < end; at += kWordBytes)
-      visitRoot(wordAt(at));
-    finish();
-  }
+inline Marker::Cursor Marker::cursor() const {
+  const Pages& pages = heap_.pages;
+  return {pages.base(),
+          pages.spaceBytes(),
+          pages.coveredBytes(),
+          pages.table(),
+          pages.unreached(),
+          stack_.top,
+          {}};
 }
 
-template <bool kInterior>
-[[gnu::always_inline]] inline void Marker::visit(Address word, Tally& tally) const {
-  const size_t offset = word - base_;
-  if (offset >= reservedBytes_) return;
-  const Page& page = table_[offset / kPageBytes];
+inline void Marker::resume(const Cursor& cursor) {
+  stack_.top = cursor.top;
+  tally_.scannedBytes += cursor.tally.scannedBytes;
+  tally_.pointerFreeBytes += cursor.tally.pointerFreeBytes;
+}
+
+// Two threads may both claim an object. Each scans it, and the later one takes it off its tally.
+inline void Marker::settle(Claim& claim) {
+  if (claim.bits == 0) return;
+  const uint64_t bits = std::exchange(claim.bits, 0);
+  const uint64_t lost =
+      bits & ~__atomic_fetch_and(heap_.pages.unreached() + claim.word, ~bits, __ATOMIC_RELAXED);
+  if (lost == 0) [[likely]]
+    return;
+  const bool isScanned = claim.word * kBytesPerWord < heap_.pages.spaceBytes();
+  (isScanned ? tally_.scannedBytes : tally_.pointerFreeBytes) -=
+      std::popcount(lost) * heap_.pages.table()[claim.word / kWordsPerPage].bytes();
+}
+
+template <bool kInterior, bool kParallel>
+[[gnu::always_inline]] inline void Marker::visit(Address word, Cursor& cursor) {
+  const size_t offset = word - cursor.base;
+  if ((offset & ~cursor.spaceBytes) >= cursor.coveredBytes) return;
+  const Page& page = cursor.table[offset / kPageBytes];
   // Most words point into an object's first granule, and then the branch need not wait for the
-  // page.
+  // page's entry.
   size_t start = offset / kGranuleBytes * kGranuleBytes;
-  if ((unreached_[start / kBytesPerWord] & bitOf(start)) == 0) {
+  uint64_t bits = __atomic_load_n(cursor.unreached + start / kBytesPerWord, __ATOMIC_RELAXED);
+  if ((bits & bitOf(start)) == 0) {
     start = page.startOf(offset);
-    if ((unreached_[start / kBytesPerWord] & bitOf(start)) == 0) return;
+    bits = __atomic_load_n(cursor.unreached + start / kBytesPerWord, __ATOMIC_RELAXED);
+    if ((bits & bitOf(start)) == 0) return;
   }
   if (!kInterior && offset != start &&
       (offset - start >= kPageBytes || !heap_.kinds.isDisplacement[offset - start])) {
     return;
   }
-  unreached_[start / kBytesPerWord] ^= bitOf(start);
-  if (offset >= reservedBytes_ / 2) {
-    tally.pointerFreeBytes += page.bytes();
+  if constexpr (kParallel) {
+    // The two spaces fill at the same pace in many programs, so each has half of the claims.
+    const size_t half = offset >= cursor.spaceBytes ? claims_.size() / 2 : 0;
+    Claim& claim = claims_[half + start / kBytesPerWord % (claims_.size() / 2)];
+    if (claim.word != start / kBytesPerWord) {
+      settle(claim);
+      claim.word = start / kBytesPerWord;
+    }
+    if ((claim.bits & bitOf(start)) != 0) return;
+    claim.bits |= bitOf(start);
+  } else {
+    cursor.unreached[start / kBytesPerWord] = bits ^ bitOf(start);
+  }
+  if (offset >= cursor.spaceBytes) {
+    cursor.tally.pointerFreeBytes += page.bytes();
     return;
   }
-  tally.scannedBytes += page.bytes();
-  *tally.top++ = {base_ + start, descriptorOf(page)};
+  cursor.tally.scannedBytes += page.bytes();
+  const Layout& layout = layouts_[page.kind];
+  *cursor.top++ = {cursor.base + start, layout.descriptor + (page.bytes() & layout.sizeMask)};
 }
 
 template <bool kInterior>
 [[gnu::always_inline]] inline void Marker::visit(Address word) {
-  makeRoom();
-  visit<kInterior>(word, tally_);
-}
-template void Marker::visit<true>(Address word);
-
-Descriptor Marker::descriptorOf(const Page& page) const {
-  const Kind& kind = kinds_[page.kind];
-  return kind.descriptor + (kind.addsSize ? page.bytes() : 0);
+  stack_.makeRoom();
+  Cursor own = cursor();
+  pool_ != nullptr ? visit<kInterior, true>(word, own) : visit<kInterior, false>(word, own);
+  resume(own);
 }
 
-void Marker::visitField(Address word) { allInterior_ ? visit<true>(word) : visit<false>(word); }
+void Marker::root(Address word) { visit<true>(word); }
+
+// One object with a pattern may be long enough for the clone to seem stalled.
+void Marker::field(Address word) {
+  allInterior_ ? visit<true>(word) : visit<false>(word);
+  if (++fieldsVisited_ % kTickBytes == 0 && tick_ != nullptr) tick_();
+}
 
 void Marker::visitFieldsOf(Address object, bool ignoreSelf) {
-  const Page& page = *heap_.pages.find(object);
-  const size_t granule = (object - base_) / kGranuleBytes;
-  const uint64_t bit = (ignoreSelf ? unreached_[granule / 64] : 0) & uint64_t{1} << granule % 64;
-  // Passing for marked, while its own fields are read, is what makes it ignore them.
-  unreached_[granule / 64] &= ~bit;
-  Work work{object, descriptorOf(page)};
-  if ((work.descriptor & kTagMask) == kLength) {
-    for (size_t at = 0; at < work.descriptor; at += kWordBytes) visitField(wordAt(object + at));
+  const size_t offset = object - heap_.pages.base();
+  uint64_t& bits = heap_.pages.unreached()[offset / kBytesPerWord];
+  // The object passes for marked while its own fields are read, which is what makes it ignore them.
+  const bool hidesSelf = ignoreSelf && (bits & bitOf(offset)) != 0;
+  if (hidesSelf) bits ^= bitOf(offset);
+  if (layouts_[heap_.pages.find(object)->kind].descriptor == kRecorded) {
+    scan({object, kRecorded});
   } else {
-    allInterior_ ? scan<true>(work) : scan<false>(work);
+    visitFields(heap_, object);
   }
-  unreached_[granule / 64] |= bit;
+  if (hidesSelf) bits ^= bitOf(offset);
 }
 
-void Marker::finish() { finishSome(SIZE_MAX); }
+// Work that was dropped for want of memory belongs to marked objects, so scanning all of those
+// again makes up for it.
+void Marker::finish() {
+  finishSome(SIZE_MAX);
+  while (pool_ == nullptr && isWorldStopped_ && std::exchange(stack_.hasDroppedWork, false)) {
+    heap_.forEachObject([](const Kind& kind) { return kind.isScanned(); },
+                        [this](Address object) {
+                          if (!heap_.isUnreached(object)) pushObject(object);
+                          finishSome(SIZE_MAX);
+                        });
+  }
+}
 
 bool Marker::finishSome(size_t mostObjects) {
-  allInterior_ ? drain<true>(mostObjects) : drain<false>(mostObjects);
+  if (stack_.depth() > 0) drain(mostObjects);
   tick_();
-  return tally_.top == stack_.data();
+  return stack_.depth() == 0;
 }
 
-// Last field first, so that the first is popped first: most data is built in that order.
-template <bool kInterior>
+void Marker::drain(size_t mostObjects) {
+  if (pool_ != nullptr)
+    return allInterior_ ? drain<true, true>(mostObjects) : drain<false, true>(mostObjects);
+  allInterior_ ? drain<true, false>(mostObjects) : drain<false, false>(mostObjects);
+}
+
+// It visits the last field first, so that the first is popped first: most data is built in that
+// order.
+template <bool kInterior, bool kParallel>
 void Marker::drain(size_t mostObjects) {
   std::array<Work, kQueueSlots> queue;
-  Tally tally = tally_;
+  Cursor own = cursor();
   for (size_t joined = 0, left = 0;;) {
-    while (joined - left < kQueueSlots && tally.top != stack_.data() && joined < mostObjects) {
-      __builtin_prefetch(pointerTo((--tally.top)->object));
-      queue[joined++ % kQueueSlots] = *tally.top;
+    while (joined - left < kQueueSlots && own.top != stack_.bottom() && joined < mostObjects) {
+      __builtin_prefetch(pointerTo((--own.top)->object));
+      queue[joined++ % kQueueSlots] = *own.top;
     }
     if (left == joined) break;
-    const auto [object, descriptor] = queue[left++ % kQueueSlots];
-    const bool isPlain = (descriptor & ~(kPieceBytes - kWordBytes)) == 0;
-    if (isPlain && tally.top < nearlyFull_) [[likely]] {
-      for (Address at = object + descriptor; at > object;)
-        visit<kInterior>(wordAt(at -= kWordBytes), tally);
+    auto [object, descriptor] = queue[left++ % kQueueSlots];
+    if ((descriptor & kTagMask) == kLength && descriptor <= kPieceBytes &&
+        own.top < stack_.nearlyFull()) [[likely]] {
+      for (Address at = object + descriptor / kWordBytes * kWordBytes; at > object;)
+        visit<kInterior, kParallel>(wordAt(at -= kWordBytes), own);
     } else {
-      tally_ = tally;
-      scan<kInterior>({object, descriptor});
-      tally = tally_;
+      resume(own);
+      scan({object, descriptor});
+      own = cursor();
     }
-    if (left % kTickObjects == 0) tick_();
+    if (left % kTickObjects != 0) [[likely]]
+      continue;
+    resume(own);
+    if (tick_ != nullptr) tick_();
+    if (kParallel && pool_->isWanted()) pool_->donate(stack_);
+    own = cursor();
   }
-  tally_ = tally;
+  resume(own);
 }
 
-template <bool kInterior>
+// Handles all that the inner loop does not. A length goes back on the stack, in pieces.
 [[gnu::noinline]] void Marker::scan(Work work) {
   auto [object, descriptor] = work;
-  if ((descriptor & kTagMask) == kPerObject) [[unlikely]] {
-    if (static_cast<intptr_t>(descriptor) >= 0) {
-      descriptor = wordAt(object + descriptor - kPerObject);
-    } else {
-      // On a free list, word 0 is the next free object, whose own words are zeros.
-      const Address type = wordAt(object);
-      descriptor = type == 0 ? 0 : wordAt(type - (descriptor + kIndirectBias - kPerObject));
+  if ((descriptor & kTagMask) == kPerObject) descriptor = ownDescriptor(object, descriptor);
+  if ((descriptor & kTagMask) == kLength) {
+    while (descriptor > kPieceBytes) {
+      const size_t kept =
+          descriptor > kHalvedBytes ? descriptor / 2 / kPieceBytes * kPieceBytes : kPieceBytes;
+      stack_.push({object + kept, descriptor - kept});
+      descriptor = kept;
     }
-  }
-  if ((descriptor & kTagMask) == kLength) [[likely]] {
-    if (descriptor > kPieceBytes) [[unlikely]] {
-      push({object + kPieceBytes, descriptor - kPieceBytes});
-      descriptor = kPieceBytes;
-    }
-    for (Address at = object + descriptor / kWordBytes * kWordBytes; at > object;) {
-      visit<kInterior>(wordAt(at -= kWordBytes));
-    }
+    stack_.push({object, descriptor});
+    stack_.makeRoom();
   } else if ((descriptor & kTagMask) == kBitmap) {
-    for (Descriptor rest = descriptor & ~Descriptor{kTagMask}; rest != 0; rest &= rest - 1) {
-      visit<kInterior>(wordAt(object + (63 - std::countr_zero(rest)) * kWordBytes));
-    }
+    for (Descriptor rest = descriptor & ~Descriptor{kTagMask}; rest != 0; rest &= rest - 1)
+      field(wordAt(object + (63 - std::countr_zero(rest)) * kWordBytes));
+  } else if (descriptor == kRecorded) {
+    const auto edges = records_->of(object);
+    lacksRecord_ |= !edges;
+    for (const Address word : edges.value_or(std::span<const Address>())) root(word);
+  } else if (tick_ == nullptr && Kinds::isOpaque(descriptor)) {
+    pool_->handToLeader({object, descriptor});
   } else {
-    scanByProcedure({object, descriptor});
+    runProcedure(heap_, object, descriptor);
   }
 }
 
-void Marker::scanByProcedure(const Work& work) {
-  const size_t index = work.descriptor >> 2 & ((1 << Kinds::kProcedureBits) - 1);
-  const size_t argument = work.descriptor >> (2 + Kinds::kProcedureBits);
-  if (index != Kinds::kPatternProcedure) {
-    // Procedures only hand these two back to GC_mark_and_push, which has no use for them.
-    if (const MarkProcedure procedure = heap_.kinds.procedure(index)) {
-      current_ = this;
-      procedure(pointerTo<Address>(work.object), this, this + 1, argument);
-      current_ = nullptr;
-    }
-    return;
-  }
-  const auto& [isPointer, repeats] = heap_.kinds.pattern(argument);
-  const size_t words = heap_.pages.find(work.object)->bytes() / kWordBytes;
-  for (size_t i = 0; i < (repeats ? words : std::min(words, isPointer.size())); i++) {
-    if (isPointer[i % isPointer.size()]) visitField(wordAt(work.object + i * kWordBytes));
-    if (i % kTickBytes == kTickBytes - 1) tick_();
-  }
-}
-
-bool Marker::isReached(size_t start) const {
-  const size_t word = start / kBytesPerWord;
-  return (heap_.pages.allocated()[word] & ~unreached_[word] & bitOf(start)) != 0;
+void Marker::pushObject(Address object) {
+  const Page& page = *heap_.pages.find(object);
+  const Layout& layout = layouts_[page.kind];
+  stack_.push({object, layout.descriptor + (page.bytes() & layout.sizeMask)});
 }
 
 void Marker::rescan(const Extent& offsets) {
   for (size_t page = offsets.begin / kPageBytes; page < offsets.end / kPageBytes; page++) {
-    if (!heap_.kinds.isUnwatchable(table_[page].kind)) rescanPage(page);
+    rescanPage(page);
+    if (stack_.depth() >= MarkStack::kRoom) drain(kTickObjects);
   }
 }
 
-// Very few words point to an object that is unreached, so this looks for them with no other branch.
 void Marker::rescanPage(size_t index) {
-  if (table_[index].head == 0) return;
-  for (size_t at = index * kPageBytes; at < (index + 1) * kPageBytes; at += kWordBytes) {
-    size_t offset = wordAt(base_ + at) - base_;
-    offset &= -static_cast<size_t>(offset < reservedBytes_);
-    const size_t start = table_[offset / kPageBytes].startOf(offset);
-    if ((unreached_[start / kBytesPerWord] & bitOf(start)) != 0) [[unlikely]]
-      rescanHolderOf(at);
-  }
-}
-
-void Marker::rescanHolderOf(size_t offset) {
-  const Page& page = table_[offset / kPageBytes];
-  const size_t start = page.startOf(offset);
-  if (!isReached(start)) return;
-  const Descriptor descriptor = descriptorOf(page);
-  if ((descriptor & kTagMask) == kLength) {
-    if (offset - start < descriptor) visitField(wordAt(base_ + offset));
-  } else if (page.isLarge()) {
-    putOff_.insert(base_ + start);
-  } else {
-    push({base_ + start, descriptor});
-  }
-}
-
-void Marker::rescanUnwatched() {
-  for (size_t at = 0; at < heap_.pages.extentOf(Pages::kScanned).end; at += kPageBytes) {
-    const Page& page = table_[at / kPageBytes];
-    if (!heap_.kinds.isUnwatchable(page.kind)) continue;
-    for (size_t start = page.startOf(at); start < at + kPageBytes; start += page.bytes()) {
-      if (start >= at && isReached(start)) push({base_ + start, descriptorOf(page)});
+  const Pages& pages = heap_.pages;
+  const Page& page = pages.table()[index];
+  if (page.head == 0 || heap_.kinds[page.kind].isOpaque) return;
+  const Address pageStart = pages.base() + index * kPageBytes;
+  const Address first = pages.base() + page.startOf(index * kPageBytes);
+  const bool isFirstReached = heap_.isAllocated(first) && !heap_.isUnreached(first);
+  if (!page.isLarge()) {
+    if (first < pageStart && isFirstReached) pushObject(first);
+    for (size_t word = index * kWordsPerPage; word < (index + 1) * kWordsPerPage; word++) {
+      heap_.forEachBit(word, pages.allocated()[word] & ~pages.unreached()[word],
+                       [this](Address object) { pushObject(object); });
     }
+    return;
+  }
+  if (!isFirstReached) return;
+  const Layout& layout = layouts_[page.kind];
+  const Descriptor descriptor = layout.descriptor + (page.bytes() & layout.sizeMask);
+  if ((descriptor & kTagMask) != kLength) {
+    putOff_.insert(first);
+  } else if (first + descriptor > pageStart) {
+    stack_.push({pageStart, std::min(first + descriptor - pageStart, kPageBytes)});
   }
 }
 
 bool Marker::rescanPutOff() {
-  for (const Address object : putOff_) push({object, descriptorOf(*heap_.pages.find(object))});
+  for (const Address object : putOff_) {
+    if (heap_.baseOf(object) == object && heap_.isAllocated(object)) pushObject(object);
+  }
   return !std::exchange(putOff_, {}).empty();
 }
 
-void Marker::grow() {
-  const size_t depth = tally_.top - stack_.data();
-  stack_.resize(std::max(2 * stack_.size(), kPieceBytes));
-  tally_.top = stack_.data() + depth;
-  nearlyFull_ = stack_.data() + stack_.size() - kPieceBytes / kWordBytes;
+void Marker::rescanOpaque() {
+  const auto isOpaque = [](const Kind& kind) { return kind.isOpaque; };
+  if (!heap_.kinds.any(isOpaque)) return;
+  heap_.forEachObject(isOpaque, [this](Address object) {
+    if (!heap_.isUnreached(object) || heap_.kindOf(object).alwaysScanned) pushObject(object);
+  });
 }
 
 }  // namespace forkmark::libgc

@@ -2,118 +2,118 @@
 
 #include <set>
 
-#include "libgc/heap.h"
+#include "libgc/recorded_edges.h"
 #include "libgc/roots.h"
+#include "libgc/work_pool.h"
 
 namespace forkmark::libgc {
 
-// One conservative mark, in place or in a clone. It writes only to its bitmap, in which it
-// clears the bits of what it reaches.
+// One thread's part in a conservative mark, in place or in a clone. It writes only to the bitmap
+// `unreached`, in which it clears the bits of what it reaches.
 //
 // Like the Node heap's marker it is depth first, with a queue of objects that are being prefetched.
 // It is not that marker, since here any word may point anywhere into an object, and a descriptor or
 // the program's own procedure says which words count.
-class Marker {
+class Marker final : public FieldVisitor {
  public:
+  // How objects of opaque kinds are scanned: from these records in a clone, and directly if null.
   // `tick` is called every few tens of microseconds.
-  Marker(const Heap& heap, uint64_t* unreached, void (*tick)());
-  // For the program's mark procedures. Null outside one.
-  static Marker* current() { return current_; }
+  Marker(const Heap& heap, const RecordedEdges* records, void (*tick)());
 
-  // Starts afresh, and marks all that the roots and the uncollectable objects lead to.
-  void markFrom(const RootSet& roots);
-
+  // Makes every object unreached, but for those on free lists.
+  void reset(const RootSet& roots);
+  // Marks all that the roots and the uncollectable objects lead to, on this many threads.
+  void markFrom(const RootSet& roots, size_t threadCount);
   void visitRoots(const RootSet& roots);
 
-  // These take effect at the next `finish`. A root may point anywhere into its object.
-  void visitRoot(Address word) { visit<true>(word); }
-  void visitField(Address word);
-  // What an object points to, but not the object. With `ignoreSelf`, not even through those fields.
+  // These three take effect at the next `finish`.
+  void root(Address word) override;
+  void field(Address word) override;
+  // Marks what an object points to, but not the object. With `ignoreSelf`, not even through those.
   void visitFieldsOf(Address object, bool ignoreSelf);
   void finish();
-  // True if it has finished.
+  // Scans at most this many objects. True if none is left.
   bool finishSome(size_t mostObjects);
 
-  // While the program runs, objects of unwatchable kinds are reached but not scanned.
+  // While the program runs, objects of opaque kinds are reached but not scanned.
   void setWorldStopped(bool stopped);
-  // Scans the reached objects in these pages again, except for those that it puts off: large ones
-  // that cannot be scanned in part.
+  // Scans the reached objects in these pages again, but for opaque ones, and for large ones that
+  // cannot be scanned in part. The next two calls take care of those.
   void rescan(const Extent& offsets);
   // False if there were none.
   bool rescanPutOff();
-  void rescanUnwatched();
+  void rescanOpaque();
 
-  // Gives the index of each word that is in use in a bitmap.
-  template <class Visit>
-  void forEachWord(const Visit& visit) const {
-    for (const auto space : {Pages::kScanned, Pages::kPointerFree}) {
-      const Extent offsets = heap_.pages.extentOf(space);
-      for (size_t chunk = offsets.begin; chunk < offsets.end; chunk += Pages::kChunkBytes) {
-        for (size_t i = 0; i < Pages::kChunkBytes / kBytesPerWord; i++)
-          visit(chunk / kBytesPerWord + i);
-        tick_();
-      }
-    }
-  }
-
+  bool hasWork() const { return stack_.depth() > 0; }
   size_t scannedBytes() const { return tally_.scannedBytes; }
   size_t liveBytes() const { return tally_.scannedBytes + tally_.pointerFreeBytes; }
+  // Whether a clone has reached an opaque object that has no record. Its marks are then worthless.
+  bool lacksRecord() const { return lacksRecord_; }
 
  private:
-  static constexpr size_t kBytesPerWord = 64 * kGranuleBytes;
-
-  struct Work {
-    Address object;
-    Descriptor descriptor;
-  };
-
-  // What changes with each object. The inner loop works on a copy, which stays in registers.
   struct Tally {
-    Work* top;
     size_t scannedBytes;
     size_t pointerFreeBytes;
   };
 
+  // What the inner loop needs for each word. It works on a copy, which stays in registers.
+  struct Cursor {
+    Address base;
+    size_t spaceBytes;
+    size_t coveredBytes;
+    const Page* table;
+    uint64_t* unreached;
+    Work* top;
+    Tally tally;
+  };
+
+  // Bits that this thread has yet to clear in one word of the bitmap. Neighbours are mostly marked
+  // together, so a parallel mark needs an atomic instruction for each word, not for each object.
+  struct Claim {
+    size_t word;
+    uint64_t bits;
+  };
+
+  // How a kind is scanned.
+  struct Layout {
+    Descriptor descriptor;
+    // All ones if the object's size is added to the descriptor.
+    size_t sizeMask;
+  };
+
+  Cursor cursor() const;
+  void resume(const Cursor& cursor);
   // There must be room on the stack.
-  template <bool kInterior>
-  void visit(Address word, Tally& tally) const;
+  template <bool kInterior, bool kParallel>
+  void visit(Address word, Cursor& cursor);
   template <bool kInterior>
   void visit(Address word);
-  template <bool kInterior>
+  template <bool kInterior, bool kParallel>
   void drain(size_t mostObjects);
-  template <bool kInterior>
+  void drain(size_t mostObjects);
   void scan(Work work);
-  void scanByProcedure(const Work& work);
   void scanRoots(const Extent& range);
-  void visitUncollectable(const Extent& offsets);
+  void settle(Claim& claim);
+  void workUntilDone();
+  void absorb(const Marker& helper);
   void rescanPage(size_t index);
-  void rescanHolderOf(size_t offset);
-  bool isReached(size_t start) const;
-  Descriptor descriptorOf(const Page& page) const;
-  void push(const Work& work) {
-    makeRoom();
-    *tally_.top++ = work;
-  }
-  // For the fields of one piece.
-  void makeRoom() {
-    if (tally_.top >= nearlyFull_) [[unlikely]]
-      grow();
-  }
-  void grow();
+  void pushObject(Address object);
 
-  static inline constinit Marker* current_ = nullptr;
   const Heap& heap_;
+  const RecordedEdges* const records_;
+  // Null for a helper.
   void (*const tick_)();
-  const Address base_;
-  const size_t reservedBytes_;
-  const Page* const table_;
-  uint64_t* const unreached_;
   const bool allInterior_;
-  std::array<Kind, kMostKinds> kinds_{};
-  std::set<Address> putOff_;
-  std::vector<Work> stack_;
-  Work* nearlyFull_ = nullptr;
+  std::array<Layout, kMostKinds> layouts_{};
+  MarkStack stack_;
   Tally tally_{};
+  // Set while other threads mark too.
+  WorkPool* pool_ = nullptr;
+  std::array<Claim, 64> claims_{};
+  std::set<Address> putOff_;
+  bool isWorldStopped_ = true;
+  bool lacksRecord_ = false;
+  size_t fieldsVisited_ = 0;
 };
 
 }  // namespace forkmark::libgc

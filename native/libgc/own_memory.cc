@@ -1,13 +1,13 @@
 // The library's `operator new`, which is not exported. It runs while other threads are stopped, one
 // of which may hold the lock of the C library's allocator, and in clones. The caller holds the
 // Lock.
+#include "libgc/own_memory.h"
+
 #include <sys/mman.h>
 
 #include <array>
 #include <bit>
 #include <new>
-
-#include "libgc/base.h"
 
 namespace forkmark::libgc {
 namespace {
@@ -25,13 +25,25 @@ struct Piece {
 constinit std::array<Piece*, 128> freePieces{};
 constinit Extent slab{};
 
-Address map(size_t bytes) {
+constinit Extent spare{};
+
+void* mapAnywhere(size_t bytes) {
   void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) fail("the OS has no memory for the collector's own tables");
+  return start == MAP_FAILED ? nullptr : start;
+}
+
+void releaseSpare() {
+  if (spare.bytes() > 0) munmap(pointerTo(spare.begin), spare.bytes());
+  spare = {};
+}
+
+Address map(size_t bytes) {
+  void* const start = tryMap(bytes);
+  if (start == nullptr) fail("the OS has no memory for the collector's own tables");
   return addressOf(start);
 }
 
-// Steps of 16 bytes for the nodes of tables, and then powers of two.
+// Sizes go up in steps of 16 bytes, which suits the nodes of trees, and then in powers of two.
 size_t roundedUp(size_t bytes) {
   return bytes <= 1024 ? (bytes + 15) / 16 * 16 : std::bit_ceil(bytes);
 }
@@ -54,6 +66,23 @@ Piece* take(size_t bytes) {
 }
 
 }  // namespace
+
+void* tryMap(size_t bytes) {
+  if (void* const start = mapAnywhere(bytes)) return start;
+  releaseSpare();
+  return mapAnywhere(bytes);
+}
+
+bool keepSpare(size_t bytes) {
+  if (bytes <= spare.bytes()) return true;
+  const size_t wanted = bytes + bytes / 4;
+  const Address start = addressOf(mapAnywhere(wanted));
+  if (start == 0) return false;
+  releaseSpare();
+  spare = {start, start + wanted};
+  return true;
+}
+
 }  // namespace forkmark::libgc
 
 using namespace forkmark::libgc;

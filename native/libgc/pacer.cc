@@ -6,20 +6,29 @@ namespace forkmark::libgc {
 namespace {
 
 constexpr size_t kLeastBudgetBytes = 4 * kMiB;
-constexpr size_t kManyFinalizers = 256;
 constexpr size_t kLeastStressedBytes = 64 << 10;
-// For live data that no mark has seen yet.
+constexpr size_t kManyFinalizers = 256;
+// Finalizers are dense if there is one for this many bytes, as by Boehm's default.
+constexpr size_t kBytesPerFinalizer = 10'000;
+// Dense finalizers can bring a cycle forward to this share of its budget.
+constexpr size_t kFinalizedShare = 8;
+// A mark is expected to take this long over live data that no mark has seen yet.
 constexpr double kUnseenNsPerByte = 0.7;
 // A fork is followed by page faults, so a mark must be well over its length to be worth one.
 constexpr double kWorthForks = 2;
 constexpr double kLeastForkNs = 1.5e6;
-// Links wait for this many cycles, or until they alone keep this share of the live bytes.
-constexpr size_t kLinkPatience = 16;
-constexpr size_t kStressedLinkPatience = 2;
-constexpr size_t kLinkedShare = 8;
-// A link pass costs much less than a mark in place, so it comes this much sooner.
-constexpr size_t kPassEagerness = 2;
-// A clone that fails again and again, as when a mark procedure cannot run in one, is tried rarely.
+// A remark in every cycle adds a second pause and more faults, so it multiplies that length.
+constexpr double kWorthWithRemark = 4;
+// Up to this size a heap is quick to mark, and its finalizers matter more than that pause.
+constexpr size_t kSmallHeapBytes = 32 * kMiB;
+constexpr double kLeastParallelNs = 1e6;
+// Dead links wait for this many cycles, unless they keep a finalizer or this share of the heap.
+constexpr int kLinkPatience = 8;
+constexpr size_t kLinkedShare = 16;
+// Only a cycle that keeps dead links measures what they cost, so one is let through after this
+// many.
+constexpr int kRemarksInARow = 7;
+// A clone that fails again and again is tried rarely.
 constexpr int kMostFailures = 3;
 constexpr int kMarksBetweenTries = 16;
 
@@ -27,14 +36,28 @@ constexpr int kMarksBetweenTries = 16;
 
 size_t Pacer::netBytes(const Heap& heap) const {
   const size_t claimed = bytesSinceCapture(heap);
-  return claimed - std::min(claimed, returnedSinceCapture(heap));
+  const size_t returned = heap.returnedBytes + heap.outsideFreedBytes - atCapture_.returned;
+  return claimed - std::min(claimed, returned);
 }
 
-// A finalizer often stands for something scarcer than memory, such as a descriptor. So where a mark
-// is cheap, many new ones do away with the least budget.
+// A finalizer often stands for something scarcer than memory, such as a descriptor. So, like Boehm,
+// this collects rather than grow the heap for them, unless the last cycle found few to be dead.
 bool Pacer::finalizersAreDue(const State& state) const {
-  return state.finalizers.everAdded() - finalizersAtCapture_ >= kManyFinalizers &&
-         budgetBytes_ < kLeastBudgetBytes && netBytes(state.heap) >= budgetBytes_ / 2;
+  const size_t added = state.finalizers.everAdded() - atCapture_.finalizersAdded;
+  const size_t bytes = netBytes(state.heap);
+  if (added < kManyFinalizers || added * kBytesPerFinalizer < bytes) return false;
+  const size_t addedBefore = atCapture_.finalizersAdded - atCaptureBefore_.finalizersAdded;
+  const size_t queued = state.finalizers.everQueued() - atCapture_.finalizersQueued;
+  if (addedBefore >= kManyFinalizers && 4 * queued < addedBefore) return false;
+  const Pages& pages = state.heap.pages;
+  const bool hasRoom = pages.heldBytes() - pages.usedBytes() > budgetBytes_ / kFinalizedShare;
+  return bytes >= budgetBytes_ / (hasRoom ? 2 : kFinalizedShare) &&
+         (!hasRoom || budgetBytes_ < kLeastBudgetBytes);
+}
+
+bool Pacer::finalizersAreUrgent(const State& state) const {
+  return !settings.alwaysClones && state.heap.pages.usedBytes() <= kSmallHeapBytes &&
+         finalizersAreDue(state);
 }
 
 bool Pacer::isDue(const State& state, size_t wantedBytes) const {
@@ -52,44 +75,48 @@ bool Pacer::isDue(const State& state, size_t wantedBytes) const {
 }
 
 bool Pacer::isOutrun(const Heap& heap, size_t wantedBytes, size_t times) const {
-  return netBytes(heap) + std::min(wantedBytes, heap.pages.reservedBytes()) >
+  return netBytes(heap) + std::min(wantedBytes, heap.pages.spaceBytes()) >
          times * (std::max(budgetBytes_, settings.expandedBytes / 2) + 8 * kLeastBudgetBytes);
 }
 
-bool Pacer::haveWaited(int cycles, size_t linkedBytes, size_t eagerness) const {
-  return cycles * eagerness >= (settings.stress ? kStressedLinkPatience : kLinkPatience) ||
-         linkedBytes * eagerness > last_.liveBytes / kLinkedShare;
+double Pacer::expectedMarkNs(const Heap& heap) const {
+  const size_t newBytes = heap.claimedScannedBytes - atCapture_.claimedScanned;
+  return markNs_ + growth_ * static_cast<double>(newBytes) * kUnseenNsPerByte;
 }
 
-bool Pacer::wantsLinkPass() const {
-  return !passHasFailed_ &&
-         (settings.alwaysClones ||
-          haveWaited(cyclesWithOverdueLinks_, last_.shortLinks.bytes, kPassEagerness));
+bool Pacer::wantsRemark(const State& state) const {
+  return (state.finalizersAreWatched() && state.finalizers.count() > 0) || remarksOwed_ > 0;
 }
 
-bool Pacer::linksAreOverdue() const {
-  return haveWaited(cyclesWithOverdueLongLinks_, last_.longLinks.bytes, 1) ||
-         (passHasFailed_ && haveWaited(cyclesWithOverdueLinks_, last_.shortLinks.bytes, 1));
+bool Pacer::wantsParallelMark(const State& state) const {
+  return (settings.alwaysClones && settings.markers != 0) ||
+         expectedMarkNs(state.heap) > kLeastParallelNs;
 }
 
-bool Pacer::prefersClone(const State& state) const {
-  if (!settings.forks || linksAreOverdue()) return false;
-  if (failures_ >= kMostFailures && marksSinceClone_ < kMarksBetweenTries) return false;
-  const double unseenBytes =
-      growth_ * static_cast<double>(state.heap.claimedScannedBytes - scannedAtCapture_);
-  if (!settings.alwaysClones && finalizersAreDue(state)) return false;
-  return settings.alwaysClones ||
-         markNs_ + unseenBytes * kUnseenNsPerByte > kWorthForks * std::max(forkNs_, kLeastForkNs);
+std::optional<InPlace> Pacer::whyInPlace(const State& state) const {
+  if (!settings.forks) return InPlace{"requested", "The collector is stw."};
+  if (settings.needsMarksInPlace != nullptr) return InPlace{"unsafe", settings.needsMarksInPlace};
+  if (failuresInARow_ >= kMostFailures && marksSinceClone_ < kMarksBetweenTries)
+    return InPlace{"failed", "The last clones have all failed."};
+  if (settings.alwaysClones) return std::nullopt;
+  const bool alwaysRemarks = state.finalizersAreWatched() && state.finalizers.count() > 0;
+  const double worthNs =
+      kWorthForks * std::max(forkNs_, kLeastForkNs * (alwaysRemarks ? kWorthWithRemark : 1));
+  if (expectedMarkNs(state.heap) <= worthNs || finalizersAreUrgent(state))
+    return InPlace{"cheap", "The mark is too short to be worth a fork."};
+  return std::nullopt;
 }
 
 void Pacer::captured(const State& state) {
   const Heap& heap = state.heap;
-  finalizersAtCapture_ = state.finalizers.everAdded();
-  claimedAtCapture_ = heap.claimedBytes;
-  returnedAtCapture_ = heap.returnedBytes;
-  sweptAtCapture_ = heap.sweptBytes;
-  scannedBeforeCapture_ = heap.claimedScannedBytes - scannedAtCapture_;
-  scannedAtCapture_ = heap.claimedScannedBytes;
+  atCaptureBefore_ = atCapture_;
+  atCapture_ = {.claimed = heap.claimedBytes + heap.outsideBytes,
+                .claimedScanned = heap.claimedScannedBytes,
+                .returned = heap.returnedBytes + heap.outsideFreedBytes,
+                .explicitlyFreed = heap.explicitlyFreedBytes + heap.outsideFreedBytes,
+                .swept = heap.sweptBytes,
+                .finalizersAdded = state.finalizers.everAdded(),
+                .finalizersQueued = state.finalizers.everQueued()};
 }
 
 // One slow fork may be chance, and would keep every later mark in place.
@@ -99,25 +126,28 @@ void Pacer::forked(uint64_t captureNs) {
 }
 
 // The budget is Boehm's, so that its divisor means the same here: the work of a mark, over that.
-void Pacer::marked(const Findings& findings, uint64_t markNs, bool inClone) {
+void Pacer::marked(const Findings& findings, uint64_t markNs, bool inClone, bool clearsLinks) {
   const double grownBytes =
       static_cast<double>(findings.scannedBytes) - static_cast<double>(last_.scannedBytes);
-  growth_ = std::clamp(grownBytes / static_cast<double>(scannedBeforeCapture_ + 1), 0.0, 1.0);
+  const size_t newBytes = atCapture_.claimedScanned - atCaptureBefore_.claimedScanned;
+  growth_ = std::clamp(grownBytes / static_cast<double>(newBytes + 1), 0.0, 1.0);
   markNs_ = static_cast<double>(markNs);
   last_ = findings;
   const size_t workBytes = 2 * findings.scannedBytes +
                            (findings.liveBytes - findings.scannedBytes) / 4 + findings.rootBytes;
   // What only links keep is garbage, and earns the program no room.
-  const size_t linkedBytes = findings.shortLinks.bytes + findings.longLinks.bytes;
-  budgetBytes_ = (workBytes - std::min(2 * linkedBytes, workBytes / 2)) /
+  budgetBytes_ = (workBytes - std::min(2 * findings.linkedBytes, workBytes / 2)) /
                  std::max<size_t>(GC_free_space_divisor, 1);
-  cyclesWithOverdueLinks_ = findings.shortLinks.links > 0 ? cyclesWithOverdueLinks_ + 1 : 0;
-  cyclesWithOverdueLongLinks_ = findings.longLinks.links > 0 ? cyclesWithOverdueLongLinks_ + 1 : 0;
-  if (inClone) {
-    failures_ = 0;
-  } else {
-    marksSinceClone_++;
-    passHasFailed_ = false;
+  inClone ? void(failuresInARow_ = 0) : void(marksSinceClone_++);
+
+  cyclesWithDeadLinks_ = findings.deadLinks > 0 && !clearsLinks ? cyclesWithDeadLinks_ + 1 : 0;
+  remarksOwed_ = findings.deadLinks > 0 ? std::max(remarksOwed_ - 1, 0) : 0;
+  if (cyclesWithDeadLinks_ == 0) return;
+  if (settings.alwaysClones || cyclesWithDeadLinks_ >= kLinkPatience) {
+    remarksOwed_ = settings.alwaysClones ? 2 : 1;
+  } else if (findings.linkedFinalizers > 0 ||
+             findings.linkedBytes > findings.liveBytes / kLinkedShare) {
+    remarksOwed_ = kRemarksInARow;
   }
 }
 

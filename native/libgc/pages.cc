@@ -2,117 +2,108 @@
 
 #include <sys/mman.h>
 
-#include <system_error>
-
+#include "libgc/own_memory.h"
 #include "libgc/variables.h"
 
 namespace forkmark::libgc {
 namespace {
 
-constexpr size_t kMostBytes = size_t{512} << 30;
-constexpr size_t kLeastBytes = 64 * kMiB;
-constexpr size_t kBytesPerBitmapByte = 8 * kGranuleBytes;
-constexpr uint32_t kChunkPages = Pages::kChunkBytes / kPageBytes;
+// A shorter run is not worth a call to the OS, nor the splitting of a huge page.
+constexpr uint32_t kLeastTrimmedPages = 16;
 
 }  // namespace
 
+// The first page of each space is never used, so that no run joins the two.
 Pages::Pages() {
-  for (size_t bytes = kMostBytes; unreached_.bytes().empty(); bytes /= 2) {
-    if (bytes < kLeastBytes) fail("the OS refuses the addresses for a heap");
-    try {
-      // Under a limit on addresses, as much again is left for the program.
-      heap_ = os::Mapping();
-      const os::Mapping left = bytes < kMostBytes ? os::Mapping(bytes) : os::Mapping();
-      reserve(bytes);
-    } catch (const std::system_error&) {
-      table_ = os::Mapping();
-      allocated_ = os::Mapping();
-    }
-  }
-  os::preferHugePages(heap_.bytes());
-  // A core dump would go through all these addresses. `take` adds those that come into use.
-  for (const os::Mapping* each : {&heap_, &table_, &allocated_, &unreached_})
-    madvise(each->as<void>(), each->bytes().size(), MADV_DONTDUMP);
-  if (settings.executable &&
-      mprotect(heap_.as<void>(), reservedBytes(), PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
-    fail("GC_set_pages_executable: the OS refuses executable memory");
-  }
-  const auto half = static_cast<uint32_t>(count() / 2);
-  spaces_ = {{{0, 1, half, 0, {}}, {half, half + 1, 2 * half - 1, 0, {}}}};
+  spaces_[kScanned].top = 1;
+  spaces_[kPointerFree].top = spaceBytes() / kPageBytes + 1;
   GC_least_plausible_heap_addr = pointerTo(base());
-  GC_greatest_plausible_heap_addr = pointerTo(base() + reservedBytes() - 1);
+  GC_greatest_plausible_heap_addr = pointerTo(base() + 2 * spaceBytes() - 1);
 }
 
-void Pages::reserve(size_t bytes) {
-  heap_ = os::Mapping(bytes, kChunkBytes);
-  table_ = os::Mapping(bytes / kPageBytes * sizeof(Page));
-  allocated_ = os::Mapping(bytes / kBytesPerBitmapByte);
-  unreached_ = os::Mapping(2 * bytes / kBytesPerBitmapByte, 0, os::Sharing::kWithClones);
-}
-
-void Pages::unshare() {
-  const int flags = MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED;
-  if (mmap(unreached(), unreached_.bytes().size(), PROT_READ | PROT_WRITE, flags, -1, 0) ==
-      MAP_FAILED) {
-    fail("the OS refuses the child of a fork mark bits of its own");
-  }
-}
-
-const Page* Pages::find(Address address) const {
-  const size_t offset = address - base();
-  if (offset >= reservedBytes()) return nullptr;
-  const Page& page = table()[offset / kPageBytes];
-  return page.head == 0 ? nullptr : &page;
-}
-
-Extent Pages::extentOf(SpaceIndex space) const {
-  return {spaces_[space].first * kPageBytes,
-          os::roundUp(spaces_[space].top * kPageBytes, kChunkBytes)};
-}
-
-// The shortest run that is long enough, and of those the lowest, so that the top can be given back.
+// It takes the shortest run that is long enough, and of those the lowest, so that the chunks at the
+// top can be given back.
 uint32_t Pages::take(SpaceIndex index, size_t pages) {
   Space& space = spaces_[index];
-  if (pages >= space.end - space.first) return 0;
+  if (pages >= spaceBytes() / kPageBytes) return 0;
   const auto wanted = static_cast<uint32_t>(pages);
-  uint32_t first = space.top;
+  std::pair run{0U, space.top};
   if (const auto fit = space.byLength.lower_bound({wanted, 0}); fit != space.byLength.end()) {
-    const auto [length, start] = *fit;
-    removeRun(start, length);
-    if (length > wanted) addRun(start + wanted, length - wanted);
-    first = start;
-  } else {
+    run = *fit;
+  } else if (auto last = runs_.lower_bound(space.top); last != runs_.begin()) {
     // A run that ends at the top need only grow.
-    auto last = runs_.lower_bound(space.top);
-    if (last != runs_.begin() && (--last, last->first + last->second == space.top))
-      first = last->first;
-    if (wanted > space.end - first) return 0;
-    if (first < space.top) removeRun(first, space.top - first);
-    space.top = first + wanted;
-    if (space.top > space.dumpedEnd) dumpMore(space);
+    if (--last; last->first + last->second == space.top) run = {last->second, last->first};
   }
+  const auto [length, first] = run;
+  const uint32_t end = first + wanted;
+  if (end >= (index + 1) * spaceBytes() / kPageBytes) return 0;
+  if (!mapChunks(first, end)) {
+    unmapEmptyChunks();
+    if (!mapChunks(first, end)) return 0;
+  }
+  if (length > 0) removeRun(first, length);
+  if (length > wanted) addRun(end, length - wanted);
+  space.top = std::max(space.top, end);
+  for (uint32_t page = first; page < end; page++) chunkOf(page).usedPages++;
   usedPages_ += pages;
   return first;
 }
 
-void Pages::dumpMore(Space& space) {
-  constexpr size_t kStepPages = (size_t{1} << 30) / kPageBytes;
-  space.dumpedEnd = std::min<size_t>(os::roundUp(space.top, kStepPages), space.first + count() / 2);
-  const os::Bytes used = bytesAt({space.first * kPageBytes, space.dumpedEnd * kPageBytes});
-  madvise(used.data(), used.size(), MADV_DODUMP);
+// The mappings are accounted, so the OS refuses one that is larger than the machine.
+bool Pages::mapChunks(uint32_t first, uint32_t end) {
+  std::vector<Chunk>& chunks = spaceOf(first).chunks;
+  const size_t spaceStart = first * kPageBytes / spaceBytes() * spaceBytes();
+  const size_t last = ((end - 1) * kPageBytes - spaceStart) / kChunkBytes;
+  const auto isMapped = [&](size_t chunk) {
+    return chunk < chunks.size() && chunks[chunk].isMapped;
+  };
+  for (size_t from = (first * kPageBytes - spaceStart) / kChunkBytes; from <= last; from++) {
+    if (isMapped(from)) continue;
+    size_t to = from + 1;
+    while (to <= last && !isMapped(to)) to++;
+    const Extent offsets{spaceStart + from * kChunkBytes, spaceStart + to * kChunkBytes};
+    const Extent addresses{base() + offsets.begin, base() + offsets.end};
+    if (!mapAt(addresses, MAP_PRIVATE, settings.executable != 0)) return false;
+    if (!cover(to * kChunkBytes) || !keepSpare(kMiB + (mappedBytes_ + offsets.bytes()) / 64)) {
+      unmap(addresses);
+      return false;
+    }
+    os::preferHugePages(bytesAt(offsets));
+    mappedBytes_ += offsets.bytes();
+    chunks.resize(std::max(chunks.size(), to));
+    for (Chunk& chunk : std::span(chunks).subspan(from, to - from)) chunk.isMapped = true;
+  }
+  return true;
+}
+
+// Under a limit on addresses, this lets one space have what the other has finished with.
+void Pages::unmapEmptyChunks() {
+  const auto isEmpty = [](const Chunk& chunk) { return chunk.isMapped && chunk.usedPages == 0; };
+  for (const SpaceIndex space : {kScanned, kPointerFree}) {
+    for (const Extent& offsets : chunksWhere(space, isEmpty)) {
+      unmap({base() + offsets.begin, base() + offsets.end});
+      mappedBytes_ -= offsets.bytes();
+      countAsClean(offsets.begin / kPageBytes, offsets.end / kPageBytes);
+      for (size_t at = offsets.begin; at < offsets.end; at += kChunkBytes)
+        chunkOf(at / kPageBytes).isMapped = false;
+    }
+  }
 }
 
 bool Pages::touch(uint32_t page) {
-  const bool wasDirty = std::exchange(table()[page].dirty, true);
-  dirtyPages_ += wasDirty ? 0 : 1;
-  return wasDirty;
+  if (std::exchange(table()[page].dirty, true)) return true;
+  dirtyPages_++;
+  chunkOf(page).dirtyPages++;
+  return false;
 }
 
-// The first page of each space is never used, so no run joins the two.
 void Pages::free(uint32_t first, size_t pages) {
-  for (Page& page : std::span(table() + first, pages)) page = {0, 0, 0, 0, 0, page.dirty};
-  usedPages_ -= pages;
   auto end = static_cast<uint32_t>(first + pages);
+  for (uint32_t page = first; page < end; page++) {
+    table()[page] = {0, 0, 0, 0, 0, table()[page].dirty};
+    chunkOf(page).usedPages--;
+  }
+  usedPages_ -= pages;
   if (const auto after = runs_.find(end); after != runs_.end()) {
     const uint32_t length = after->second;
     removeRun(end, length);
@@ -128,15 +119,14 @@ void Pages::free(uint32_t first, size_t pages) {
   addRun(first, end - first);
 }
 
-uint32_t Pages::trimBelow(uint32_t page) {
+uint32_t Pages::trimBelow(uint32_t page, bool inPartToo) {
+  const uint32_t leastPages = inPartToo ? kLeastTrimmedPages : kChunkPages;
   for (auto run = std::make_reverse_iterator(runs_.lower_bound(page)); run != runs_.rend(); ++run) {
-    uint32_t end = std::min(run->first + run->second, page) / kChunkPages * kChunkPages;
-    for (; end >= run->first + kChunkPages; end -= kChunkPages) {
-      const std::span chunk(table() + end - kChunkPages, kChunkPages);
-      if (std::ranges::none_of(chunk, &Page::dirty)) continue;
-      if (!os::giveBack(bytesAt({(end - kChunkPages) * kPageBytes, end * kPageBytes}))) return 0;
-      countAsClean(chunk);
-      return end - kChunkPages;
+    for (uint32_t end = std::min(run->first + run->second, page); end > run->first;) {
+      const uint32_t first = std::max((end - 1) / kChunkPages * kChunkPages, run->first);
+      if (end - first >= leastPages && chunkOf(first).dirtyPages > 0 && giveBack(first, end))
+        return first;
+      end = first;
     }
   }
   return 0;
@@ -144,15 +134,31 @@ uint32_t Pages::trimBelow(uint32_t page) {
 
 void Pages::trimAll() {
   for (const auto& [first, pages] : runs_) {
-    const std::span run(table() + first, pages);
-    if (std::ranges::none_of(run, &Page::dirty)) continue;
-    os::discard(bytesAt({first * kPageBytes, (first + size_t{pages}) * kPageBytes}));
-    countAsClean(run);
+    for (uint32_t at = first, end = 0; at < first + pages; at = end) {
+      end = std::min(at / kChunkPages * kChunkPages + kChunkPages, first + pages);
+      if (chunkOf(at).dirtyPages > 0) giveBack(at, end);
+    }
   }
 }
 
-void Pages::countAsClean(std::span<Page> pages) {
-  for (Page& each : pages) dirtyPages_ -= std::exchange(each.dirty, false) ? 1 : 0;
+// The free pages lie in one chunk. False if none was held.
+bool Pages::giveBack(uint32_t first, uint32_t end) {
+  if (std::none_of(table() + first, table() + end, [](const Page& page) { return page.dirty; }))
+    return false;
+  const Extent offsets{first * kPageBytes, end * kPageBytes};
+  os::discard(bytesAt(offsets));
+  countAsClean(first, end);
+  discardEntries(offsets);
+  return true;
+}
+
+void Pages::countAsClean(uint32_t first, uint32_t end) {
+  for (uint32_t page = first; page < end; page++) {
+    if (!table()[page].dirty) continue;
+    table()[page].dirty = false;
+    dirtyPages_--;
+    chunkOf(page).dirtyPages--;
+  }
 }
 
 void Pages::addRun(uint32_t first, uint32_t pages) {

@@ -1,20 +1,18 @@
 #include "libgc/roots.h"
 
-#include <fcntl.h>
 #include <link.h>
 
 #include <charconv>
 #include <span>
-#include <string>
 
 #include "libgc/variables.h"
-#include "os/descriptor.h"
+#include "os/lines.h"
 
 namespace forkmark::libgc {
 namespace {
 
-// Copying this much takes less time than asking the OS whether it is shared.
-constexpr size_t kAlwaysCopiedBytes = 64 << 10;
+// Copying the pointers out of this much takes a tenth of a fork's time.
+constexpr size_t kAlwaysCopiedBytes = kMiB;
 
 Extent inWholeWords(const Extent& range) {
   const Address begin = (range.begin + kWordBytes - 1) / kWordBytes * kWordBytes;
@@ -29,32 +27,39 @@ void forEachLoadedFile(const Visit& visit) {
   dl_iterate_phdr(call, const_cast<Visit*>(&visit));
 }
 
-// Everything, if the OS does not tell.
-std::vector<Extent> sharedMappings() {
-  const os::Descriptor maps(open("/proc/self/maps", O_RDONLY | O_CLOEXEC));
-  std::string text;
-  std::array<char, 4096> piece;
-  ssize_t got = 0;
-  while ((got = read(maps.get(), piece.data(), piece.size())) > 0) text.append(piece.data(), got);
-  if (got < 0) return {{0, UINTPTR_MAX}};
-  std::vector<Extent> shared;
-  // Each line begins "begin-end rwxs".
-  for (size_t at = 0; at < text.size(); at = text.find('\n', at) + 1) {
-    const char* const end = text.data() + text.size();
-    Extent mapping{};
-    const char* rest = std::from_chars(&text[at], end, mapping.begin, 16).ptr;
-    rest = std::from_chars(rest + 1, end, mapping.end, 16).ptr;
-    if (rest[4] == 's') shared.push_back(mapping);
-  }
-  return shared;
+// The flags say that a mapping is shared, is wiped by a fork, or belongs to a device.
+// One that a fork leaves out is not in the clone's list at all.
+bool isFrozen(std::string_view flags) {
+  const auto has = [flags](const char* flag) { return flags.find(flag) != flags.npos; };
+  return has(" rd") &&
+         std::ranges::none_of(std::array{" sh", " ms", " wf", " io", " pf", " mm"}, has);
 }
 
 }  // namespace
 
-size_t RootSet::bytes() const {
-  size_t total = words.size() * kWordBytes;
-  for (const Extent& range : ranges) total += range.bytes();
-  return total;
+std::vector<Extent> rangesNotFrozen(const std::vector<Extent>& ranges, void (*tick)()) {
+  if (ranges.empty()) return {};
+  std::vector<Extent> frozen;
+  Extent mapping{};
+  // Each entry begins with a line "begin-end …", and ends with one of flags.
+  os::forEachLine("/proc/self/smaps", [&](std::string_view line) {
+    Address begin = 0;
+    const char* const dash = std::from_chars(line.begin(), line.end(), begin, 16).ptr;
+    if (dash != line.end() && *dash == '-') {
+      mapping.begin = begin;
+      std::from_chars(dash + 1, line.end(), mapping.end, 16);
+      tick();
+    } else if (line.starts_with("VmFlags:") && isFrozen(line)) {
+      if (frozen.empty() || frozen.back().end != mapping.begin) frozen.push_back(mapping);
+      frozen.back().end = mapping.end;
+    }
+  });
+  std::vector<Extent> others = ranges;
+  std::erase_if(others, [&frozen](const Extent& range) {
+    const auto around = std::ranges::upper_bound(frozen, range.begin, {}, &Extent::end);
+    return around != frozen.end() && around->begin <= range.begin && range.end <= around->end;
+  });
+  return others;
 }
 
 void Roots::add(const Extent& range) {
@@ -69,36 +74,35 @@ void Roots::remove(const Extent& range) {
   }
 }
 
-bool Roots::stopAndGather(Threads& threads, bool forClone) {
-  set_.ranges.clear();
-  set_.words.clear();
-  set_.setAside.clear();
-  doubtful_.clear();
-  forClone_ = forClone;
+// It holds the loader's lock meanwhile, so that no stopped thread does, and no library comes or
+// goes.
+bool Roots::stopWorld(Threads& threads) {
+  set_ = {};
   bool stopped = false;
-  // Under the loader's lock, so that no stopped thread holds it, and no library comes or goes.
   forEachLoadedFile([&](const dl_phdr_info& /*file*/) {
     stopped = threads.stopOthers();
     if (stopped) addLoadedData();
     return false;
   });
-  // Even in vain: the program may let go of a lock there that it took when the cycle started.
+  return stopped;
+}
+
+void Roots::gather(const Threads& threads, bool isStopped) {
   gathering_ = true;
-  inVain_ = !stopped;
+  isStopped_ = isStopped;
+  // The callback runs even in vain, since it may release a lock that the start callback took.
   if (GC_push_other_roots != nullptr) GC_push_other_roots();
   gathering_ = false;
-  if (!stopped) return false;
-  // The rest comes after the callback, which may allocate.
-  for (const auto& [begin, end] : registered_) addStatic({begin, end}, false);
+  if (!isStopped) return;
+  for (const auto& [begin, end] : registered_) addStatic({begin, end});
   for (const Thread& thread : threads.all()) {
-    push(thread.stack(), false);
-    addFreeLists(thread.lists);
+    void* top = pointerTo(thread.top);
+    if (settings.correctStackTop != nullptr) settings.correctStackTop(&top, pointerTo(thread.id));
+    push({addressOf(top), thread.stack().end}, false);
   }
+  for (const Thread& thread : threads.all()) addFreeLists(thread.lists);
   addFreeLists(threads.sharedLists);
-  for (void* argument : threads.arguments) set_.words.push_back(addressOf(argument));
-  for (const auto& [id, result] : threads.results) set_.words.push_back(addressOf(result));
-  copySharedRanges();
-  return true;
+  for (const auto& [id, thread] : threads.ended) set_.words.push_back(addressOf(thread.result));
 }
 
 void Roots::addLoadedData() {
@@ -112,7 +116,6 @@ void Roots::addLoadedData() {
     for (const auto& segment : segments) {
       Extent data = extentOf(segment);
       if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) == 0) continue;
-      if (data.overlaps({addressOf(&settings), addressOf(&settings) + 1})) continue;
       if (settings.hasStaticRoots != nullptr &&
           settings.hasStaticRoots(file.dlpi_name, pointerTo(data.begin), data.bytes()) == 0) {
         continue;
@@ -123,58 +126,53 @@ void Roots::addLoadedData() {
         if (other.p_type == PT_GNU_RELRO && fixed.begin == data.begin)
           data.begin = std::min(fixed.end, data.end);
       }
-      addStatic(data, true);
+      addStatic(data);
     }
     return !std::exchange(isProgram, false) || GC_no_dls == 0;
   });
 }
 
-void Roots::addStatic(Extent range, bool isPrivate) {
-  const auto keep = [&](const Extent& part) {
-    if (isPrivate) {
-      set_.ranges.push_back(inWholeWords(part));
-    } else {
-      push(part, false);
-    }
-  };
+void Roots::addStatic(Extent range) {
   for (const auto& [begin, end] : excluded_) {
     if (!range.overlaps({begin, end})) continue;
-    if (begin > range.begin) keep({range.begin, begin});
+    if (begin > range.begin) push({range.begin, begin}, false);
     range.begin = std::min(end, range.end);
   }
-  keep(range);
+  push(range, false);
 }
 
 void Roots::push(const Extent& given, bool now) {
   const Extent range = inWholeWords(given);
-  if (inVain_ || range.begin == 0 || range.bytes() == 0) return;
-  if (now || (forClone_ && range.bytes() <= kAlwaysCopiedBytes)) {
-    copy(range);
-  } else {
-    (forClone_ ? doubtful_ : set_.ranges).push_back(range);
+  if ((gathering_ && !isStopped_) || range.begin == 0 || range.bytes() == 0) return;
+  set_.bytes += range.bytes();
+  now ? copy(range, set_.words) : set_.ranges.push_back(range);
+}
+
+void Roots::copy(const Extent& range, std::vector<Address>& words) const {
+  const Extent heap{pages_.base(), pages_.base() + 2 * pages_.spaceBytes()};
+  for (Address at = range.begin; at < range.end; at += kWordBytes) {
+    if (const Address word = wordAt(at); word - heap.begin < heap.bytes()) [[unlikely]]
+      words.push_back(word);
   }
 }
 
-void Roots::copy(const Extent& range) {
-  set_.words.insert(set_.words.end(), pointerTo<Address>(range.begin),
-                    pointerTo<Address>(range.end));
-}
-
-void Roots::copySharedRanges() {
-  if (doubtful_.empty()) return;
-  const std::vector<Extent> shared = sharedMappings();
-  for (const Extent& range : doubtful_) {
-    if (std::ranges::any_of(shared,
-                            [&range](const Extent& each) { return each.overlaps(range); })) {
-      copy(range);
+// A range inside the heap is copied too, since a clone gets only a part of the heap.
+RootSet Roots::copyForClone() const {
+  RootSet copied{{}, set_.words, set_.setAside, set_.bytes};
+  for (const Extent& range : set_.ranges) {
+    const auto overlaps = [&range](const Extent& other) { return other.overlaps(range); };
+    if (range.bytes() <= kAlwaysCopiedBytes || pages_.contains(range.begin) ||
+        std::ranges::any_of(distrusted_, overlaps)) {
+      copy(range, copied.words);
     } else {
-      set_.ranges.push_back(range);
+      copied.ranges.push_back(range);
     }
   }
+  return copied;
 }
 
 void Roots::addFreeLists(const FreeLists& lists) {
-  for (const auto& ofKind : lists) {
+  for (const auto& ofKind : lists.heads) {
     for (void* object : ofKind) {
       for (; object != nullptr; object = *static_cast<void**>(object))
         set_.setAside.push_back(addressOf(object));

@@ -1,10 +1,10 @@
 // What a mark starts from. All calls are under the Lock.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <vector>
 
+#include "libgc/pages.h"
 #include "libgc/threads.h"
 
 namespace forkmark::libgc {
@@ -12,18 +12,20 @@ namespace forkmark::libgc {
 // The roots at one instant.
 struct RootSet {
   std::vector<Extent> ranges;
-  // Copies of words whose own memory a clone could not rely on.
+  // Copies of words whose own memory the mark cannot rely on.
   std::vector<Address> words;
-  // Objects on free lists. They must live, and hold nothing.
+  // The objects on free lists. They must live, and they hold nothing.
   std::vector<Address> setAside;
-
-  size_t bytes() const;
+  // The size of all the roots, whether copied or not.
+  size_t bytes = 0;
 };
 
 class Roots {
  public:
+  explicit Roots(const Pages& pages) : pages_(pages) {}
+
   void add(const Extent& range);
-  // Those that lie wholly inside the range.
+  // Removes the registered ranges that lie wholly inside this one.
   void remove(const Extent& range);
   void clear() { registered_.clear(); }
   void exclude(const Extent& range) {
@@ -31,31 +33,41 @@ class Roots {
   }
   void clearExclusions() { excluded_.clear(); }
 
-  // Stops the world and gathers the roots. False, with the world running, if it cannot be stopped.
-  // The caller's `top` must be set.
-  bool stopAndGather(Threads& threads, bool forClone);
+  // Stops the other threads, and notes the data of the program and its libraries. False, with the
+  // world running, if it cannot be stopped.
+  bool stopWorld(Threads& threads);
+  // Comes after every other callback before the mark, since one that allocates changes the free
+  // lists. If the world is running, it only calls the program's GC_push_other_roots.
+  void gather(const Threads& threads, bool isStopped);
   const RootSet& gathered() const { return set_; }
 
   // For the program's callback. `now` says that the memory may be gone once that returns.
   bool isGathering() const { return gathering_; }
   void push(const Extent& range, bool now);
 
+  // A fork does not freeze all memory: some is shared, wiped or left out. This copies what is
+  // quick to copy, and what is known not to be frozen. The clone must check the ranges that remain.
+  RootSet copyForClone() const;
+  // For a range in which a clone has found memory that a fork does not freeze.
+  void distrust(const Extent& range) { distrusted_.push_back(range); }
+
  private:
-  void addStatic(Extent range, bool isPrivate);
+  void addStatic(Extent range);
   void addLoadedData();
   void addFreeLists(const FreeLists& lists);
-  void copy(const Extent& range);
-  void copySharedRanges();
+  void copy(const Extent& range, std::vector<Address>& words) const;
 
-  // Ends by beginning.
+  const Pages& pages_;
+  // Each of these two maps a range's start to its end.
   std::map<Address, Address> registered_;
   std::map<Address, Address> excluded_;
+  std::vector<Extent> distrusted_;
   RootSet set_;
-  // Ranges that may lie in a shared mapping, which a fork does not freeze.
-  std::vector<Extent> doubtful_;
   bool gathering_ = false;
-  bool inVain_ = false;
-  bool forClone_ = false;
+  bool isStopped_ = false;
 };
+
+// In a clone: those of the ranges that it does not have as they were at the fork.
+std::vector<Extent> rangesNotFrozen(const std::vector<Extent>& ranges, void (*tick)());
 
 }  // namespace forkmark::libgc

@@ -1,79 +1,115 @@
 #include "libgc/state.h"
 
+#include "libgc/variables.h"
+
 namespace forkmark::libgc {
-namespace {
 
-using DeadLinks = std::vector<std::pair<Address, Address>>;
-
-// Returns the bytes that this adds to the live ones.
-size_t keepTargets(const DeadLinks& links, Marker& marker) {
-  const size_t bytesBefore = marker.liveBytes();
-  for (const auto& [link, target] : links) {
-    marker.visitRoot(target);
-    marker.finish();
-  }
-  return marker.liveBytes() - bytesBefore;
+Findings State::findingsOf(const Marker& marker) const {
+  return {marker.liveBytes(), marker.scannedBytes(), roots.gathered().bytes, 0, 0, 0};
 }
 
-void addStale(const Links& links, const Heap& heap, Chore::Kind drop, Chore::Kind purge,
-              std::vector<Chore>& chores) {
-  std::vector<Address> dangling;
-  std::vector<Address> gone;
-  links.findStale(heap, dangling, gone);
-  for (const Address link : dangling) chores.push_back({drop, link});
-  for (const Address link : gone) chores.push_back({purge, link});
-}
-
-}  // namespace
-
-Findings State::mark(Marking marking, void (*tick)(), std::vector<Chore>& chores) {
-  const Pages& pages = heap.pages;
-  Marker marker(heap, pages.unreached(), tick);
-  Findings findings{};
-  marker.markFrom(roots.gathered());
-  finalizers.visitRoots(marker);
-
-  DeadLinks dead;
-  DeadLinks longDead;
-  if (marking == Marking::kInPlace) {
-    links.clearDead(heap);
-  } else {
-    // No pass clears a long link, so what one keeps must stay out of the limbo.
-    longDead = longLinks.findDead(heap);
-    findings.longLinks.bytes = keepTargets(longDead, marker);
-    dead = links.findDead(heap);
-    const bool makesLimbo = marking == Marking::kBeforeLinkPass && !dead.empty();
-    if (makesLimbo)
-      marker.forEachWord([&](size_t at) { pages.limbo()[at] = pages.unreached()[at]; });
-    findings.shortLinks.bytes = keepTargets(dead, marker);
-    if (makesLimbo)
-      marker.forEachWord([&](size_t at) { pages.limbo()[at] &= ~pages.unreached()[at]; });
-  }
-  for (const Address object : finalizers.findReady(heap, marker))
-    chores.push_back({Chore::kFinalize, object});
-  if (marking == Marking::kInPlace) longLinks.clearDead(heap);
-  addStale(links, heap, Chore::kDropLink, Chore::kPurgeLink, chores);
-  addStale(longLinks, heap, Chore::kDropLongLink, Chore::kPurgeLongLink, chores);
-
-  for (const auto& [link, target] : longDead) findings.longLinks.links += heap.isDead(link) ? 0 : 1;
-  for (const auto& [link, target] : dead) {
-    if (heap.isDead(link)) continue;
-    findings.shortLinks.links++;
-    if (marking == Marking::kBeforeLinkPass) chores.push_back({Chore::kSuspectLink, link});
-  }
-  findings.liveBytes = marker.liveBytes();
-  findings.scannedBytes = marker.scannedBytes();
-  findings.rootBytes = roots.gathered().bytes();
+Findings State::condemn(Marker& marker, std::vector<Address>& ready) {
+  size_t cleared = links.clearDead(heap);
+  ready = finalizers.findReady(heap, marker);
+  cleared += longLinks.clearDead(heap);
+  Findings findings = findingsOf(marker);
+  findings.deadLinks = cleared;
   return findings;
 }
 
+void State::bury(const std::vector<Address>& ready) {
+  for (const Address object : ready) finalizers.enqueue(object);
+  finalizers.shrink();
+  links.dropDangling(heap);
+  longLinks.dropDangling(heap);
+}
+
+Findings State::concludeAlone(Marker& marker, std::vector<Chore>& chores) {
+  const auto countDeadFinalizers = [this] {
+    size_t count = 0;
+    finalizers.forEach(
+        [&](Address object, Address /*data*/) { count += heap.isDead(object) ? 1 : 0; });
+    return count;
+  };
+  std::vector<Address> targets;
+  for (const Links* table : {&links, &longLinks}) {
+    table->forEach([&](Address /*link*/, Address target) {
+      if (heap.isDead(target)) targets.push_back(target);
+    });
+  }
+  const size_t bytesBefore = marker.liveBytes();
+  const size_t finalizersBefore = targets.empty() ? 0 : countDeadFinalizers();
+  for (const Address target : targets) {
+    marker.root(target);
+    marker.finish();
+  }
+  const size_t linkedBytes = marker.liveBytes() - bytesBefore;
+  const size_t linkedFinalizers = targets.empty() ? 0 : finalizersBefore - countDeadFinalizers();
+
+  for (const Address object : finalizers.findReady(heap, marker))
+    chores.push_back({Chore::kFinalize, object});
+  for (const Links* table : {&links, &longLinks}) {
+    table->forEach([&](Address link, Address /*target*/) {
+      if (heap.isDead(link))
+        chores.push_back({table == &links ? Chore::kDropLink : Chore::kDropLongLink, link});
+    });
+  }
+  Findings findings = findingsOf(marker);
+  findings.deadLinks = targets.size();
+  findings.linkedBytes = linkedBytes;
+  findings.linkedFinalizers = linkedFinalizers;
+  return findings;
+}
+
+Findings State::listSuspects(const Marker& marker, std::vector<Chore>& chores) const {
+  Findings findings = findingsOf(marker);
+  finalizers.forEach([&](Address object, Address /*data*/) {
+    if (heap.isDead(object)) chores.push_back({Chore::kSuspectFinalizer, object});
+  });
+  for (const Links* table : {&links, &longLinks}) {
+    table->forEach([&](Address link, Address target) {
+      findings.deadLinks += heap.isDead(target) ? 1 : 0;
+      if (heap.isDead(target) || heap.isDead(link))
+        chores.push_back({table == &links ? Chore::kSuspectLink : Chore::kSuspectLongLink, link});
+    });
+  }
+  return findings;
+}
+
+// A link is looked at again before it is dropped: if its holder had been freed, the slot may have a
+// new object by now, with a link of its own.
 void State::perform(const Chore& chore) {
-  if (chore.kind == Chore::kFinalize) return finalizers.enqueue(chore.address);
-  if (chore.kind == Chore::kSuspectLink) return links.suspects.add(chore.address);
-  Links& table = chore.kind >= Chore::kDropLongLink ? longLinks : links;
-  if (chore.kind == Chore::kDropLink || chore.kind == Chore::kDropLongLink)
-    table.remove(chore.address);
-  table.purge(chore.address);
+  switch (chore.kind) {
+    case Chore::kFinalize:
+      // The program may have begun to watch since the capture. The object is kept in any case.
+      if (!finalizersAreWatched()) finalizers.enqueue(chore.address);
+      break;
+    case Chore::kDropLink:
+    case Chore::kDropLongLink:
+      if (heap.isDead(chore.address))
+        (chore.kind == Chore::kDropLink ? links : longLinks).remove(chore.address);
+      break;
+    case Chore::kSuspectFinalizer:
+      return finalizers.suspects.add(chore.address);
+    case Chore::kSuspectLink:
+      return links.suspects.add(chore.address);
+    case Chore::kSuspectLongLink:
+      return longLinks.suspects.add(chore.address);
+    case Chore::kDistrustRoots:
+      for (const Extent& range : roots.gathered().ranges) {
+        if (range.begin == chore.address) roots.distrust(range);
+      }
+  }
+}
+
+bool State::finalizersAreWatched() const {
+  return settings.watchesFinalizers || GC_finalize_on_demand != 0 ||
+         settings.onFinalizerQueued != nullptr;
+}
+
+bool State::mayReadMarks() const {
+  settings.needsMarksInPlace = "The program reads or sets mark bits.";
+  return marksAreFinal;
 }
 
 }  // namespace forkmark::libgc

@@ -10,22 +10,24 @@ struct Findings {
   size_t liveBytes;
   size_t scannedBytes;
   size_t rootBytes;
-  // In a clone: the links that a mark in place would have cleared, and what they alone keep alive.
-  struct Overdue {
-    size_t links;
-    size_t bytes;
-  } shortLinks, longLinks;
+  // The links whose targets are dead.
+  size_t deadLinks;
+  // In a cycle that cannot clear those links: the bytes and the finalizers that only they keep.
+  size_t linkedBytes;
+  size_t linkedFinalizers;
 };
 
-// A change to a table that a mark calls for, and that must come before the sweep.
+// A change to a table that a clone calls for, and that must come before the remark or the sweep.
 struct Chore {
   enum Kind : Address {
     kFinalize,
-    kSuspectLink,
     kDropLink,
-    kPurgeLink,
     kDropLongLink,
-    kPurgeLongLink
+    kSuspectFinalizer,
+    kSuspectLink,
+    kSuspectLongLink,
+    // The address is that of a range of roots which the fork did not freeze.
+    kDistrustRoots,
   };
   Kind kind;
   Address address;
@@ -35,25 +37,46 @@ struct Chore {
 struct State {
   Heap heap;
   Threads threads;
-  Roots roots;
+  Roots roots{heap.pages};
   Finalizers finalizers;
   Links links;
-  // Cleared only once no finalizer can revive their targets.
+  // These are cleared only once no finalizer can revive their targets.
   Links longLinks;
+  // The objects of opaque kinds whose finalizers have run since the last mark began.
+  std::vector<Address> finalizedOpaque;
+  // Whether the sweep will go by the bitmap as it is, or as a mark in place is making it.
+  bool marksAreFinal = false;
 
-  // The kernel zeroes it in the child of any fork, even one that runs no atfork handlers.
+  // The kernel zeroes this page in the child of any fork, even one that runs no atfork handlers.
   os::Mapping forkPage{os::pageBytes()};
   volatile int* const isSettledIn = forkPage.as<int>();
 
-  enum class Marking { kInPlace, kInClone, kBeforeLinkPass };
+  // Each of the next three follows a marker that has traced all that the roots lead to.
+  //
+  // With the world stopped: clears the links to what is dead, and finds what is `ready` to be
+  // finalized. `bury` must follow before the Lock is released.
+  Findings condemn(Marker& marker, std::vector<Address>& ready);
+  // In a clone: keeps the targets of links, and lists the finalizers that are ready.
+  Findings concludeAlone(Marker& marker, std::vector<Chore>& chores);
+  // In a clone: lists all that a remark must decide.
+  Findings listSuspects(const Marker& marker, std::vector<Chore>& chores) const;
 
-  // From the gathered roots. In place it also clears links, so the world must still be stopped.
-  Findings mark(Marking marking, void (*tick)(), std::vector<Chore>& chores);
+  // Queues the finalizers, and forgets the links that lie in dead objects.
+  void bury(const std::vector<Address>& ready);
   size_t mostChores() const { return finalizers.count() + links.count() + longLinks.count(); }
   void perform(const Chore& chore);
-  std::array<Notes*, 3> notes() {
-    return {&links.suspects, &longLinks.suspects, &finalizers.newData};
+  std::array<Suspects*, 3> suspects() {
+    return {&links.suspects, &longLinks.suspects, &finalizers.suspects};
   }
+
+  // Whether a finalizer may be found ready only while the world is stopped.
+  bool finalizersAreWatched() const;
+  // For a program that reads or sets marks. From now on every mark is in place, and one that is
+  // under way elsewhere starts again. False if the bitmap means nothing at present.
+  bool mayReadMarks() const;
+
+ private:
+  Findings findingsOf(const Marker& marker) const;
 };
 
 }  // namespace forkmark::libgc

@@ -1,52 +1,66 @@
 #include "libgc/threads.h"
 
+#include <ucontext.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <csignal>
 
+#include "freeze/watchdog.h"
+#include "libgc/host.h"
 #include "libgc/variables.h"
-#include "os/clock.h"
 #include "os/threads.h"
+
+// Where the main thread's stack was when the program began.
+extern "C" void* __libc_stack_end;  // NOLINT(bugprone-reserved-identifier)
 
 namespace forkmark::libgc {
 namespace {
 
-constexpr uint64_t kPatienceNs = 5'000'000'000;
 constexpr uint64_t kNapNs = 100'000'000;
 
-// Odd while the world is stopped.
+// Counts stops and restarts, so it is odd while the world is stopped.
 constinit std::atomic<uint32_t> stops{0};
 constinit std::atomic<uint32_t> answers{0};
 
-// On such a stack, the extent of the usual one is not known.
-bool isOnSignalStack() {
-  stack_t stack{};
-  return sigaltstack(nullptr, &stack) == 0 && (stack.ss_flags & SS_ONSTACK) != 0;
+bool isOn(const stack_t& stack, Address frame) {
+  return frame - addressOf(stack.ss_sp) < stack.ss_size;
 }
 
 // The kernel has saved every register on the stack, above this frame.
-void suspend(int /*signal*/) {
-  const uint32_t stop = stops;
+void suspend(int /*signal*/, siginfo_t* /*about*/, void* context) {
   Thread* const thread = thisThread;
-  if (stop % 2 == 0 || thread == nullptr || thread->blocked || thread->answered == stop) return;
-  const int savedErrno = errno;
-  thread->top = isOnSignalStack() ? 0 : addressOf(__builtin_frame_address(0));
+  if (thread == nullptr) return;
+  thread->isLate = false;
+  if (thread->blocked) return;
+  const Address frame = addressOf(__builtin_frame_address(0));
+  const Address top = isOn(static_cast<ucontext_t*>(context)->uc_stack, frame) ? 0 : frame;
+  for (uint32_t hold = thread->holds; hold % 2 == 1; hold = thread->holds) {
+    thread->top = top;
+    thread->answeredHold = hold;
+    os::wakeWord(thread->answeredHold);
+    os::waitOnWord(thread->holds, hold, kNapNs);
+  }
+  const uint32_t stop = stops;
+  if (stop % 2 == 0 || thread->answered == stop) return;
+  thread->top = top;
   thread->answered = stop;
   answers++;
   os::wakeWord(answers);
   while (stops == stop) os::waitOnWord(stops, stop, kNapNs);
-  errno = savedErrno;
 }
 
-// Only once there is a second thread, so that a program without one keeps the signal for itself.
+// The handler is installed only once there is a second thread, so that a program without one keeps
+// the signal for itself.
 void installHandler() {
   static constinit bool installed = false;
   if (std::exchange(installed, true)) return;
   struct sigaction action {};
-  action.sa_handler = suspend;
-  action.sa_flags = SA_RESTART;
+  action.sa_sigaction = suspend;
+  action.sa_flags = SA_RESTART | SA_SIGINFO;
   sigfillset(&action.sa_mask);
+  // A cancelled thread would run its clean-up handlers in the middle of the mark. The C library
+  // cancels by the first real-time signal, which its own calls refuse to put into a set.
+  action.sa_mask.__val[0] |= 1UL << (__SIGRTMIN - 1);
   // A thread that is stopped for good must not keep the program from being ended.
   for (const int fatal : {SIGINT, SIGQUIT, SIGABRT, SIGTERM}) {
     struct sigaction present {};
@@ -57,15 +71,27 @@ void installHandler() {
     fail("the signal that stops threads cannot be handled");
 }
 
+bool mustBeStopped(const Thread& thread) {
+  return &thread != thisThread && !thread.blocked && !thread.isHeld();
+}
+
+bool sendSignal(const Thread& thread) { return pthread_kill(thread.id, suspendSignal()) == 0; }
+
+void tell(Event event, const Thread& thread) {
+  if (settings.onThreadEvent != nullptr) settings.onThreadEvent(event, pointerTo(thread.id));
+}
+
 }  // namespace
 
 int suspendSignal() { return settings.suspendSignal != 0 ? settings.suspendSignal : SIGPWR; }
 
+// For the main thread the C library reads /proc, which may not be there.
 Address findStackBottom() {
   pthread_attr_t attributes;
   void* lowest = nullptr;
   size_t bytes = 0;
-  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return 0;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0)
+    return os::threadId() == os::processId() ? addressOf(__libc_stack_end) : 0;
   pthread_attr_getstack(&attributes, &lowest, &bytes);
   pthread_attr_destroy(&attributes);
   return addressOf(lowest) + bytes;
@@ -75,7 +101,7 @@ Extent Thread::stack() const { return {top, isMain ? addressOf(GC_stackbottom) :
 
 Threads::Threads() {
   if (GC_stackbottom == nullptr) GC_stackbottom = pointerTo<char>(findStackBottom());
-  if (GC_stackbottom == nullptr) fail("the end of the stack cannot be found; is /proc mounted?");
+  if (GC_stackbottom == nullptr) fail("the end of the stack cannot be found");
   add(0);
   thisThread->isMain = true;
 }
@@ -86,6 +112,8 @@ void Threads::add(Address bottom) {
   thread.id = pthread_self();
   thread.bottom = bottom;
   thisThread = &thread;
+  // The id may be that of a thread that was joined behind the collector's back.
+  ended.erase(thread.id);
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, suspendSignal());
@@ -99,41 +127,103 @@ void Threads::remove() {
 
 void Threads::forgetOthers() {
   threads_.remove_if([](const Thread& thread) { return &thread != thisThread; });
-  arguments.clear();
-  results.clear();
+  ended.clear();
 }
 
 bool Threads::stopOthers() {
-  if (isOnSignalStack()) return false;
+  stack_t signalStack{};
+  if (!host::isSandboxed()) sigaltstack(nullptr, &signalStack);
+  if (isOn(signalStack, addressOf(&signalStack))) return false;
   const uint32_t stop = ++stops;
-  if (thisThread != nullptr) thisThread->answered = stop;
+  thisThread->answered = stop;
   bool signalled = true;
   for (const Thread& thread : threads_) {
-    if (&thread != thisThread && !thread.blocked)
-      signalled &= pthread_kill(thread.id, suspendSignal()) == 0;
+    if (!mustBeStopped(thread)) continue;
+    signalled &= sendSignal(thread);
+    tell(Event::kThreadSuspended, thread);
   }
   if (signalled && awaitAnswers(stop)) return true;
   restartOthers();
   return false;
 }
 
+// The watchdog does not count the time for which the whole process was suspended. A debugger may
+// swallow the signal, so it is sent again after each nap.
 bool Threads::awaitAnswers(uint32_t stop) {
-  const uint64_t deadlineNs = os::monotonicNs() + kPatienceNs;
-  bool stacksAreKnown = true;
-  for (const Thread& thread : threads_) {
-    if (&thread == thisThread || thread.blocked) continue;
-    for (uint32_t seen = answers; thread.answered != stop; seen = answers) {
-      if (os::monotonicNs() > deadlineNs) return false;
+  freeze::Watchdog watchdog;
+  for (Thread& thread : threads_) {
+    for (uint32_t seen = answers; mustBeStopped(thread) && thread.answered != stop;
+         seen = answers) {
+      if (watchdog.expired(seen)) {
+        thread.isLate = true;
+        remindAtNs_ = os::monotonicNs();
+        warn(
+            "GC Warning: a thread does not answer signal %lu; nothing is collected until it does\n",
+            suspendSignal());
+        return false;
+      }
       os::waitOnWord(answers, seen, kNapNs);
+      if (answers == seen) sendSignal(thread);
     }
-    stacksAreKnown &= thread.top != 0;
   }
-  return stacksAreKnown;
+  return std::ranges::all_of(threads_, [](const Thread& thread) { return thread.top != 0; });
+}
+
+bool Threads::areResponsive() {
+  if (remindAtNs_ == 0) return true;
+  const auto late = std::ranges::find_if(
+      threads_, [](const Thread& thread) { return thread.isLate && mustBeStopped(thread); });
+  if (late == threads_.end()) {
+    remindAtNs_ = 0;
+  } else if (os::monotonicNs() >= remindAtNs_) {
+    sendSignal(*late);
+    remindAtNs_ = os::monotonicNs() + kNapNs;
+  }
+  return remindAtNs_ == 0;
 }
 
 void Threads::restartOthers() {
   stops++;
-  if (threads_.size() > 1 || thisThread == nullptr) os::wakeWord(stops);
+  if (threads_.size() > 1) os::wakeWord(stops);
+  for (const Thread& thread : threads_) {
+    if (mustBeStopped(thread)) tell(Event::kThreadRestarted, thread);
+  }
+}
+
+Thread* Threads::find(pthread_t id) {
+  const auto found = std::ranges::find(threads_, id, &Thread::id);
+  return found == threads_.end() ? nullptr : &*found;
+}
+
+void Threads::setHeld(pthread_t id, bool held) {
+  if (const auto found = ended.find(id); found != ended.end()) found->second.isHeld = held;
+  Thread* const thread = find(id);
+  if (thread == nullptr || thread->isHeld() == held) return;
+  const uint32_t hold = ++thread->holds;
+  if (!held) return os::wakeWord(thread->holds);
+  while (!thread->blocked && thread->answeredHold != hold) {
+    const uint32_t seen = thread->answeredHold;
+    sendSignal(*thread);
+    if (seen != hold) os::waitOnWord(thread->answeredHold, seen, kNapNs);
+  }
+}
+
+bool Threads::isHeld(pthread_t id) {
+  if (const Thread* thread = find(id)) return thread->isHeld();
+  return ended.contains(id) && ended[id].isHeld;
+}
+
+void unblockThisThread() {
+  for (Thread* const thread = thisThread; thread != nullptr;) {
+    uint32_t hold = 0;
+    {
+      const Lock lock;
+      hold = thread->holds;
+      thread->blocked = hold % 2 == 1;
+    }
+    if (hold % 2 == 0) return;
+    os::waitOnWord(thread->holds, hold, kNapNs);
+  }
 }
 
 }  // namespace forkmark::libgc

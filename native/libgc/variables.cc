@@ -1,5 +1,6 @@
 #include "libgc/variables.h"
 
+#include <fcntl.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -20,6 +21,7 @@ int GC_dont_gc = 0;
 int GC_finalize_on_demand = 0;
 int GC_find_leak = 0;
 int GC_no_dls = 0;
+int GC_parallel = 0;
 uintptr_t GC_free_space_divisor = 3;
 uintptr_t GC_gc_no = 0;
 char* GC_stackbottom = nullptr;
@@ -47,7 +49,7 @@ size_t sizeFrom(const char* name, size_t otherwise) {
   if (error == std::errc() && number > 0 && fits && (*rest == 0 || rest[1] == 0)) {
     return number << 10 * unit;
   }
-  warn((std::string("GC Warning: ignoring ") + name + ", which is not a size\n").c_str());
+  warn((std::string("GC Warning: ignoring ") + name + ", which is not a number above 0\n").c_str());
   return otherwise;
 }
 
@@ -68,7 +70,7 @@ void readEnvironment() {
   settings.stress = !stress.empty() && stress != "0" && stress != "false";
   settings.alwaysClones = settings.stress;
   test_hooks::atStart();
-  // A copy, since the program may change its environment and its folder.
+  // The path is copied and made absolute, since the program may change its environment and folder.
   if (const char* path = secure_getenv("FORKMARK_LOG")) {
     std::array<char, PATH_MAX> folder{};
     const bool isRelative = path[0] != '/' && getcwd(folder.data(), folder.size()) != nullptr;
@@ -79,11 +81,19 @@ void readEnvironment() {
   settings.expandedBytes = sizeFrom("GC_INITIAL_HEAP_SIZE", settings.expandedBytes);
   settings.maxBytes = sizeFrom("GC_MAXIMUM_HEAP_SIZE", settings.maxBytes);
   GC_free_space_divisor = sizeFrom("GC_FREE_SPACE_DIVISOR", GC_free_space_divisor);
+  settings.markers = std::min(sizeFrom("GC_MARKERS", settings.markers), kMostMarkers);
+  settings.printsStats =
+      std::getenv("GC_PRINT_STATS") != nullptr || std::getenv("GC_PRINT_VERBOSE_STATS") != nullptr;
+  if (const char* path = secure_getenv("GC_LOG_FILE"); path != nullptr && settings.printsStats) {
+    const int file = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
+    file >= 0 ? void(settings.statsFd = file) : warn("GC Warning: GC_LOG_FILE cannot be opened\n");
+  }
   if (std::getenv("GC_DONT_GC") != nullptr) GC_dont_gc = 1;
   if (std::getenv("GC_ALL_INTERIOR_POINTERS") != nullptr) GC_all_interior_pointers = 1;
 }
 
 void fail(const char* first, const char* second, const char* third) {
+  const Undisturbed undisturbed;
   std::array<iovec, 5> parts{};
   size_t count = 0;
   for (const char* part : {"forkmark's libgc: ", first, second, third, "\n"}) {
@@ -95,6 +105,7 @@ void fail(const char* first, const char* second, const char* third) {
 }
 
 void warn(const char* format, Address number) {
+  const Undisturbed undisturbed;
   settings.onWarning(const_cast<char*>(format), number);
 }
 

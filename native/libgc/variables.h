@@ -10,6 +10,7 @@ extern FORKMARK_EXPORT int GC_dont_gc;
 extern FORKMARK_EXPORT int GC_finalize_on_demand;
 extern FORKMARK_EXPORT int GC_find_leak;
 extern FORKMARK_EXPORT int GC_no_dls;
+extern FORKMARK_EXPORT int GC_parallel;
 extern FORKMARK_EXPORT uintptr_t GC_free_space_divisor;
 extern FORKMARK_EXPORT uintptr_t GC_gc_no;
 extern FORKMARK_EXPORT char* GC_stackbottom;
@@ -24,7 +25,7 @@ extern FORKMARK_EXPORT void* (*GC_oom_fn)(size_t);
 
 namespace forkmark::libgc {
 
-// As Boehm's GC_EventType numbers them.
+// These have the numbers that Boehm's GC_EventType gives them.
 enum class Event {
   kStart,
   kMarkStart,
@@ -36,6 +37,8 @@ enum class Event {
   kAfterStop,
   kBeforeRestart,
   kAfterRestart,
+  kThreadSuspended,
+  kThreadRestarted,
 };
 
 void warnOnStandardError(char* format, Address number);
@@ -44,7 +47,17 @@ void warnOnStandardError(char* format, Address number);
 struct Settings {
   bool forks = true;
   bool stress = false;
+  // Whether even a mark that is cheap runs in a clone, and on every marking thread.
   bool alwaysClones = false;
+  // Whether the program has asked which finalizers are ready. It may then reveal a hidden pointer
+  // whenever none is, so an object can be found ready only while the world is stopped.
+  bool watchesFinalizers = false;
+  // Why every mark of this program must be in place, or null.
+  const char* needsMarksInPlace = nullptr;
+  // Whether the program has asked for marking threads, and so expects to see threads.
+  bool expectsThreads = false;
+  // The number of marking threads, or 0 to go by the cores.
+  size_t markers = 0;
   int automaticOff = 0;
   int executable = 0;
   int suspendSignal = 0;
@@ -52,13 +65,21 @@ struct Settings {
   size_t expandedBytes = 0;
   size_t maxBytes = SIZE_MAX;
   const char* logPath = nullptr;
+  // GC_PRINT_STATS, and the descriptor that its lines go to.
+  bool printsStats = false;
+  int statsFd = 2;
   void (*onStart)() = nullptr;
   void (*onEvent)(Event) = nullptr;
+  void (*onThreadEvent)(Event, void* thread) = nullptr;
+  void (*onFinalizerQueued)(void* object) = nullptr;
+  void (*correctStackTop)(void** top, void* thread) = nullptr;
   void (*onWarning)(char*, Address) = warnOnStandardError;
   int (*hasStaticRoots)(const char*, void*, size_t) = nullptr;
 };
 
 inline constinit Settings settings;
+
+inline constexpr size_t kMostMarkers = 16;
 
 // Ends the program if a value makes no sense.
 void readEnvironment();

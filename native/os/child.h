@@ -82,8 +82,11 @@ namespace child_detail {
 // Forks without running atfork handlers, and where possible without SIGCHLD or automatic reaping.
 // A child that `needsNoDescriptor` has, where possible, no share in one that its parent closes.
 int forkBare(bool needsNoDescriptor);
-// Linux only: for the calling thread alone.
-bool takeEmptyDescriptorTable();
+// Linux only. A child that shares its parent's descriptor table swaps it for an empty one, and then
+// sets `done`. The kernel first copies the lowest 64 descriptors, and meanwhile the child holds
+// their locks and ports. So the parent must wait before it lets the program close any.
+bool letGoOfDescriptors(std::atomic<uint32_t>& done);
+void awaitLettingGo(const std::atomic<uint32_t>& done);
 // Extra flags that make wait4 see a child of forkBare.
 int waitFlags();
 void bindToParent(bool untilThreadEnds);

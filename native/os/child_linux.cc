@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -10,7 +11,10 @@
 #include <csignal>
 
 #include "os/child.h"
+#include "os/clock.h"
 #include "os/posix_error.h"
+#include "os/raw_syscall.h"
+#include "os/threads.h"
 
 namespace forkmark::os::child_detail {
 namespace {
@@ -28,22 +32,45 @@ struct FolderEntry {
 
 int cloneWith(long flags) { return static_cast<int>(syscall(SYS_clone, flags, 0, 0, 0, 0)); }
 
+// With no exit signal the child is invisible to SIGCHLD handlers and to a plain waitpid(-1). A
+// debugger would take such a child for a thread, so it is kept from that too.
+int forkSilently(long flags) {
+  const int pid = failsByInjection("silentClone") ? -1 : cloneWith(flags | CLONE_UNTRACED);
+  // QEMU's user mode knows only the flags of a plain fork.
+  return pid < 0 && errno == EINVAL ? cloneWith(SIGCHLD) : pid;
+}
+
 }  // namespace
 
-// With no exit signal the child is invisible to SIGCHLD handlers and to a plain waitpid(-1).
-// With a copy of the descriptor table, it would hold a file's lock or a port until it first ran.
+// The child shares the descriptor table, since a copy of a large one is slow to make and to close.
 int forkBare(bool needsNoDescriptor) {
-  const bool shares = needsNoDescriptor && syscall(kCloseRange, ~0U, ~0U, 0) == 0;
-  const int pid = failsByInjection("silentClone") ? -1 : cloneWith(shares ? CLONE_FILES : 0);
-  // QEMU's user mode knows only the flags of a plain fork.
-  if (pid < 0 && errno == EINVAL) return cloneWith(SIGCHLD);
-  if (pid == 0 && shares && !takeEmptyDescriptorTable()) _exit(1);
+  if (!needsNoDescriptor || syscall(kCloseRange, ~0U, ~0U, 0) != 0) return forkSilently(0);
+  void* const page = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) return -1;
+  auto& hasLetGo = *new (page) std::atomic<uint32_t>(0);
+  const int pid = forkSilently(CLONE_FILES);
+  const int error = errno;
+  if (pid == 0 && !letGoOfDescriptors(hasLetGo)) _exit(1);
+  if (pid > 0) awaitLettingGo(hasLetGo);
+  munmap(page, 1);
+  errno = error;
   return pid;
 }
 
-bool takeEmptyDescriptorTable() {
+bool letGoOfDescriptors(std::atomic<uint32_t>& done) {
   constexpr int kUnshare = 2;  // CLOSE_RANGE_UNSHARE
-  return syscall(kCloseRange, 0, ~0U, kUnshare) == 0;
+  const bool isEmpty = rawSyscall(kCloseRange, 0, ~0U, kUnshare) == 0;
+  done = 1;
+  wakeWord(done);
+  return isEmpty;
+}
+
+// The child usually needs some tens of microseconds on another core, and a sleep would add as much
+// again. The second's limit is for a child that is killed or stopped before it has run.
+void awaitLettingGo(const std::atomic<uint32_t>& done) {
+  const uint64_t startNs = monotonicNs();
+  while (done == 0 && monotonicNs() - startNs < 150'000) continue;
+  for (int naps = 0; done == 0 && naps < 100; naps++) waitOnWord(done, 0, 10'000'000);
 }
 
 int waitFlags() { return __WALL; }

@@ -64,6 +64,8 @@ void preferHugePages(Bytes range);
 // Hint, for at most 2 MiB. After a fork each page faults at its next write, even once the clone has
 // gone. This takes those faults now, unless some page is absent or still shared.
 void unprotect(Bytes range);
+// Hint, on Linux alone: the same, whatever memory that takes.
+void takeWriteFaults(Bytes range);
 // Hint: joins small pages into huge ones. False if the range still has small pages.
 bool collapse(Bytes range);
 // Hint. A collapse blocks page faults in its whole mapping. From Linux 6.4, one in a range that is

@@ -14,6 +14,7 @@
 #include "os/memory.h"
 #include "os/pagemap.h"
 #include "os/posix_error.h"
+#include "os/raw_syscall.h"
 
 namespace forkmark::os {
 namespace {
@@ -23,6 +24,11 @@ constexpr int kPopulateWrite = 23;  // Linux 5.14
 constexpr int kCollapse = 25;       // Linux 6.1
 
 bool advise(Bytes range, int advice) { return madvise(range.data(), range.size(), advice) == 0; }
+
+// Leaves errno alone, for libgc.so.1's pager.
+bool adviseQuietly(Bytes range, int advice) {
+  return rawSyscall(SYS_madvise, range.data(), range.size(), advice) == 0;
+}
 
 // A /proc file of "Name:   123 kB" lines, read without allocating.
 class SizeTable {
@@ -81,14 +87,17 @@ void unprotect(Bytes range) {
   const Descriptor pagemap = openPagemap();
   PageEntries buffer;
   const auto pages = readPagemap(pagemap, range, buffer);
-  if (!pages.empty() && std::ranges::all_of(pages, &PageEntry::isExclusive))
-    advise(range, kPopulateWrite);
+  if (!pages.empty() && std::ranges::all_of(pages, &PageEntry::isExclusive)) takeWriteFaults(range);
 }
 
-bool collapse(Bytes range) { return injectedFault("hugePages") == 0 && advise(range, kCollapse); }
+void takeWriteFaults(Bytes range) { adviseQuietly(range, kPopulateWrite); }
+
+bool collapse(Bytes range) {
+  return injectedFault("hugePages") == 0 && adviseQuietly(range, kCollapse);
+}
 
 // Any advice that its neighbours lack makes the range a mapping of its own. This one is harmless.
-void setApart(Bytes range, bool apart) { advise(range, apart ? MADV_RANDOM : MADV_NORMAL); }
+void setApart(Bytes range, bool apart) { adviseQuietly(range, apart ? MADV_RANDOM : MADV_NORMAL); }
 
 std::optional<Residency> residency() {
   static std::mutex lock;

@@ -16,6 +16,7 @@ struct PageEntry {
 
   // Present or swapped out, and not a page of a file.
   bool isAnonymous() const { return bits >> 62 != 0 && (bits >> 61 & 1) == 0; }
+  bool isSwapped() const { return (bits >> 62 & 1) != 0; }
   // Present, and mapped by this process alone.
   bool isExclusive() const { return (bits >> 56 & 1) != 0; }
 };
@@ -23,8 +24,9 @@ struct PageEntry {
 // Enough for 2 MiB.
 using PageEntries = std::array<PageEntry, 512>;
 
+// /proc/self tells nothing once the main thread has ended.
 inline Descriptor openPagemap() {
-  return Descriptor(open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC));
+  return Descriptor(open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC));
 }
 
 // An entry for each of these whole pages, in `buffer`. Empty if the kernel does not tell.

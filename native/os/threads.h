@@ -15,7 +15,8 @@ void wakeWord(const std::atomic<uint32_t>& word);
 // when it wakes.
 void becomeBackground(const char* name);
 
-// The core that the caller is on, or -1 where the OS does not tell.
+// The core that the caller is on, or -1 where the OS does not tell or forbids the hints here. Under
+// a seccomp filter, the first call forks to find that out.
 int currentCore();
 
 // Hint: gives a thread or a clone (0 for the caller) the caller's cores, less `core` if that leaves

@@ -7,27 +7,42 @@
 #include <ctime>
 
 #include "os/futex.h"
+#include "os/raw_syscall.h"
+#include "os/seccomp.h"
 #include "os/threads.h"
 
 namespace forkmark::os {
+namespace {
+
+const sched_param kNoPriority{};
+
+// A hardened systemd service is killed for these.
+constinit SeccompProbe schedulingProbe([] {
+  cpu_set_t cores;
+  sched_getcpu();
+  sched_getaffinity(0, sizeof cores, &cores);
+  sched_setaffinity(0, sizeof cores, &cores);
+  sched_setscheduler(0, SCHED_BATCH, &kNoPriority);
+});
+
+}  // namespace
 
 void waitOnWord(const std::atomic<uint32_t>& word, uint32_t seen, uint64_t timeoutNs) {
   const timespec timeout{static_cast<time_t>(timeoutNs / 1'000'000'000),
                          static_cast<long>(timeoutNs % 1'000'000'000)};
-  syscall(SYS_futex, &word, kFutexWait, seen, &timeout, nullptr, 0);
+  rawSyscall(SYS_futex, &word, kFutexWait, seen, &timeout);
 }
 
 void wakeWord(const std::atomic<uint32_t>& word) {
-  syscall(SYS_futex, &word, kFutexWake, INT_MAX, nullptr, nullptr, 0);
+  rawSyscall(SYS_futex, &word, kFutexWake, INT_MAX);
 }
 
 void becomeBackground(const char* name) {
-  prctl(PR_SET_NAME, name);
-  const sched_param noPriority{};
-  sched_setscheduler(0, SCHED_BATCH, &noPriority);
+  rawSyscall(SYS_prctl, PR_SET_NAME, name);
+  if (schedulingProbe.isSafe()) rawSyscall(SYS_sched_setscheduler, 0, SCHED_BATCH, &kNoPriority);
 }
 
-int currentCore() { return sched_getcpu(); }
+int currentCore() { return schedulingProbe.isSafe() ? sched_getcpu() : -1; }
 
 void keepOffCore(int core, uint64_t threadId, uint32_t threads) {
   cpu_set_t cores;

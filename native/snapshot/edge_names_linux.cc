@@ -8,8 +8,8 @@
 #include <string_view>
 #include <utility>
 
+#include "os/imports.h"
 #include "snapshot/edge_names.h"
-#include "snapshot/os/imports.h"
 
 namespace forkmark::capture {
 namespace {

@@ -20,7 +20,7 @@ const TAG = /_(posix|win|linux|portable|test|release)\.cc$/;
 
 const OUTSIDE_ADDON = /native\/(libgc|meters)\//;
 const IN_LIBGC =
-  /native\/(libgc\/|freeze\/(huge_pages|marking_clone)|os\/(background_thread|child|clock|faults|inheritance|memory|proc_files|threads))/;
+  /native\/(libgc\/|freeze\/(huge_pages|marking_clone)|os\/(child|clock|faults|imports|memory_(linux|posix)|seccomp|threads_linux))/;
 
 const filesIn = (folder, ending) =>
   readdirSync(join(root, folder), { recursive: true })

@@ -10,10 +10,10 @@ using Finalize = void (*)(void*, void*);
 Extent between(const void* begin, const void* end) { return {addressOf(begin), addressOf(end)}; }
 
 void push(const Extent& range, bool now, const char* name) {
-  if (Marker* marker = Marker::current()) {
+  if (FieldVisitor* visitor = FieldVisitor::ofRunningProcedure()) {
     for (Address at = forkmark::os::roundUp(range.begin, kWordBytes); at + kWordBytes <= range.end;
          at += kWordBytes) {
-      marker->visitRoot(*pointerTo<Address>(at));
+      visitor->root(wordAt(at));
     }
   } else if (instance != nullptr && instance->roots.isGathering()) {
     instance->roots.push(range, now);
@@ -40,11 +40,11 @@ Address linkAt(void** link) {
 
 bool collect(bool giveAllBack) {
   bool collected = false;
-  {
+  enterCollector([&] {
     const Locked gc;
     if (thisThread == nullptr) fail("a thread that is not registered asked for a collection");
-    collected = gc->cycle.collect("explicit", giveAllBack);
-  }
+    collected = gc->cycle.collect(giveAllBack);
+  });
   offerFinalizers();
   return collected;
 }
@@ -60,16 +60,18 @@ FORKMARK_API void GC_gcollect_and_unmap() { collect(true); }
 FORKMARK_API int GC_try_to_collect(int (*shouldStop)()) {
   return shouldStop() == 0 && collect(false) ? 1 : 0;
 }
-FORKMARK_API void GC_start_incremental_collection() { Locked()->cycle.startNow(); }
+FORKMARK_API void GC_start_incremental_collection() {
+  enterCollector([] { Locked()->cycle.startNow(); });
+}
 
 // Programs call this until it answers 0, and a clone's mark needs none of their time.
 FORKMARK_API int GC_collect_a_little() {
   bool hasMore = false;
-  {
+  enterCollector([&] {
     const Locked gc;
     gc->cycle.assist(4 * kPageBytes);
-    hasMore = gc->cycle.marksAreIn();
-  }
+    hasMore = gc->marksAreFinal;
+  });
   offerFinalizers();
   return hasMore ? 1 : 0;
 }
@@ -103,9 +105,37 @@ FORKMARK_API void GC_push_all_eager(void* begin, void* end) {
 FORKMARK_API void GC_push_conditional(void* begin, void* end, int /*all*/) {
   push(between(begin, end), false, __func__);
 }
-// This keeps what the object points to as well, which is safe.
+
+// Among the roots or in a mark procedure, this keeps what the object points to as well.
 FORKMARK_API void GC_set_mark_bit(const void* object) {
-  push(between(&object, &object + 1), true, __func__);
+  const Locked gc;
+  if (gc->roots.isGathering() || FieldVisitor::ofRunningProcedure() != nullptr)
+    return push(between(&object, &object + 1), true, __func__);
+  const Address base = gc->heap.baseOf(addressOf(object));
+  if (gc->mayReadMarks() && base != 0) gc->heap.spare(base);
+}
+
+FORKMARK_API int GC_is_marked(const void* object) {
+  const Locked gc;
+  return gc->mayReadMarks() && gc->heap.isDead(addressOf(object)) ? 0 : 1;
+}
+
+FORKMARK_API void GC_enumerate_reachable_objects_inner(void (*visit)(void*, size_t, void*),
+                                                       void* data) {
+  const Locked gc;
+  const bool hasMarks = gc->mayReadMarks();
+  gc->heap.forEachObject([](const Kind& /*kind*/) { return true; },
+                         [&](Address object) {
+                           if (!hasMarks || !gc->heap.isUnreached(object))
+                             visit(pointerTo(object), gc->heap.pages.find(object)->bytes(), data);
+                         });
+}
+
+FORKMARK_API void GC_register_disclaim_proc(int kind, DisclaimProcedure disclaim, int scansDead) {
+  const Locked gc;
+  if (static_cast<size_t>(kind) >= gc->heap.kinds.count())
+    fail("GC_register_disclaim_proc was given a kind that GC_new_kind did not make");
+  gc->heap.kinds.setDisclaim(kind, disclaim, scansDead != 0);
 }
 
 FORKMARK_API void GC_register_finalizer(void* object, Finalize run, void* data, Finalize* oldRun,
@@ -129,10 +159,15 @@ FORKMARK_ALIAS(GC_debug_register_finalizer_ignore_self, GC_register_finalizer_ig
 FORKMARK_ALIAS(GC_debug_register_finalizer_no_order, GC_register_finalizer_no_order);
 FORKMARK_ALIAS(GC_debug_register_finalizer_unreachable, GC_register_finalizer_unreachable);
 
-FORKMARK_API int GC_should_invoke_finalizers() { return Locked()->finalizers.anyReady() ? 1 : 0; }
-FORKMARK_API int GC_invoke_finalizers() { return runFinalizers(); }
+FORKMARK_API int GC_should_invoke_finalizers() {
+  settings.watchesFinalizers = true;
+  return instance != nullptr && instance->finalizers.anyReady() ? 1 : 0;
+}
+FORKMARK_API int GC_invoke_finalizers() {
+  return GC_should_invoke_finalizers() != 0 ? runFinalizers() : 0;
+}
 
-// After a collection, so that no object is queued which a sweep is about to free.
+// Every object that has a finalizer survives a mark, so none is queued that a sweep will free.
 FORKMARK_API void GC_finalize_all() {
   collect(false);
   do {

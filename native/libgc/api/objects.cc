@@ -33,6 +33,10 @@ char* copyText(const char* text, size_t length) {
 
 // The descriptor's word pads the object too.
 void* allocateTyped(size_t bytes, Descriptor descriptor) {
+  if (Kinds::isOpaque(descriptor)) [[unlikely]] {
+    const Lock lock;
+    settings.needsMarksInPlace = "The program gives typed objects mark procedures of their own.";
+  }
   void* object = allocateExactly(plus(bytes, kWordBytes), kTyped);
   if (const Page* page = pageOf(object))
     static_cast<Descriptor*>(object)[page->bytes() / kWordBytes - 1] = descriptor;
@@ -155,8 +159,8 @@ FORKMARK_API unsigned GC_new_proc(MarkProcedure procedure) {
 }
 
 FORKMARK_API void* GC_mark_and_push(void* object, void* top, void* /*limit*/, void** /*source*/) {
-  if (Marker::current() != nullptr) {
-    Marker::current()->visitField(addressOf(object));
+  if (FieldVisitor* visitor = FieldVisitor::ofRunningProcedure()) {
+    visitor->field(addressOf(object));
   } else if (instance != nullptr && instance->roots.isGathering()) {
     instance->roots.push({addressOf(&object), addressOf(&object + 1)}, true);
   } else {

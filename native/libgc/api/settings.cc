@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "libgc/collector.h"
+#include "libgc/host.h"
 
 using namespace forkmark::libgc;
 
@@ -37,6 +38,9 @@ FORKMARK_ACCESSORS(push_other_roots, GC_push_other_roots)
 FORKMARK_ACCESSORS(abort_func, GC_on_abort)
 FORKMARK_ACCESSORS(start_callback, settings.onStart)
 FORKMARK_ACCESSORS(on_collection_event, settings.onEvent)
+FORKMARK_ACCESSORS(on_thread_event, settings.onThreadEvent)
+FORKMARK_ACCESSORS(await_finalize_proc, settings.onFinalizerQueued)
+FORKMARK_ACCESSORS(sp_corrector, settings.correctStackTop)
 FORKMARK_ACCESSORS(warn_proc, settings.onWarning)
 FORKMARK_ACCESSORS(disable_automatic_collection, settings.automaticOff)
 FORKMARK_ACCESSORS(pages_executable, settings.executable)
@@ -67,38 +71,49 @@ FORKMARK_HINT(rate, int, 10)
 FORKMARK_HINT(stop_func, StopFunction, [] { return 0; })
 
 extern "C" {
-FORKMARK_EXPORT int GC_parallel = 0;
 FORKMARK_EXPORT int GC_use_entire_heap = 0;
 FORKMARK_EXPORT size_t GC_debug_header_size = 0;
 }
 
-// Forks are always handled, there is no incremental mode, and nothing is written to Boehm's log.
+FORKMARK_API void GC_set_log_fd(int file) { settings.statsFd = file; }
+FORKMARK_API void GC_set_markers_count(unsigned count) {
+  settings.markers = std::min<size_t>(count, kMostMarkers);
+}
+FORKMARK_API int GC_get_parallel() { return GC_parallel; }
+
+// The marking threads live only during a mark, so there is nothing to start.
+FORKMARK_API void GC_start_mark_threads() {
+  const Locked gc;
+  const Undisturbed undisturbed;
+  settings.expectsThreads = true;
+  GC_parallel = static_cast<int>(host::markerCount(false)) - 1;
+}
+
+// The program holds the Lock for these two.
+FORKMARK_API void GC_incr_bytes_allocd(size_t bytes) { Locked()->heap.outsideBytes += bytes; }
+FORKMARK_API void GC_incr_bytes_freed(size_t bytes) { Locked()->heap.outsideFreedBytes += bytes; }
+
+// Forks are always handled, and there is no incremental mode.
 FORKMARK_API void GC_set_handle_fork() {}
-FORKMARK_API size_t GC_get_parallel() { return 0; }
+FORKMARK_API size_t GC_get_unmapped_bytes() { return 0; }
 FORKMARK_ALIAS(GC_atfork_prepare, GC_set_handle_fork);
 FORKMARK_ALIAS(GC_atfork_parent, GC_set_handle_fork);
 FORKMARK_ALIAS(GC_atfork_child, GC_set_handle_fork);
 FORKMARK_ALIAS(GC_enable_incremental, GC_set_handle_fork);
-FORKMARK_ALIAS(GC_set_markers_count, GC_set_handle_fork);
-FORKMARK_ALIAS(GC_start_mark_threads, GC_set_handle_fork);
 FORKMARK_ALIAS(GC_set_thr_restart_signal, GC_set_handle_fork);
-FORKMARK_ALIAS(GC_set_log_fd, GC_set_handle_fork);
 FORKMARK_ALIAS(GC_set_time_limit_tv, GC_set_handle_fork);
 FORKMARK_ALIAS(GC_start_performance_measurement, GC_set_handle_fork);
 FORKMARK_ALIAS(GC_register_describe_type_fn, GC_set_handle_fork);
 FORKMARK_ALIAS(GC_register_altstack, GC_set_handle_fork);
-FORKMARK_ALIAS(GC_incr_bytes_allocd, GC_set_handle_fork);
-FORKMARK_ALIAS(GC_incr_bytes_freed, GC_set_handle_fork);
 FORKMARK_ALIAS(GC_ignore_warn_proc, GC_set_handle_fork);
-FORKMARK_ALIAS(GC_is_incremental_mode, GC_get_parallel);
-FORKMARK_ALIAS(GC_incremental_protection_needs, GC_get_parallel);
-FORKMARK_ALIAS(GC_get_find_leak, GC_get_parallel);
-FORKMARK_ALIAS(GC_get_unmapped_bytes, GC_get_parallel);
+FORKMARK_ALIAS(GC_is_incremental_mode, GC_get_unmapped_bytes);
+FORKMARK_ALIAS(GC_incremental_protection_needs, GC_get_unmapped_bytes);
+FORKMARK_ALIAS(GC_get_find_leak, GC_get_unmapped_bytes);
 
 FORKMARK_API TimeLimit GC_get_time_limit_tv() { return {GC_time_limit, 0}; }
 FORKMARK_API void* GC_clear_stack(void* argument) { return argument; }
-// The release whose interface this is.
-FORKMARK_API unsigned GC_get_version() { return 8 << 16 | 2 << 8 | 2; }
+// This is the release of Boehm whose interface the library has.
+FORKMARK_API unsigned GC_get_version() { return 8 << 16 | 2 << 8 | 12; }
 FORKMARK_API uintptr_t GC_get_gc_no() { return GC_gc_no; }
 FORKMARK_API int GC_get_all_interior_pointers() { return GC_all_interior_pointers; }
 
@@ -135,7 +150,7 @@ FORKMARK_API size_t GC_get_bytes_since_gc() {
   return instance == nullptr ? 0 : instance->cycle.pacer().bytesSinceCapture(instance->heap);
 }
 FORKMARK_API size_t GC_get_expl_freed_bytes_since_gc() {
-  return instance == nullptr ? 0 : instance->cycle.pacer().returnedSinceCapture(instance->heap);
+  return instance == nullptr ? 0 : instance->cycle.pacer().freedSinceCapture(instance->heap);
 }
 FORKMARK_API unsigned long GC_get_full_gc_total_time() {
   return instance == nullptr ? 0 : instance->cycle.totalMarkNs() / 1'000'000;
@@ -145,7 +160,7 @@ FORKMARK_ALIAS(GC_get_obtained_from_os_bytes, GC_get_heap_size);
 FORKMARK_API int GC_expand_hp(size_t bytes) {
   const Locked gc;
   const size_t wanted = plus(GC_get_heap_size(), bytes);
-  if (wanted > std::min(settings.maxBytes, gc->heap.pages.reservedBytes())) return 0;
+  if (wanted > std::min(settings.maxBytes, gc->heap.pages.spaceBytes())) return 0;
   settings.expandedBytes = wanted;
   return 1;
 }
@@ -160,7 +175,8 @@ FORKMARK_API void GC_get_heap_usage_safe(size_t* heap, size_t* free, size_t* unm
   if (total != nullptr) *total = GC_get_total_bytes();
 }
 
-// In the order of Boehm's GC_prof_stats_s. A field that this release lacks reads as all ones.
+// The fields are in the order of Boehm's GC_prof_stats_s. One that this release lacks reads as all
+// ones.
 FORKMARK_API size_t GC_get_prof_stats(void* into, size_t bytes) {
   const Locked gc;
   const size_t recentlySwept = gc->cycle.pacer().sweptSinceCapture(gc->heap);
@@ -171,7 +187,7 @@ FORKMARK_API size_t GC_get_prof_stats(void* into, size_t bytes) {
                                       GC_get_total_bytes() - GC_get_bytes_since_gc(),
                                       GC_non_gc_bytes,
                                       GC_gc_no,
-                                      0,
+                                      static_cast<size_t>(GC_parallel),
                                       recentlySwept,
                                       gc->heap.sweptBytes - recentlySwept,
                                       GC_get_expl_freed_bytes_since_gc(),

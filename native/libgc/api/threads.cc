@@ -2,9 +2,9 @@
 #include <dlfcn.h>
 
 #include <csignal>
-#include <memory>
 
 #include "libgc/collector.h"
+#include "os/threads.h"
 
 using namespace forkmark::libgc;
 
@@ -20,10 +20,21 @@ constexpr int kSuccess = 0;
 constexpr int kDuplicate = 1;
 constexpr int kUnimplemented = 3;
 
+// It lies on the creator's stack, which keeps the argument alive until the new thread has it.
 struct Start {
   Call body;
-  std::list<void*>::iterator argument;
+  void* argument;
+  std::atomic<uint32_t> isTaken{0};
 };
+
+// Makes sure that a thread leaves GC_do_blocking as it should, even if it is cancelled there.
+template <class Leave>
+struct AtExit {
+  Leave leave;
+  ~AtExit() { leave(); }
+};
+template <class Leave>
+AtExit(Leave) -> AtExit<Leave>;
 
 // A result is a root until it is joined, which that of a detached thread never is.
 void keepResult(void* result) {
@@ -33,21 +44,17 @@ void keepResult(void* result) {
     pthread_attr_getdetachstate(&attributes, &state);
     pthread_attr_destroy(&attributes);
   }
-  if (state == PTHREAD_CREATE_JOINABLE) Locked()->threads.results[pthread_self()] = result;
+  if (state == PTHREAD_CREATE_JOINABLE) Locked()->threads.ended[pthread_self()] = {result, false};
 }
 
 void* runThread(void* given) {
   const Address bottom = findStackBottom();
   registerThisThread(bottom != 0 ? bottom : addressOf(__builtin_frame_address(0)));
-  Call body = nullptr;
-  void* argument = nullptr;
-  {
-    const Locked gc;
-    const std::unique_ptr<Start> start(static_cast<Start*>(given));
-    body = start->body;
-    argument = *start->argument;
-    gc->threads.arguments.erase(start->argument);
-  }
+  Start& start = *static_cast<Start*>(given);
+  const Call body = start.body;
+  void* const argument = start.argument;
+  start.isTaken = 1;
+  forkmark::os::wakeWord(start.isTaken);
   void* result = body(argument);
   keepResult(result);
   return result;
@@ -62,17 +69,10 @@ void setBottom(Thread& thread, Address bottom) {
 
 FORKMARK_API int GC_pthread_create(pthread_t* thread, const pthread_attr_t* attributes, Call body,
                                    void* argument) {
-  Start* start = nullptr;
-  {
-    const Locked gc;
-    start = new Start{body, gc->threads.arguments.insert(gc->threads.arguments.end(), argument)};
-  }
-  const int error = pthread_create(thread, attributes, runThread, start);
-  if (error != 0) {
-    const Locked gc;
-    gc->threads.arguments.erase(start->argument);
-    delete start;
-  }
+  Start start{body, argument};
+  static_cast<void>(Locked());
+  const int error = pthread_create(thread, attributes, runThread, &start);
+  while (error == 0 && start.isTaken == 0) forkmark::os::waitOnWord(start.isTaken, 0, 100'000'000);
   return error;
 }
 
@@ -82,18 +82,19 @@ FORKMARK_API int GC_pthread_join(pthread_t thread, void** result) {
   const int error = pthread_join(thread, &own);
   if (error != 0) return error;
   const Locked gc;
-  const auto kept = gc->threads.results.find(thread);
-  if (kept != gc->threads.results.end() && kept->second == own) gc->threads.results.erase(kept);
+  const auto kept = gc->threads.ended.find(thread);
+  if (kept != gc->threads.ended.end() && kept->second.result == own) gc->threads.ended.erase(kept);
   if (result != nullptr) *result = own;
   return 0;
 }
 
 FORKMARK_API int GC_pthread_detach(pthread_t thread) {
   const Locked gc;
-  gc->threads.results.erase(thread);
+  gc->threads.ended.erase(thread);
   return pthread_detach(thread);
 }
 
+// The signal that cancels a thread is blocked while the thread is stopped, so this needs no care.
 FORKMARK_API int GC_pthread_cancel(pthread_t thread) { return pthread_cancel(thread); }
 
 FORKMARK_API void GC_pthread_exit(void* result) {
@@ -147,7 +148,7 @@ FORKMARK_API void GC_set_stackbottom(Thread* thread, const StackBase* base) {
 FORKMARK_API void* GC_call_with_stack_base(void* (*call)(StackBase*, void*), void* argument) {
   StackBase base{&base};
   void* result = call(&base, argument);
-  // Or the call would be a jump, and its frame could lie beyond the base.
+  // Without this the call would be a jump, and its frame could lie beyond the base.
   asm volatile("" : : "r"(&base) : "memory");
   return result;
 }
@@ -161,9 +162,8 @@ FORKMARK_API void* GC_do_blocking(Call call, void* argument) {
       thisThread->top = top;
       thisThread->blocked = true;
     }
+    const AtExit leaving{unblockThisThread};
     result = call(argument);
-    const Lock lock;
-    if (thisThread != nullptr) thisThread->blocked = false;
   });
   return result;
 }
@@ -178,16 +178,30 @@ FORKMARK_API void* GC_call_with_gc_active(Call call, void* argument) {
     const Lock lock;
     const Address frame = addressOf(__builtin_frame_address(0));
     if (thisThread->stack().end < frame) setBottom(*thisThread, frame);
-    wasBlocked = std::exchange(thisThread->blocked, false);
+    wasBlocked = thisThread->blocked;
     blockedAt = thisThread->top;
   }
-  void* result = call(argument);
-  const Lock lock;
-  if (thisThread != nullptr && wasBlocked) {
+  unblockThisThread();
+  const AtExit leaving{[&] {
+    const Lock lock;
+    if (thisThread == nullptr || !wasBlocked) return;
     thisThread->top = blockedAt;
     thisThread->blocked = true;
-  }
-  return result;
+  }};
+  return call(argument);
+}
+
+// A thread that holds itself does so while it is blocked, and waits as it comes out.
+FORKMARK_API void GC_suspend_thread(pthread_t thread) {
+  const auto hold = [](void* id) -> void* {
+    Locked()->threads.setHeld(addressOf(id), true);
+    return nullptr;
+  };
+  thread == pthread_self() ? GC_do_blocking(hold, pointerTo(thread)) : hold(pointerTo(thread));
+}
+FORKMARK_API void GC_resume_thread(pthread_t thread) { Locked()->threads.setHeld(thread, false); }
+FORKMARK_API int GC_is_thread_suspended(pthread_t thread) {
+  return Locked()->threads.isHeld(thread) ? 1 : 0;
 }
 
 FORKMARK_API void GC_alloc_lock() { Lock::acquire(); }
@@ -199,7 +213,7 @@ FORKMARK_API void* GC_call_with_alloc_lock(Call call, void* argument) {
 }
 
 FORKMARK_API int GC_get_suspend_signal() { return suspendSignal(); }
-// Never sent. Programs ask so as to leave it alone.
+// This signal is never sent. Programs ask for it so as to leave it alone.
 FORKMARK_API int GC_get_thr_restart_signal() { return SIGXCPU; }
 
 FORKMARK_API void GC_set_suspend_signal(int signal) {

@@ -1,7 +1,7 @@
 // Linux only.
 #pragma once
 
-#include "snapshot/os/imports.h"
+#include "os/imports.h"
 
 namespace forkmark::os {
 

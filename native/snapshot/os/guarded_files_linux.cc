@@ -9,10 +9,10 @@
 #include <map>
 
 #include "os/descriptor.h"
+#include "os/imports.h"
 #include "os/posix_error.h"
 #include "os/proc_files.h"
 #include "snapshot/os/guarded_files.h"
-#include "snapshot/os/imports.h"
 
 namespace forkmark::os {
 namespace {

@@ -1,6 +1,8 @@
 #include "check.h"
 
 #include <gc/gc_typed.h>
+#include <signal.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 typedef int Register(void** link, const void* target);
@@ -111,6 +113,23 @@ MID_MARK_TEST(keeps_a_target_revived_where_only_a_mark_procedure_looks) {
   run_cycles(2);
   check_revival(owner[1], GC_general_register_disappearing_link);
   GC_reachable_here(owner);
+}
+
+// The child shares the written pages, which hides the writes from a watch that goes by sharing.
+MID_MARK_TEST(keeps_a_target_revived_before_the_program_forks) {
+  Canary** strong = GC_MALLOC(MiB);
+  for (int round = 0; round < 4; round++) {
+    Canary** links = new_links();
+    link_to_garbage(links, GC_general_register_disappearing_link);
+    enter_mark();
+    memcpy(strong + COUNT, links, COUNT * sizeof *links);
+    pid_t child = _Fork();
+    if (child == 0) _exit((int)sleep(60));
+    run_cycles(2);
+    CHECK(kill(child, SIGKILL) == 0 && waitpid(child, NULL, 0) == child);
+    CHECK(!memcmp(strong + COUNT, links, COUNT * sizeof *links));
+    memset(strong, 0, MiB);
+  }
 }
 
 MID_MARK_TEST(keeps_a_target_revived_as_the_data_of_a_finalizer) {

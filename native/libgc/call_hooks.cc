@@ -1,0 +1,98 @@
+#include "libgc/call_hooks.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+
+#include <cstdarg>
+
+#include "libgc/collector.h"
+#include "libgc/host.h"
+#include "os/imports.h"
+
+namespace forkmark::libgc {
+namespace {
+
+// The first six are exec's. None of these calls has more than five arguments, each a word at most.
+constexpr std::array kNames{"execv",     "execvp",  "execve", "execvpe", "fexecve",
+                            "execveat",  "prctl",   "setuid", "seteuid", "setreuid",
+                            "setresuid", "unshare", "setns"};
+enum Name : size_t { kExecv, kExecvp, kExecve, kPrctl = 6 };
+using Call = int (*)(Address, Address, Address, Address, Address);
+
+constinit std::array<Call, kNames.size()> realCalls{};
+constinit size_t filesLoadedFirst = 0;
+
+// This only looks, since a process that never starts the collector may load the library too. It
+// cannot wait for that start, which holds the Lock, as dlsym takes a lock of the loader's.
+[[gnu::constructor]] void findRealCalls() {
+  Dl_info program{};
+  dladdr(pointerTo(getauxval(AT_PHDR)), &program);
+  for (size_t name = 0; name < kNames.size(); name++) {
+    void* const call = dlsym(RTLD_DEFAULT, kNames[name]);
+    Dl_info home{};
+    // A function that is found in the program itself may be a stub that would lead back here.
+    if (call != nullptr && dladdr(call, &home) != 0 && home.dli_fbase != program.dli_fbase)
+      realCalls[name] = reinterpret_cast<Call>(call);
+  }
+  dlerror();
+  const auto count = [](dl_phdr_info* /*file*/, size_t /*size*/, void* /*data*/) {
+    return filesLoadedFirst++, 0;
+  };
+  dl_iterate_phdr(count, nullptr);
+}
+
+// The Lock is held during the real call, so that no other thread starts a clone meanwhile.
+template <size_t kName>
+int hook(Address first, Address second, Address third, Address fourth, Address fifth) {
+  const auto option = static_cast<int>(first);
+  // Giving up new privileges is the step before a filter, which may itself come by a raw call.
+  const bool isSandboxing =
+      kName == kPrctl && (option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS);
+  // A signal handler that has interrupted the collector can do nothing safely.
+  if ((kName == kPrctl && !isSandboxing) || host::isSandboxed() || Lock::depth() > 0 ||
+      getpid() != instance->processId) {
+    return realCalls[kName](first, second, third, fourth, fifth);
+  }
+  const Locked gc;
+  kName <= kPrctl ? gc->cycle.endChildren() : gc->cycle.endPager();
+  if (isSandboxing) host::noteSandbox();
+  return realCalls[kName](first, second, third, fourth, fifth);
+}
+
+// For execl, execlp and execle, whose arguments end with a null, and in the last an environment.
+template <size_t kName>
+int listHook(const char* path, const char* first, ...) {
+  va_list rest;
+  size_t count = 1;
+  va_start(rest, first);
+  for (const char* each = first; each != nullptr; count++) each = va_arg(rest, const char*);
+  va_end(rest);
+  auto* const arguments = static_cast<const char**>(alloca(count * sizeof first));
+  arguments[0] = first;
+  va_start(rest, first);
+  for (size_t at = 1; at < count; at++) arguments[at] = va_arg(rest, const char*);
+  const Address environment = kName == kExecve ? va_arg(rest, Address) : 0;
+  va_end(rest);
+  return hook<kName>(addressOf(path), addressOf(arguments), environment, 0, 0);
+}
+
+}  // namespace
+
+void hookCalls() {
+  std::vector<os::Redirection> redirections;
+  const auto add = [&](size_t real, const char* name, auto* replacement) {
+    if (realCalls[real] != nullptr) redirections.emplace_back(name, replacement);
+  };
+  [&]<size_t... kName>(std::index_sequence<kName...>) {
+    (add(kName, kNames[kName], &hook<kName>), ...);
+  }
+  (std::make_index_sequence<kNames.size()>());
+  add(kExecv, "execl", &listHook<kExecv>);
+  add(kExecvp, "execlp", &listHook<kExecvp>);
+  add(kExecve, "execle", &listHook<kExecve>);
+  os::redirectImports(redirections, filesLoadedFirst);
+}
+
+}  // namespace forkmark::libgc

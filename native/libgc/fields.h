@@ -1,0 +1,36 @@
+// A plain reading of an object's descriptor, for all but the marker's inner loop.
+#pragma once
+
+#include "libgc/heap.h"
+
+namespace forkmark::libgc {
+
+// Is given each word that may be a pointer.
+class FieldVisitor {
+ public:
+  virtual void field(Address word) = 0;
+  // A root may point anywhere into its object, even with interior pointers off.
+  virtual void root(Address word) = 0;
+
+  // The visitor for which one of the program's mark procedures is running, or null.
+  static FieldVisitor* ofRunningProcedure() { return running_; }
+
+ protected:
+  ~FieldVisitor() = default;
+
+  void visitFields(const Heap& heap, Address object);
+  // For a descriptor with the tag kProcedure, which may also stand for a Pattern.
+  void runProcedure(const Heap& heap, Address object, Descriptor descriptor);
+  // Finds the real descriptor of an object whose kind has the tag kPerObject.
+  static Descriptor ownDescriptor(Address object, Descriptor ofKind) {
+    if (static_cast<intptr_t>(ofKind) >= 0) return wordAt(object + ofKind - kPerObject);
+    // On a free list, word 0 is the next free object, whose own words are zeros.
+    const Address type = wordAt(object);
+    return type == 0 ? 0 : wordAt(type - (ofKind + kIndirectBias - kPerObject));
+  }
+
+ private:
+  static inline constinit FieldVisitor* running_ = nullptr;
+};
+
+}  // namespace forkmark::libgc

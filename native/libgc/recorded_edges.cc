@@ -1,0 +1,27 @@
+#include "libgc/recorded_edges.h"
+
+namespace forkmark::libgc {
+
+RecordedEdges::RecordedEdges(const Heap& heap, std::vector<Address> finalized) : heap_(heap) {
+  const auto isOpaque = [](const Kind& kind) { return kind.isOpaque; };
+  if (!heap.kinds.any(isOpaque)) return;
+  std::ranges::sort(finalized);
+  heap.forEachObject(isOpaque, [&](Address object) {
+    if (std::ranges::binary_search(finalized, object)) return;
+    records_.push_back({object, edges_.size()});
+    visitFields(heap, object);
+  });
+}
+
+void RecordedEdges::root(Address word) {
+  if (heap_.pages.contains(word)) edges_.push_back(word);
+}
+
+std::optional<std::span<const Address>> RecordedEdges::of(Address object) const {
+  const auto record = std::ranges::lower_bound(records_, object, {}, &Record::object);
+  if (record == records_.end() || record->object != object) return std::nullopt;
+  const size_t end = record + 1 == records_.end() ? edges_.size() : record[1].firstEdge;
+  return std::span(edges_).subspan(record->firstEdge, end - record->firstEdge);
+}
+
+}  // namespace forkmark::libgc

@@ -1,0 +1,85 @@
+#include "libgc/remark.h"
+
+#include "libgc/variables.h"
+#include "libgc/verifier.h"
+#include "os/clock.h"
+
+namespace forkmark::libgc {
+namespace {
+
+constexpr uint64_t kStepNs = 1'000'000;
+constexpr size_t kPieceObjects = 4096;
+// Rescanning this much is little enough to leave for the pause.
+constexpr size_t kFewBytes = kMiB;
+
+}  // namespace
+
+void Remark::arm() {
+  written_.beforeFork();
+  isArmed_ = true;
+  for (Suspects* suspects : state_.suspects()) suspects->startTracking();
+  nextChunk_ = 0;
+  writtenBytes_ = 0;
+  writtenBytesBefore_ = SIZE_MAX;
+}
+
+void Remark::disarm() {
+  if (!std::exchange(isArmed_, false)) return;
+  written_.stop();
+  for (Suspects* suspects : state_.suspects()) suspects->stopTracking();
+  marker_.reset();
+}
+
+// Going by sharing, a page cannot be watched afresh, so all the rescanning is left to the pause.
+bool Remark::step() {
+  const Heap& heap = state_.heap;
+  if (!marker_) marker_.emplace(heap, nullptr, [] {});
+  marker_->setWorldStopped(false);
+  for (const uint64_t endNs = os::monotonicNs() + kStepNs; os::monotonicNs() < endNs;) {
+    if (!marker_->finishSome(kPieceObjects) || state_.finalizers.siftSuspects(heap, *marker_) ||
+        state_.links.siftSuspects(heap) || state_.longLinks.siftSuspects(heap)) {
+      continue;
+    }
+    if (written_.goesBySharing()) return true;
+    if (nextChunk_ < heap.pages.extentOf(Pages::kScanned).end) {
+      const Extent chunk{nextChunk_, nextChunk_ + Pages::kChunkBytes};
+      nextChunk_ = chunk.end;
+      if (heap.pages.chunkAt(chunk.begin).usedPages > 0)
+        written_.take(chunk, [this](const Extent& run) { rescan(run); });
+    } else if (!marker_->rescanPutOff() && endRound()) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void Remark::rescan(const Extent& offsets) {
+  marker_->rescan(offsets);
+  writtenBytes_ += offsets.bytes();
+}
+
+// True if another round would gain little.
+bool Remark::endRound() {
+  const size_t bytes = std::exchange(writtenBytes_, 0);
+  const size_t before = std::exchange(writtenBytesBefore_, bytes);
+  nextChunk_ = 0;
+  return bytes <= kFewBytes || bytes > before / 4 * 3;
+}
+
+Findings Remark::finish(std::vector<Address>& ready) {
+  Marker& marker = *marker_;
+  marker.setWorldStopped(true);
+  // Mark procedures may write, so they come before the pages and the roots are read.
+  marker.rescanOpaque();
+  marker.finish();
+  written_.takeAll([this](const Extent& run) { rescan(run); });
+  marker.rescanPutOff();
+  marker.visitRoots(state_.roots.gathered());
+  state_.finalizers.visitRoots(marker);
+  marker.finish();
+  if (settings.stress) Verifier(state_, false).check();
+  state_.marksAreFinal = true;
+  return state_.condemn(marker, ready);
+}
+
+}  // namespace forkmark::libgc

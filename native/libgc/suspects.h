@@ -1,0 +1,60 @@
+#pragma once
+
+#include <vector>
+
+#include "libgc/address_table.h"
+
+namespace forkmark::libgc {
+
+// The keys of a table that a remark must look at: those that the clone found in doubt, and those
+// registered since the capture. While nothing is tracked, every key is suspect.
+class Suspects {
+ public:
+  void startTracking() { isTracking_ = true; }
+  void stopTracking() { *this = {}; }
+
+  void add(Address key) {
+    // A program that never allocates could otherwise add keys for ever.
+    if (unsifted_.size() + sifted_.size() == kMost) stopTracking();
+    if (isTracking_) unsifted_.push_back(key);
+  }
+
+  // Looks at a few more, and keeps those that `staysSuspect`. False if there were none left.
+  template <class Value, class Judge>
+  bool sift(const AddressTable<Value>& table, const Judge& staysSuspect) {
+    if (unsifted_.empty()) return false;
+    for (size_t left = kSiftedAtOnce; left > 0 && !unsifted_.empty(); left--) {
+      auto* const entry = table.find(unsifted_.back());
+      unsifted_.pop_back();
+      if (entry != nullptr && staysSuspect(*entry)) sifted_.push_back(entry->key);
+    }
+    return true;
+  }
+
+  // As the table's own call, but for the suspects alone.
+  template <class Value, class Visit>
+  void eraseIf(AddressTable<Value>& table, const Visit& visit) const {
+    if (!isTracking_) return table.eraseIf(visit);
+    for (const std::vector<Address>* keys : {&sifted_, &unsifted_}) {
+      for (const Address key : *keys) {
+        auto* const entry = table.find(key);
+        if (entry != nullptr && visit(*entry)) table.erase(*entry);
+      }
+    }
+  }
+
+  template <class Value, class Visit>
+  void forEach(AddressTable<Value>& table, const Visit& visit) const {
+    eraseIf(table, [&visit](const auto& entry) { return visit(entry), false; });
+  }
+
+ private:
+  static constexpr size_t kMost = size_t{1} << 24;
+  static constexpr size_t kSiftedAtOnce = 64;
+
+  bool isTracking_ = false;
+  std::vector<Address> unsifted_;
+  std::vector<Address> sifted_;
+};
+
+}  // namespace forkmark::libgc
