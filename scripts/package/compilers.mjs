@@ -31,6 +31,7 @@ export function installCompilers() {
 export const CPUS = { x64: 'x86_64', arm64: 'aarch64' };
 
 export const zig = (arch, system) => `${FOLDER}/bin/zig c++ -target ${CPUS[arch]}-${system}`;
-export const gcc = (arch) => `${FOLDER}/bin/${CPUS[arch]}-conda-linux-gnu-g++`;
+export const gnuTool = (arch, name) => `${FOLDER}/bin/${CPUS[arch]}-conda-linux-gnu-${name}`;
+export const gcc = (arch) => gnuTool(arch, 'g++');
 /** glibc 2.28, for running what `gcc(arch)` built. */
 export const sysroot = (arch) => join(root, FOLDER, `${CPUS[arch]}-conda-linux-gnu/sysroot`);

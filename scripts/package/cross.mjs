@@ -65,12 +65,14 @@ export function joinedSources(folder, ...tags) {
   });
 }
 
+export const objectIn = (folder, source) => `${folder}/objects/${source}.o`;
+
 /**
  * Builds `libraries`, each `{ name, sources, flags, linkFlags }`, into `folder`. Only what has changed is
  * compiled again. All paths are from the package root.
  */
 export function buildLibraries({ folder, compiler, flags, libraries }) {
-  const objectOf = (source) => `${folder}/objects/${source}.o`;
+  const objectOf = (source) => objectIn(folder, source);
   const rules = libraries.map(({ name, sources, flags: own = [], linkFlags }) =>
     [
       `all: ${folder}/${name}`,

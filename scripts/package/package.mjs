@@ -1,13 +1,16 @@
-// Packs forkmark with prebuilt binaries for every platform, and prints the tarball's path.
+// Packs forkmark with prebuilt binaries for every platform, and prints the tarball's path. Beside it
+// go the archives of libgc for hosts without Node.
 import { cpSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { Command } from 'commander';
 import { root } from '../build/native-files.mjs';
 import { run } from '../build/run.mjs';
+import { packArchive } from './archive.mjs';
+import { CPUS } from './compilers.mjs';
 import { prebuild } from './prebuild.mjs';
 
 const { packDestination } = new Command('npm run package --')
-  .option('--pack-destination <folder>', 'where the tarball goes', '.')
+  .option('--pack-destination <folder>', 'where the tarball and the archives go', '.')
   .parse()
   .opts();
 // npm runs a script in the package's root, wherever it was typed.
@@ -34,4 +37,6 @@ const { stdout } = run('npm', ['pack', '--loglevel=error', '--pack-destination',
   cwd: stage,
   stdio: ['ignore', 'pipe', 'inherit'],
 });
+for (const arch of Object.keys(CPUS))
+  console.error(`For hosts without Node: ${packArchive(arch, manifest.version, destination)}`);
 console.log(join(destination, String(stdout).trim()));

@@ -32,9 +32,13 @@ function linuxAddon(arch, libc, compiler, linkFlags = []) {
   });
 }
 
+/** Where libgc.so.1 and its objects are built. */
+export const libgcFolder = (arch) => `.cache/prebuilds/linux-${arch}-libgc`;
+export const libgcSources = () => libgcSourcesTagged('any', 'posix', 'linux', 'release');
+
 function glibc(arch) {
   const compiler = gcc(arch);
-  const folder = `.cache/prebuilds/linux-${arch}-libgc`;
+  const folder = libgcFolder(arch);
   // Before glibc 2.34 these are libraries of their own.
   const system = ['-pthread', '-ldl'];
   const linkFlags = [
@@ -45,7 +49,7 @@ function glibc(arch) {
   const libraries = [
     {
       name: 'libgc.so.1',
-      sources: libgcSourcesTagged('any', 'posix', 'linux', 'release'),
+      sources: libgcSources(),
       linkFlags: [...linkFlags, '-Wl,-soname,libgc.so.1'],
     },
     {

@@ -22,9 +22,10 @@ export function markTemporary(path: string): () => void {
   };
 }
 
-function makeScratch<Made>(make: (path: string) => Made) {
+/** With `mark`, the caller chooses who removes what was made. */
+export function makeScratch<Made>(make: (path: string) => Made, mark = markTemporary) {
   const path = resolve(tmpdir(), `forkmark-${crypto.randomUUID()}`);
-  const remove = markTemporary(path);
+  const remove = mark(path);
   try {
     return { path, remove, made: make(path) };
   } catch (cause) {

@@ -17,6 +17,7 @@ import { pathToFileURL } from 'node:url';
 import { root } from '../../scripts/build/native-files.mjs';
 import { gcc } from '../../scripts/package/compilers.mjs';
 import { cachedPackage } from '../../scripts/package/cross.mjs';
+import { checkArchive } from './archive.mjs';
 import { arm64Node, gccLibraries, muslBun, qemu } from './other-hosts.mjs';
 import { runNode, startWine, windowsPath } from './wine.mjs';
 
@@ -82,6 +83,9 @@ function everyUse(run, addon) {
     );
   const types = ['--typeRoots', join(root, 'node_modules/@types')];
   run(join(root, 'node_modules/.bin/tsc'), ...TYPE_CHECK, ...types, 'use.mts');
+  const { folder } = JSON.parse(run(CLI, 'doctor', '--json')).libgc;
+  for (const launcher of [[CLI, 'run', '--'], [join(folder, 'forkmark-run')]])
+    assert.equal(run(...launcher, compileClient('x64')), '2500050000');
   assert.match(run(CLI, 'bench', '--trials', '1', '--', compileClient('x64')), /Verdict/);
 }
 
@@ -139,6 +143,11 @@ const tarball = String(
     cwd: root,
   }),
 ).trim();
+
+for (const arch of ['x64', 'arm64']) {
+  const archive = readdirSync(scratch).find((name) => name.endsWith(`-linux-${arch}.tar.gz`));
+  checkArchive(arch, join(scratch, archive));
+}
 
 const withNpm = newProject('npm');
 const { added } = JSON.parse(withNpm('npm', 'install', '--ignore-scripts', '--json', tarball));

@@ -15,14 +15,12 @@ type Line = { readonly pid: number } & (
   | { readonly event: 'peak'; readonly residentBytes: number }
 );
 
-/** A socket, such as the journal's, cannot be opened by these names. */
-const STREAMS = new Map([
-  ['/dev/stdout', 1],
-  ['/dev/stderr', 2],
-]);
-
-const appendToUsersLog = (path: string, text: string) =>
-  appendFileSync(STREAMS.get(path) ?? path, text);
+/** A socket, such as the journal's, cannot be opened by the name of its descriptor. */
+function appendToUsersLog(path: string, text: string): void {
+  const name = path.replace(/^\/dev\/stdout$/, '/dev/fd/1').replace(/^\/dev\/stderr$/, '/dev/fd/2');
+  const descriptor = /^\/(?:dev|proc\/self)\/fd\/(\d+)$/.exec(name)?.[1];
+  appendFileSync(descriptor === undefined ? path : Number(descriptor), text);
+}
 
 export function checkUsersLog(path: string | undefined): void {
   try {

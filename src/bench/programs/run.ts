@@ -2,13 +2,16 @@
 
 import { resolve } from 'node:path';
 import { commandLine } from '../../formats/command-line.js';
+import { libgcFolder } from '../../native/libgc.js';
 import { becomeProgram, type Ending } from '../../process/program.js';
 import { SignalRelay } from '../../process/relay.js';
 import { withScratchFolder } from '../../process/scratch.js';
 import { describeTrial } from '../results/cell.js';
 import { headingFor } from '../results/heading.js';
 import { writeResults } from '../results/result-file.js';
+import { BOEHM } from '../results/roles.js';
 import { findProgram, isSureClient } from './client-check.js';
+import { watchForClient } from './client-watch.js';
 import { inheritedDescriptors } from './descriptors.js';
 import {
   checkSupport,
@@ -34,7 +37,9 @@ function become(command: readonly string[], collector: ProgramCollector, kept: n
   const env = environmentFor(collector, log ? resolve(log) : undefined, false);
   const [name] = command;
   const path = findProgram(name);
-  if (path !== undefined) isSureClient(name, path);
+  // A library with a space in its path is preloaded by name, which an RPATH can override.
+  const inDoubt = path !== undefined && (!isSureClient(name, path) || libgcFolder().includes(' '));
+  if (inDoubt && collector !== BOEHM) env.FORKMARK_RUN_NOTE = watchForClient(name);
   return becomeProgram(command, env, kept);
 }
 

@@ -5,7 +5,7 @@ import { chmodSync, copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { readResults } from 'forkmark';
 import { libgcFolder } from '../../../dist/native/libgc.js';
-import { compileClient, programSandbox } from './support.mjs';
+import { compileClient, programSandbox, until } from './support.mjs';
 
 /** A client that prints what it has inherited. */
 const INHERITOR = `#include <fcntl.h>
@@ -32,7 +32,7 @@ const INHERITOR = `#include <fcntl.h>
 const SOCKET_ACTIVATION = 'LISTEN_FDS=1 LISTEN_PID=$$ exec "$@" 3</dev/null';
 
 describe('becoming a program', () => {
-  const { path, client, forkmark } = programSandbox();
+  const { path, client, forkmark, leftovers } = programSandbox();
   const compile = (name, input, ...flags) =>
     execFileSync('cc', ['-w', '-xc', '-', '-o', path(name), ...flags], { input });
   const collectorsIn = (log) =>
@@ -122,12 +122,24 @@ describe('becoming a program', () => {
   });
 
   it('logs to a standard error that is a socket', () => {
-    for (const flags of ['--collector boehm', '--json r.json']) {
+    for (const flags of ['--collector boehm', '--collector fork', '--json r.json']) {
       const env = { FORKMARK_LOG: '/dev/stderr' };
       assert.match(
         forkmark(`run ${flags} -- CLIENT collect`, [], { env }).stderr,
         /"event":"cycle"/,
       );
     }
+  });
+
+  it('says so if a wrapper starts no client, and only then', async () => {
+    const wrapped = (line) => forkmark('run -- sh -c', [line, client()]);
+    const good = wrapped('exec "$0" pid');
+    assert.deepEqual([good.stdout, good.stderr], [`${good.pid}\n`, '']);
+    for (const line of ['exit 3', 'exec env -i "$0" fail']) {
+      const { status, stderr } = wrapped(line);
+      assert.equal(status, 3);
+      assert.match(stderr, /'sh' never loaded libgc\.so\.1/);
+    }
+    await until(() => leftovers().length === 0);
   });
 });
