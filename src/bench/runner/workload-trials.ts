@@ -149,7 +149,7 @@ class WorkloadTrials implements TrialKind<Entry> {
     );
     if ('answer' in found && boundBySetup) {
       this.runner.warnings.add(
-        `The setup of ${describeCell(request.cell)}, fits in no smaller heap. Its operations may need less.`,
+        `The setup of ${request.cell.workload} fits in no smaller heap. Its operations may need less.`,
       );
     }
     return found;

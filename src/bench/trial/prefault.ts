@@ -17,18 +17,18 @@ function claimedBySpace(store: Store): number[] {
  * virtual machine it can outweigh everything that a short trial is to measure.
  *
  * Whatever is faulted in counts as peak memory. So it stops where a cycle would stop the heap,
- * or at `mostBytes`, which is all that the run will allocate.
+ * plus `spareBytes`, or at `mostBytes`, which is all that the run will allocate.
  */
-export function planPrefault(heap: TrialHeap): (mostBytes: number) => void {
+export function planPrefault(heap: TrialHeap): (mostBytes: number, spareBytes: number) => void {
   const { store } = heap;
   const before = claimedBySpace(store);
-  return (mostBytes) => {
+  return (mostBytes, spareBytes) => {
     const claimed = claimedBySpace(store).map((bytes, i) => Math.max(0, bytes - before[i]));
     const totalBytes = claimed.reduce((sum, bytes) => sum + bytes);
     if (totalBytes === 0) return;
     const { expectedPeakBytes, nurseryBytes } = heap.policy;
     const peakBytes = Math.min(
-      expectedPeakBytes,
+      expectedPeakBytes + spareBytes,
       store.usedBytes + Math.min(mostBytes, nurseryBytes),
     );
     const mostBlocks = store.limitBlocks * USED_SHARE_OF_LIMIT;

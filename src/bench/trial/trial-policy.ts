@@ -1,5 +1,5 @@
 import { MiB } from '../../base/sizes.js';
-import type { Policy, PolicyInput } from '../../collect/policy.js';
+import { type Policy, type PolicyInput, runwayBytes } from '../../collect/policy.js';
 import type { Heap } from '../../heap.js';
 import { neverCollects } from '../results/roles.js';
 
@@ -19,6 +19,8 @@ export class TrialPolicy implements Policy {
   nurseryBytes = Infinity;
   /** The used bytes that the contestant's policy, by its last answer, lets the heap reach. */
   expectedPeakBytes = 0;
+  /** The margin that it leaves beyond that. Under a lighter load, cycles start later and use it. */
+  marginBytes = 0;
 
   constructor(private readonly own: Policy) {}
 
@@ -36,7 +38,9 @@ export class TrialPolicy implements Policy {
     if (this.settingUp) return this.pack(this.settingUp, input);
     const startBytes = this.own.startAtBytes(input);
     const { markMs, allocatedBytesPerMs, paceDuringMark = 1 } = input;
-    this.expectedPeakBytes = startBytes + markMs * allocatedBytesPerMs * paceDuringMark;
+    const duringMarkBytes = markMs * allocatedBytesPerMs * paceDuringMark;
+    this.expectedPeakBytes = startBytes + duringMarkBytes;
+    this.marginBytes = Math.max(0, runwayBytes(input) - duringMarkBytes);
     return startBytes;
   }
 

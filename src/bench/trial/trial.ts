@@ -52,7 +52,7 @@ async function prepare(
   const faultIn = heap && planPrefault(heap);
   const plan = request.plan ?? (heap && warmUpAndPlan(loop, heap, request));
   if (plan === null) throw new Error('A trial on v8 needs the plan of a trial on a heap.');
-  const prefault = () => faultIn?.(plan.operations * plan.bytesPerOperation);
+  const mostBytes = plan.operations * plan.bytesPerOperation;
   loop.runTo(plan.warmUpOperations / 2);
   // A heap's first concurrent cycle makes V8 drop the workload's compiled code, so the warm-up must span it.
   const firstCycle = heap?.collect();
@@ -60,8 +60,9 @@ async function prepare(
   // Every collector starts level: no garbage, no cycle in flight, and a pacer that has seen a mark.
   heap?.collectSync();
   await firstCycle;
-  prefault();
-  return [workload, plan, prefault];
+  faultIn?.(mostBytes, 0);
+  // The run under load measures no memory, so it can have the policy's margin faulted in too.
+  return [workload, plan, () => faultIn?.(mostBytes, heap?.policy.marginBytes ?? 0)];
 }
 
 export async function planTrial(request: TrialRequest, beat: Beat): Promise<Plan> {

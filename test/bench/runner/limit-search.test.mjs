@@ -135,6 +135,19 @@ describe('limits in a run', function () {
     );
   });
 
+  it('says when it is setup that fits in no smaller heap', async () => {
+    writeFileSync(
+      path('scaffold.mjs'),
+      `export default { setup({ heap }) {
+        for (let i = 0; i < 1024; i++) heap.arrays.alloc(255);
+        return { operation() {}, checksum: () => 0 };
+      } };`,
+    );
+    const options = { workloads: path('scaffold.mjs'), collectors: 'stw', operations: 9 };
+    const { warnings } = await runBench({ ...options, limits: '1100k', minHeap: true });
+    assert.match(warnings.join(), /The setup of scaffold\.mjs fits in no smaller heap/);
+  });
+
   it('counts as peak memory no more of the limit than the policy or the run uses', async () => {
     const options = { ...ballast(), limits: '96m' };
     const whole = await runBench({ ...options, collectors: 'stw,stw:proportional:2' });
