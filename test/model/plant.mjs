@@ -1,7 +1,10 @@
-// Plants each bug in a copy of dist/, and fails unless the model test finds every one.
+// Plants each bug in a copy of dist/ or of libgc.so.1, and fails unless a model test finds every one.
 import { spawnSync } from 'node:child_process';
 import { THRIFTY_V8 } from '../harness/traits.mjs';
+import { LIBGC_BUGS } from '../libgc/model/bugs.mjs';
+import { huntInLibgc } from '../libgc/model/plant.mjs';
 import { DistCopy } from '../support/dist-copy.mjs';
+import { onLinux } from '../support/heaps.mjs';
 import { BUGS } from './bugs.mjs';
 import { CELLS } from './scenarios.mjs';
 
@@ -39,7 +42,11 @@ function hunt(copy, { file, replace, run }) {
   return `found in run ${stdout.split('\n').length}: ${finding}`;
 }
 
-const names = Object.keys(BUGS).filter((name) => name.includes(process.argv[2] ?? ''));
+const hunts = new Map(Object.entries(BUGS).map(([name, bug]) => [name, (copy) => hunt(copy, bug)]));
+for (const [name, bug] of Object.entries(onLinux ? LIBGC_BUGS : {}))
+  hunts.set(`libgc.so.1: ${name}`, () => huntInLibgc(bug, (text) => patched(text, bug.replace)));
+
+const names = [...hunts.keys()].filter((name) => name.includes(process.argv[2] ?? ''));
 if (names.length === 0) throw new Error(`No bug's name contains '${process.argv[2]}'.`);
 const copy = new DistCopy();
 try {
@@ -47,7 +54,7 @@ try {
   if (control.status !== 0) throw new Error(`It fails with no bug planted:\n${control.stderr}`);
   for (const name of names) {
     try {
-      console.log(`${name}\n    ${hunt(copy, BUGS[name])}`);
+      console.log(`${name}\n    ${hunts.get(name)(copy)}`);
     } catch (thrown) {
       console.log(`${name}\n    FAILED. ${thrown.message}`);
       process.exitCode = 1;
