@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
@@ -81,6 +82,40 @@ const { run } = snapshot;
       await run(() => fs.writeSync(fd, 'inside '));
       fs.writeSync(fd, 'after');
       assert.equal(fs.readFileSync(path, 'utf8'), 'before inside after');
+    });
+  }
+
+  for (const [state, isOpen, keepBusy] of [
+    ['is opening', false, (log) => (log._construct = () => {})],
+    ['is writing', true, (log) => (log._write = () => {})],
+  ]) {
+    const busyLog = async (flags) => {
+      const log = fs.createWriteStream(join(folder(), 'log'), { flags, encoding: 'hex' });
+      if (isOpen) opened.push(...(await once(log, 'open')));
+      keepBusy(log);
+      log.write('70');
+      delete log._write;
+      return log;
+    };
+
+    it(`take a run's lines through a stream that the parent ${state}`, async () => {
+      const log = await busyLog('a');
+      await run(() => {
+        log.write('61');
+        log.write('62');
+        fs.createWriteStream(join(folder(), 'own')).end('own');
+      });
+      const read = (name) => fs.readFileSync(join(folder(), name), 'utf8');
+      assert.deepEqual([read('log'), read('own')], ['ab', 'own']);
+    });
+
+    if (isOpen) continue;
+    it('refuse a stream that the parent has yet to empty and open', async () => {
+      const log = await busyLog('w');
+      await assert.rejects(
+        run(() => log.write('61')),
+        { code: 'ERR_RUN_UNSUPPORTED', message: /log, which its parent was still opening/ },
+      );
     });
   }
 

@@ -4,12 +4,10 @@ import { readdirSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import { before } from '../../base/intercept.js';
 import { nativeRun } from '../../native/run.js';
+import { type Refuse, renewFileStreams } from './file-streams.js';
 import { inspector } from './internals.js';
 import { stopEcho } from './output.js';
 import { realProcess } from './realm.js';
-
-/** Ends the run. */
-type Refuse = (what: string, remedy: string) => never;
 
 const OUTSIDE = 'Do that outside the run';
 
@@ -117,4 +115,5 @@ export function installGuards(endRun: (message: string) => never): void {
   guardSockets(refuse);
   guardProcesses(refuse);
   guardWorkers(refuse);
+  renewFileStreams(refuse);
 }
