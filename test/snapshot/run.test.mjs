@@ -235,6 +235,15 @@ describe('snapshot.run', () => {
       () => new MessageChannel().port1.on('close', () => assert.fail('late')).close(),
       /late/,
     ],
+    [
+      'a message that a timer posts',
+      () => {
+        const { port1, port2 } = new MessageChannel();
+        port1.on('message', assert.fail);
+        setTimeout(() => port2.postMessage('late'), 2);
+      },
+      /late/,
+    ],
     ['a child process', () => promisify(execFile)('false'), /failed/],
   ]) {
     it(`rejects with an error from ${what} that the function did not await`, () =>
@@ -250,13 +259,24 @@ describe('snapshot.run', () => {
       const result = { step: 1 };
       snapshot.run(() => {
         require('net').createServer().listen(0, '127.0.0.1');
-        setInterval(() => {}, 60_000);
         setTimeout(() => result.step++, 20);
         setTimeout(() => {}, 600_000);
         return result;
       }).then(console.log);`);
     assert.match(output, /^snapshot.run\(\) cut off a timer.*\n\{ step: 1 \}\n$/);
   });
+
+  for (const [what, start] of [
+    ['an interval', 'setInterval(() => {}, 60_000)'],
+    ['a connection or a child process', "require('child_process').spawn('sleep', ['60'])"],
+  ]) {
+    it(`tells of ${what} that it cut off`, async () => {
+      const output = await outputOf(`
+        process.removeAllListeners('warning').on('warning', ({ message }) => console.log(message));
+        snapshot.run(() => void ${start});`);
+      assert.match(output, new RegExp(`^snapshot.run\\(\\) cut off ${what} that.*\\n$`));
+    });
+  }
 
   it('lets a spy on standard output hear the function in both processes', async () => {
     const output = await outputOf(`

@@ -6,7 +6,7 @@ import { internalBinding } from './internals.js';
 import { hasImmediates, pendingTimers, type Timer } from './timers.js';
 
 // Taken now, because a test may install fake timers later.
-const { setTimeout } = timers;
+const { setImmediate, setTimeout } = timers;
 
 /** For requests, immediates and timers that fire once. */
 const MOST_WAIT_MS = 3000;
@@ -17,7 +17,11 @@ const POLL_MS = 2;
 const loopTimeMs = () => internalBinding<{ getLibuvNow(): number }>('timers').getLibuvNow();
 const dueMs = (timer: Timer) => timer._idleStart + timer._idleTimeout;
 
-/** Calls `done` with a warning for the user if work that would have ended is being cut off. */
+const cutOff = (what: string, limitMs: number) =>
+  `snapshot.run() cut off ${what} that would still have been pending ${limitMs / 1000} s after its ` +
+  'function returned, so an error in it would be missed. Await it, end it, or unref() it.';
+
+/** Calls `done` with a warning for the user if work is being cut off. */
 export function afterPendingWork(done: (warning?: string) => void, startMs = loopTimeMs()): void {
   const { requests, isClosing, hasPeers } = nativeRun().pendingWork();
   const isBusy = requests > 0 || isClosing || hasImmediates();
@@ -29,13 +33,14 @@ export function afterPendingWork(done: (warning?: string) => void, startMs = loo
     (hasPeers && waitedMs < MOST_OPEN_ENDED_WAIT_MS) ||
     referenced.some((timer) => dueMs(timer) - startMs <= limitOf(timer))
   ) {
-    setTimeout(afterPendingWork, POLL_MS, done, startMs);
-  } else if (isBusy || referenced.some((timer) => !timer._repeat)) {
-    done(
-      `snapshot.run() cut off ${isBusy ? 'I/O' : 'a timer'} that would still have been pending ` +
-        `${MOST_WAIT_MS / 1000} s after its function returned. Await it, or cancel it.`,
-    );
+    // The immediate comes after a look for events, such as a message that a timer has just posted.
+    setTimeout(() => setImmediate(afterPendingWork, done, startMs), POLL_MS);
+  } else if (isBusy) {
+    done(cutOff('I/O', MOST_WAIT_MS));
+  } else if (hasPeers) {
+    done(cutOff('a connection or a child process', MOST_OPEN_ENDED_WAIT_MS));
   } else {
-    done();
+    const [timer] = referenced;
+    done(timer && cutOff(timer._repeat ? 'an interval' : 'a timer', limitOf(timer)));
   }
 }
