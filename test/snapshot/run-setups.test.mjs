@@ -29,6 +29,19 @@ const REPORT = '.then(console.log, (error) => console.log(error.code, error.mess
     assert.equal(output, '42\n{} no\n');
   });
 
+  it('can fetch just after the parent has loaded the classes of fetch', async () => {
+    const output = await outputOf(`
+      const server = require('http').createServer((_, reply) => reply.end('ok'));
+      server.listen(0, '127.0.0.1', async () => {
+        const url = 'http://127.0.0.1:' + server.address().port;
+        await snapshot.run(() => {});
+        const headers = new Headers();
+        await snapshot.run(async () => (await fetch(url, { headers })).text())${REPORT};
+        server.close();
+      });`);
+    assert.equal(output, 'ok\n');
+  });
+
   it("imports through the parent's module hooks", async () => {
     const hooks = `export const resolve = (url, context, next) =>
         url.startsWith('made:') ? { url, shortCircuit: true } : next(url, context);

@@ -8,6 +8,8 @@ interface Properties extends Runtime.GetPropertiesReturnType {
   readonly privateProperties?: Runtime.PropertyDescriptor[];
 }
 
+export const UNDICI = 'internal/deps/undici/undici';
+
 export const inspector = (): typeof import('node:inspector') => require('node:inspector');
 
 /** A session on its own thread answers at once. Undefined stands for an error. */

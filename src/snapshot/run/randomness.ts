@@ -4,10 +4,8 @@
 import { createContext, isContext, Script } from 'node:vm';
 import { before } from '../../base/intercept.js';
 import { nativeRun } from '../../native/run.js';
-import { internal, isLoaded, scopeOf } from './internals.js';
+import { internal, isLoaded, scopeOf, UNDICI } from './internals.js';
 import { realProcess } from './realm.js';
-
-const UNDICI = 'internal/deps/undici/undici';
 
 const random = () => internal<typeof import('node:crypto')>('internal/crypto/random');
 

@@ -12,6 +12,7 @@ import { cloneWhenIdle, fateText, watch } from '../clone-run.js';
 import { SnapshotError } from '../errors.js';
 import { checkOptions } from '../heap-snapshot-options.js';
 import { answer, listen, type Message, type Outcome } from './channel.js';
+import { awaitFetchParsers } from './fetch-parser.js';
 import { Inside } from './inside.js';
 import { answerHook } from './loader-hooks.js';
 import { print } from './output.js';
@@ -43,8 +44,9 @@ interface Clone {
   readonly inside: Inside;
 }
 
-function tryClone(fn: () => unknown, impatient: boolean): Promise<Clone | null> {
+async function tryClone(fn: () => unknown, impatient: boolean): Promise<Clone | null> {
   if (!hasNativeRun()) throw new Error('only on Linux can JavaScript go on in a clone');
+  await awaitFetchParsers();
   const inside = new Inside(fn);
   return new Promise((resolve, reject) => {
     const hooks: CloneHooks = {
