@@ -48,6 +48,28 @@ describe('forkmark test, under node --test,', () => {
     assert.equal(actual.status, 1);
   });
 
+  it('can fetch and log, although a preload has only just begun to get both ready', async () => {
+    const { cloned, read } = project({
+      'early.cjs': `exports.log = require('node:fs').createWriteStream('log', { flags: 'a' });
+        exports.log.write('preload ');
+        exports.headers = new Headers();`,
+      ...suite({
+        a: `test('t', async () => {
+          const { log, headers } = require('./early.cjs');
+          log.write('test');
+          const server = require('node:http').createServer((_, reply) => reply.end('ok'));
+          await require('node:events').once(server.listen(0, '127.0.0.1'), 'listening');
+          const reply = await fetch('http://127.0.0.1:' + server.address().port, { headers });
+          assert.equal(await reply.text(), 'ok');
+          server.close();
+        });`,
+      }),
+    });
+    const { status, output } = await cloned(['--preload', './early.cjs'], NODE);
+    assert.equal(status, 0, output);
+    assert.equal(read('log'), 'preload test');
+  });
+
   it('gives each file the preloads as they were, their timers, and random numbers of its own', async () => {
     const deletes = `test('t', async () => {
       assert.ok(require('./db.cjs').users.delete('bob'));

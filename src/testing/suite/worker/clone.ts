@@ -5,6 +5,7 @@ import { openHeaps } from '../../../heap.js';
 import { nativeRun } from '../../../native/run.js';
 import type { CloneHandle } from '../../../native/snapshot.js';
 import { nativeWorkers } from '../../../native/workers.js';
+import { awaitFetchParsers } from '../../../snapshot/run/fetch-parser.js';
 import { findRandomPools, renewRandomness } from '../../../snapshot/run/randomness.js';
 import { pendingTimers } from '../../../snapshot/run/timers.js';
 import type { Job, Recipe } from '../protocol.js';
@@ -91,7 +92,8 @@ class Life {
 }
 
 /** Null while V8's background threads are at work. The clone waits for its descriptors on `fd`. */
-export function tryWorkerClone(order: Order, impatient: boolean) {
+export async function tryWorkerClone(order: Order, impatient: boolean) {
+  await awaitFetchParsers();
   const life = new Life(order);
   let resumeHeaps: (() => void)[] = [];
   return new Promise<{ clone: CloneHandle; fd: number } | null>((resolve, reject) => {
