@@ -57,7 +57,11 @@ constinit os::SeccompProbe helperProbe([] {
 
 const char* whyNoThreads() {
   if (underValgrind) return "Valgrind ends a program that makes a clone.";
-  if (!sandboxed && inheritedFilters == 0) sandboxed = prctl(PR_GET_SECCOMP) != 0;
+  if (!sandboxed && inheritedFilters == 0) {
+    // A kernel without seccomp answers EINVAL. Any other refusal comes from a filter.
+    const int mode = prctl(PR_GET_SECCOMP);
+    sandboxed = mode > 0 || (mode < 0 && errno != EINVAL);
+  }
   if (!sandboxed && inheritedFilters != 0) {
     const std::optional<int> filters = os::seccompFilterCount();
     if (!filters || !inheritedFilters)

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { describeLibgc, holdClones, pass } from './support/programs.mjs';
 
 describeLibgc("libgc.so.1's heap size", () => {
@@ -36,6 +37,48 @@ describeLibgc("libgc.so.1's heap size", () => {
       scene('grow_past_4_gib');
     });
   }
+
+  for (const mode of ['stw', 'fork']) {
+    const env = { FORKMARK_TEST_ALWAYS_CLONE: undefined };
+
+    it(`can fill a limit on addresses, with either kind of object (${mode})`, () => {
+      pass('sizes', 'fill_an_address_limit_in_each_space', mode);
+    });
+
+    it(`stays small under mlockall (${mode})`, function () {
+      if (process.getuid() !== 0) this.skip();
+      pass('sizes', 'lock_all_memory', mode);
+    });
+
+    it(`refuses more than the machine has, as the kernel does (${mode})`, function () {
+      if (readFileSync('/proc/sys/vm/overcommit_memory', 'utf8').trim() === '1') this.skip();
+      pass('sizes', 'ask_for_twice_the_machine', mode);
+    });
+
+    it(`shrinks after a burst that leaves survivors all over (${mode})`, () => {
+      pass('sizes', 'drop_most_of_a_burst', mode, { env });
+    });
+
+    for (const name of [
+      'finalize_the_last_object',
+      'keep_few_finalizers_waiting_beside_live_data',
+      'hold_memory_outside',
+    ]) {
+      it(`is prompt with finalizers: ${name} (${mode})`, () =>
+        pass('finalizers', name, mode, { env }));
+    }
+  }
+
+  it("costs a thread at most twice what Boehm's does", () => {
+    const [theirs, ours] = ['boehm', 'fork'].map((mode) =>
+      Number(pass('sizes', 'start_a_crowd_of_threads', mode).lines[0]),
+    );
+    assert.ok(ours < 2 * theirs, `${ours} bytes against ${theirs}`);
+  });
+
+  it('is not collected under stress before a program has set itself up', () => {
+    pass('sizes', 'make_eight_tiny_objects', 'stress');
+  });
 
   // Under fork the rule is the same, but the count also depends on how long each clone takes.
   for (const mode of ['boehm', 'stw']) {

@@ -172,3 +172,21 @@ TEST(copies_strings) {
   run_cycles(3);
   CHECK(!strcmp(whole, "snapshot") && !strcmp(part, "snap") && !GC_strdup(NULL));
 }
+
+// Each node's teeth stay on the marker's stack while it follows the spine.
+SCENE(grow_a_comb) {
+  enum { NODES = 400, TEETH = 100 };
+  static void** spine;
+  for (int i = 0; i < NODES; i++) {
+    void** node = GC_MALLOC((TEETH + 1) * sizeof *node);
+    node[0] = spine;
+    for (int tooth = 1; tooth <= TEETH; tooth++) node[tooth] = canary(tooth);
+    spine = node;
+  }
+  GC_gcollect();
+}
+
+SCENE(print_markers) {
+  GC_start_mark_threads();
+  printf("%d\n", GC_get_parallel() + 1);
+}

@@ -1,5 +1,6 @@
 #include "check.h"
 
+#include <gc/gc_inline.h>
 #include <setjmp.h>
 
 typedef void Register(void*, GC_finalization_proc, void*, GC_finalization_proc*, void**);
@@ -179,5 +180,64 @@ SCENE(keep_few_finalizers_waiting) {
   for (int made = 0; made < 20 * COUNT; made++) {
     GC_REGISTER_FINALIZER(GC_MALLOC_ATOMIC(200), count_death, &deaths, NULL, NULL);
     CHECK(made - deaths < COUNT);
+  }
+}
+
+TEST(finalizes_an_object_that_waits_to_be_unreachable_before_what_it_points_to) {
+  for (int i = 0; i < COUNT; i++) {
+    Node* owned = node(COUNT + i, GC_register_finalizer, finalize_node);
+    node(i, GC_register_finalizer_unreachable, finalize_owner)->next = owned;
+  }
+  EVENTUALLY(deaths >= 2 * MOST);
+}
+
+static void allocate_much(void* object, void* unused) {
+  static int depth;
+  CHECK(++depth <= 16);
+  GC_MALLOC_ATOMIC(MiB / 4);
+  depth--;
+  deaths++;
+}
+
+TEST(nests_finalizers_only_a_few_deep) {
+  run_cycles(2);
+  GC_disable();
+  for (int i = 0; i < COUNT; i++)
+    GC_REGISTER_FINALIZER(GC_MALLOC(8), allocate_much, NULL, NULL, NULL);
+  GC_enable();
+  EVENTUALLY(deaths >= MOST);
+}
+
+static void make_and_drop(void) {
+  GC_REGISTER_FINALIZER(GC_MALLOC(32), count_death, &deaths, NULL, NULL);
+}
+
+SCENE(finalize_the_last_object) {
+  for (int made = 1; made <= 20; made++) {
+    make_and_drop();
+    GC_gcollect();
+    CHECK(deaths == made);
+  }
+}
+
+SCENE(keep_few_finalizers_waiting_beside_live_data) {
+  static void* live[8 * 1024];
+  for (int i = 0; i < 8 * 1024; i++) live[i] = GC_MALLOC(1000);
+  for (int made = 0; made < 60 * COUNT; made++) {
+    GC_REGISTER_FINALIZER(GC_MALLOC(90), count_death, &deaths, NULL, NULL);
+    CHECK(made - deaths < 15 * COUNT && live[0]);
+  }
+}
+
+static void* report_a_mebibyte(void* unused) {
+  GC_incr_bytes_allocd(MiB);
+  return NULL;
+}
+
+SCENE(hold_memory_outside) {
+  for (int made = 0; made < 4 * COUNT; made++) {
+    GC_REGISTER_FINALIZER(GC_MALLOC(200), count_death, &deaths, NULL, NULL);
+    GC_call_with_alloc_lock(report_a_mebibyte, NULL);
+    CHECK(made - deaths < 200);
   }
 }

@@ -78,3 +78,48 @@ TEST(keeps_a_reallocated_object_uncollectable) {
   run_cycles(3);
   CHECK(deaths == 0 && all_intact(GC_REVEAL_POINTER(hidden)));
 }
+
+MID_MARK_TEST(counts_every_free_during_a_mark) {
+  static void* old[COUNT];
+  for (int i = 0; i < COUNT; i++) old[i] = GC_MALLOC(40);
+  enter_mark();
+  for (int i = 0; i < COUNT; i++) {
+    size_t before = GC_get_expl_freed_bytes_since_gc();
+    GC_FREE(old[i]);
+    CHECK(GC_get_expl_freed_bytes_since_gc() == before + 48);
+  }
+  run_cycles(2);
+}
+
+MID_MARK_TEST(uses_freed_memory_again_when_disabled_in_the_middle_of_a_cycle) {
+  void** links = calloc(COUNT, sizeof *links);
+  for (int round = 0; round < 3; round++) {
+    for (int i = 0; i < COUNT; i++)
+      GC_general_register_disappearing_link(&links[i], links[i] = canary(i));
+    enter_mark();
+    GC_disable();
+    GC_word number = GC_get_gc_no();
+    for (int i = 0; i < 4000; i++) GC_FREE(GC_MALLOC_ATOMIC(100000));
+    CHECK(GC_get_gc_no() == number && GC_get_heap_size() < 100 * MiB);
+    GC_enable();
+  }
+  run_cycles(2);
+}
+
+MID_MARK_TEST(keeps_a_link_in_a_slot_that_was_freed_and_used_again) {
+  static Canary **boxes[2 * COUNT], *targets[COUNT];
+  for (int i = 0; i < 2 * COUNT; i++) boxes[i] = GC_MALLOC_ATOMIC(8);
+  for (int i = 0; i < COUNT; i++) {
+    GC_general_register_disappearing_link((void**)boxes[2 * i], targets[i] = canary(i));
+  }
+  GC_disable();
+  for (int i = 0; i < COUNT; i++) GC_FREE(boxes[2 * i]);
+  GC_enable();
+  enter_mark();
+  for (int i = 0; i < COUNT; i++) {
+    boxes[i] = GC_MALLOC_ATOMIC(8);
+    GC_general_register_disappearing_link((void**)boxes[i], *boxes[i] = canary(i));
+  }
+  run_cycles(6);
+  for (int i = 0; i < COUNT; i++) CHECK(!*boxes[i] || intact(*boxes[i], i));
+}

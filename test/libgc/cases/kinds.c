@@ -119,3 +119,49 @@ TEST(lets_a_mark_procedure_read_memory_from_malloc) {
   check_strong(owner[1]);
   GC_reachable_here(owner);
 }
+
+static Canary** dead_slots;
+
+// As Guile's does with the slots of its stack that will not be read again.
+static struct GC_ms_entry* clear_dead_slots(GC_word* object, struct GC_ms_entry* top,
+                                            struct GC_ms_entry* limit, GC_word unused) {
+  if (object[1]) memset(dead_slots, 0, COUNT * sizeof *dead_slots);
+  return top;
+}
+
+static int kind_with(GC_mark_proc procedure) {
+  return (int)GC_new_kind(GC_new_free_list(), GC_MAKE_PROC(GC_new_proc(procedure), 0), 0, 1);
+}
+
+TEST(keeps_what_a_mark_procedure_writes) {
+  dead_slots = calloc(COUNT, sizeof *dead_slots);
+  GC_word* volatile owner = GC_generic_malloc(16, kind_with(clear_dead_slots));
+  owner[1] = 1;
+  for (int i = 0; i < COUNT; i++) dead_slots[i] = canary(i);
+  run_cycles(2);
+  CHECK(filled_with(dead_slots, 0, COUNT * sizeof *dead_slots) && owner[1]);
+}
+
+static int runs_after_finalizer;
+
+static struct GC_ms_entry* count_late_runs(GC_word* object, struct GC_ms_entry* top,
+                                           struct GC_ms_entry* limit, GC_word unused) {
+  runs_after_finalizer += object[1] != 0;
+  return top;
+}
+
+static void note_finalized(void* object, void* unused) {
+  ((GC_word*)object)[1] = 1;
+  deaths++;
+}
+
+// The finalizer may have freed what the procedure reads. Only a stray word reaches such an object.
+TEST(runs_no_mark_procedure_on_a_dead_object_that_was_finalized) {
+  run_cycles(2);
+  kind = kind_with(count_late_runs);
+  for (int i = 0; i < COUNT; i++)
+    GC_REGISTER_FINALIZER(GC_generic_malloc(16, kind), note_finalized, NULL, NULL, NULL);
+  EVENTUALLY(deaths >= MOST);
+  run_cycles(2);
+  CHECK(runs_after_finalizer < COUNT - MOST);
+}

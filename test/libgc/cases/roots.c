@@ -91,3 +91,23 @@ MID_MARK_TEST(keeps_what_is_allocated_during_a_mark) {
   enter_mark();
   check_strong(zeroed);
 }
+
+// It is too large to be copied on the off chance, so the clone has to find out what it is.
+static void check_large_root(int sharing, int advice) {
+  char* start = mmap(NULL, 2 * MiB, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
+  CHECK(start != MAP_FAILED && madvise(start + MiB, MiB, advice) == 0);
+  GC_add_roots(start, start + 2 * MiB);
+  check_frozen((Canary**)(start + MiB));
+}
+
+MID_MARK_TEST(scans_a_large_private_root) { check_large_root(MAP_PRIVATE, MADV_NORMAL); }
+
+MID_MARK_TEST(scans_a_large_root_that_is_shared) { check_large_root(MAP_SHARED, MADV_NORMAL); }
+
+MID_MARK_TEST(scans_a_large_root_that_a_fork_wipes) {
+  check_large_root(MAP_PRIVATE, MADV_WIPEONFORK);
+}
+
+MID_MARK_TEST(scans_a_large_root_that_a_fork_leaves_out) {
+  check_large_root(MAP_PRIVATE, MADV_DONTFORK);
+}

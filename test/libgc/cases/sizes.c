@@ -1,6 +1,11 @@
 // Scenes for sizes.test.mjs, which sets Boehm's variables.
 #include "check.h"
 
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
+
 SCENE(start_with_256_mib) {
   CHECK(GC_get_heap_size() >= 256UL * MiB);
   GC_word before = GC_get_gc_no();
@@ -97,4 +102,84 @@ SCENE(follow_a_drop_with_large_objects) {
   for (int i = 0; i < 32 * 1024; i++) live[i] = GC_MALLOC(4000);
   memset(live, 0, sizeof live);
   check_bounded_under_large_objects();
+}
+
+static size_t resident_bytes(void) {
+  size_t pages = 0;
+  FILE* file = fopen("/proc/self/statm", "r");
+  CHECK(fscanf(file, "%*u %zu", &pages) == 1 && fclose(file) == 0);
+  return pages * 4096;
+}
+
+// Allocates until the limit is reached, and returns how many MiB that was.
+static int fill_and_drop(void* (*allocate)(size_t)) {
+  static void* live[8192];
+  int count = 0;
+  while ((live[count] = allocate(65000))) CHECK(++count < 8192);
+  memset(live, 0, sizeof live);
+  return count / 16;
+}
+
+SCENE(fill_an_address_limit_in_each_space) {
+  struct rlimit limit = {256 * MiB, 256 * MiB};
+  GC_set_warn_proc(GC_ignore_warn_proc);
+  CHECK(setrlimit(RLIMIT_AS, &limit) == 0 && malloc(MiB));
+  CHECK(fill_and_drop(GC_malloc) > 200);
+  GC_gcollect();
+  CHECK(fill_and_drop(GC_malloc_atomic) > 200);
+  GC_gcollect();
+  static Canary* kept[COUNT];
+  check_strong(kept);
+}
+
+SCENE(lock_all_memory) {
+  struct rlimit limit = {1024UL * MiB, 1024UL * MiB};
+  CHECK(setrlimit(RLIMIT_AS, &limit) == 0 && mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
+  run_cycles(3);
+  CHECK(resident_bytes() < 100 * MiB);
+}
+
+SCENE(ask_for_twice_the_machine) {
+  struct sysinfo machine;
+  GC_set_warn_proc(GC_ignore_warn_proc);
+  CHECK(sysinfo(&machine) == 0);
+  CHECK(!GC_MALLOC_ATOMIC(2 * (machine.totalram + machine.totalswap) * machine.mem_unit));
+}
+
+// A survivor stays in every chunk, so whole chunks alone would give nothing back.
+SCENE(drop_most_of_a_burst) {
+  static void* live[1600];
+  for (int i = 0; i < 1600; i++) live[i] = memset(GC_MALLOC_ATOMIC(100000), 1, 100000);
+  for (int i = 0; i < 1600; i++) live[i] = i % 16 ? NULL : live[i];
+  run_cycles(4);
+  CHECK(resident_bytes() < 80 * MiB && filled_with(live[16], 1, 100000));
+}
+
+enum { CROWD = 100 };
+static pthread_barrier_t barrier;
+
+static void* allocate_every_size(void* unused) {
+  for (int size = 16; size < 2000; size += 48) CHECK(GC_MALLOC(size) && GC_MALLOC_ATOMIC(size));
+  pthread_barrier_wait(&barrier);
+  pthread_barrier_wait(&barrier);
+  return NULL;
+}
+
+// It prints the heap's size while every thread holds its free lists.
+SCENE(start_a_crowd_of_threads) {
+  pthread_t threads[CROWD];
+  pthread_barrier_init(&barrier, NULL, CROWD + 1);
+  GC_disable();
+  for (int i = 0; i < CROWD; i++)
+    CHECK(GC_pthread_create(&threads[i], NULL, allocate_every_size, NULL) == 0);
+  pthread_barrier_wait(&barrier);
+  printf("%zu\n", GC_get_heap_size());
+  pthread_barrier_wait(&barrier);
+  for (int i = 0; i < CROWD; i++) GC_pthread_join(threads[i], NULL);
+}
+
+SCENE(make_eight_tiny_objects) {
+  GC_word before = GC_get_gc_no();
+  for (int i = 0; i < 8; i++) GC_MALLOC(8 + 16 * i);
+  CHECK(GC_get_gc_no() == before);
 }

@@ -1,5 +1,6 @@
 #include "check.h"
 
+#include <gc/gc_mark.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <unistd.h>
@@ -209,4 +210,89 @@ MID_MARK_TEST(finishes_a_mark_whose_thread_has_ended) {
   join(start(begin_a_mark, NULL));
   run_cycles(3);
   CHECK(deaths == 0 && all_intact(kept));
+}
+
+static _Atomic bool world_is_stopped, is_cancelled, cleaned_up_while_stopped;
+static pthread_t victim;
+
+static void note_clean_up(void* unused) { cleaned_up_while_stopped = world_is_stopped; }
+
+static void* sleep_until_cancelled(void* unused) {
+  pthread_cleanup_push(note_clean_up, NULL);
+  sem_post(&ready);
+  while (true) pause();
+  pthread_cleanup_pop(0);
+}
+
+static void* cancel_once_stopped(void* unused) {
+  sem_post(&ready);
+  while (!world_is_stopped) usleep(100);
+  is_cancelled = true;
+  CHECK(GC_pthread_cancel(victim) == 0);
+  return NULL;
+}
+
+static void* cancel_while_blocked(void* unused) {
+  return GC_do_blocking(cancel_once_stopped, NULL);
+}
+
+static void give_time_to_clean_up(GC_EventType event) {
+  if (event == GC_EVENT_PRE_START_WORLD) world_is_stopped = false;
+  if (event != GC_EVENT_POST_STOP_WORLD || is_cancelled) return;
+  world_is_stopped = true;
+  while (!is_cancelled) usleep(100);
+  usleep(30000);
+}
+
+TEST(runs_no_clean_up_handler_while_the_world_is_stopped) {
+  // The first cancellation loads a library, which a stopped world could not allow.
+  forgets_a_cancelled_thread();
+  victim = start(sleep_until_cancelled, NULL);
+  pthread_t canceller = start(cancel_while_blocked, NULL);
+  await(&ready);
+  await(&ready);
+  GC_set_on_collection_event(give_time_to_clean_up);
+  run_cycles(2);
+  join(canceller);
+  CHECK(join(victim) == PTHREAD_CANCELED && !cleaned_up_while_stopped);
+}
+
+static void* block_until_cancelled(void* unused) {
+  return GC_do_blocking(sleep_until_cancelled, NULL);
+}
+
+// Boehm's own record of such a thread stays blocked, so only its end is asked for.
+TEST(goes_on_after_a_thread_is_cancelled_in_a_blocking_call) {
+  pthread_t thread = start(block_until_cancelled, NULL);
+  await(&ready);
+  CHECK(GC_pthread_cancel(thread) == 0 && join(thread) == PTHREAD_CANCELED);
+  run_cycles(3);
+}
+
+static _Atomic long turns;
+
+static void* hold_and_count(void* unused) {
+  Canary* own[COUNT];
+  fill_with_mortals(own);
+  sem_post(&ready);
+  while (!stop_spinning) turns++;
+  CHECK(all_intact(own));
+  return NULL;
+}
+
+// Debian's headers declare these only in <gc/javaxfc.h>, for a pointer type.
+void GC_suspend_thread(pthread_t), GC_resume_thread(pthread_t);
+int GC_is_thread_suspended(pthread_t);
+
+TEST(keeps_a_suspended_thread_still_and_its_stack_alive) {
+  pthread_t thread = start(hold_and_count, NULL);
+  await(&ready);
+  GC_suspend_thread(thread);
+  long before = turns;
+  run_cycles(3);
+  CHECK(GC_is_thread_suspended(thread) && turns == before && deaths == 0);
+  GC_resume_thread(thread);
+  stop_spinning = true;
+  CHECK(!GC_is_thread_suspended(thread));
+  join(thread);
 }

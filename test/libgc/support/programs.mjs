@@ -75,7 +75,12 @@ export const run = (program, ...args) =>
   runFile(compileProgram(program, [join(casesFolder, `${program}.c`)]), ...args);
 
 /** Like `run`, for a compiled program. `ours` replaces the test build's libgc.so.1. */
-export function runFile(file, name, mode, { env = {}, input, ours = testLibrary } = {}) {
+export function runFile(
+  file,
+  name,
+  mode,
+  { env = {}, input, ours = testLibrary, launcher = [] } = {},
+) {
   const log = join(outFolder, 'log.jsonl');
   rmSync(log, { force: true });
   const library = mode === 'boehm' ? boehmLibrary() : ours;
@@ -85,7 +90,8 @@ export function runFile(file, name, mode, { env = {}, input, ours = testLibrary 
     ...env,
     PLUGIN: join(outFolder, 'plugin.so'),
   };
-  const { pid, status, signal, stdout, stderr, error } = spawnSync(file, [name], {
+  const [command, ...args] = [...launcher, file, name];
+  const { pid, status, signal, stdout, stderr, error } = spawnSync(command, args, {
     env: variables,
     input,
     encoding: 'utf8',
