@@ -253,6 +253,7 @@ void Cycle::awaitMark(uint64_t waitNs) {
     if (mayStop() && captureForClone() && clone_) record_.inPlace.reset();
     return;
   } else if (clone_) {
+    pacer_.cloneFailed();
     restartInPlace({"unsafe", "An object with a mark procedure has outlived its finalizer."});
   }
   if (record_.inPlace && mayStop()) markInPlace(*record_.inPlace);

@@ -87,11 +87,13 @@ class Child::Roster {
   void add(const Child* child) {
     const std::lock_guard guard(lock_);
     children_.insert(child);
+    isEmpty_ = false;
   }
 
   void remove(const Child* child) {
     const std::lock_guard guard(lock_);
     children_.erase(child);
+    isEmpty_ = children_.empty();
   }
 
  private:
@@ -101,7 +103,8 @@ class Child::Roster {
 
   // By id, since another thread may be using the objects. It will find them reaped by other code.
   void endAll() {
-    if (getpid() != owner_) return;
+    // A sandbox may kill for getpid, so a process with no children does not ask.
+    if (isEmpty_ || getpid() != owner_) return;
     const std::lock_guard guard(lock_);
     for (const Child* child : children_) {
       const int pid = child->pid_;
@@ -113,6 +116,7 @@ class Child::Roster {
   const pid_t owner_ = getpid();
   std::mutex lock_;
   std::set<const Child*> children_;
+  std::atomic<bool> isEmpty_{true};
 };
 
 Child::Child(const ForkOptions& options, const std::function<int()>& body) {

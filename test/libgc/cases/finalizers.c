@@ -1,6 +1,5 @@
 #include "check.h"
 
-#include <gc/gc_inline.h>
 #include <setjmp.h>
 
 typedef void Register(void*, GC_finalization_proc, void*, GC_finalization_proc*, void**);
@@ -228,6 +227,9 @@ SCENE(keep_few_finalizers_waiting_beside_live_data) {
     CHECK(made - deaths < 15 * COUNT && live[0]);
   }
 }
+
+// The library exports this, and no installed header declares it.
+void GC_incr_bytes_allocd(size_t bytes);
 
 static void* report_a_mebibyte(void* unused) {
   GC_incr_bytes_allocd(MiB);
