@@ -24,8 +24,8 @@ using Call = int (*)(Address, Address, Address, Address, Address);
 constinit std::array<Call, kNames.size()> realCalls{};
 constinit size_t filesLoadedFirst = 0;
 
-// This only looks, since a process that never starts the collector may load the library too. It
-// cannot wait for that start, which holds the Lock, as dlsym takes a lock of the loader's.
+// The real calls are found at load time, because dlsym takes a lock of the loader and so cannot be
+// called under the Lock. Nothing is changed yet: the process may never start the collector.
 [[gnu::constructor]] void findRealCalls() {
   Dl_info program{};
   dladdr(pointerTo(getauxval(AT_PHDR)), &program);

@@ -2,15 +2,15 @@
 
 namespace forkmark::libgc {
 
-// Makes the program's calls of these pass through the collector first:
+// Makes some of the program's calls pass through the collector, which first ends its children.
 //
-//   exec and its kin   The new program would inherit the clone as a child, and get its SIGCHLD.
-//   prctl              A seccomp filter may kill for waiting on a clone, or for asking about
-//   filters. setuid and its kin The pager shares the program's memory, and must not keep its old
-//   privileges. unshare, setns     These may refuse a process that shares its memory.
+// After exec, the new program would inherit the clone and get its SIGCHLD. After prctl has
+// installed a seccomp filter, waiting for a clone may be fatal. The pager shares the program's
+// memory, so it must not keep the privileges that setuid drops, and it would make unshare and setns
+// fail.
 //
-// It rewrites the imports of the files that were loaded along with the library. Exporting the names
-// would not do, since the C library often comes first in the search.
+// This rewrites the imports of the files that were loaded along with the library. Exporting the
+// names would not do, since the C library often comes first in the search.
 void hookCalls();
 
 }  // namespace forkmark::libgc

@@ -45,7 +45,9 @@ std::vector<Extent> withhold(const Pages& pages) {
 Clone::Clone(State& state, const Plan& plan) {
   const RecordedEdges records(state.heap, state.finalizedOpaque);
   const RootSet roots = state.roots.copyForClone();
-  mappedBytes_ = sizeof(Report) + (state.mostChores() + roots.ranges.size()) * sizeof(Chore);
+  const size_t opaqueCount = records.count() + state.finalizedOpaque.size();
+  mappedBytes_ =
+      sizeof(Report) + (state.mostChores() + opaqueCount + roots.ranges.size()) * sizeof(Chore);
   void* shared = mmap(nullptr, mappedBytes_, PROT_READ | PROT_WRITE,
                       MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (shared == MAP_FAILED) return;
@@ -100,8 +102,8 @@ Clone::Outcome Clone::mark(State& state, const Plan& plan, const RecordedEdges& 
   return marker.lacksRecord() ? Outcome::kLacksRecord : Outcome::kMarked;
 }
 
-// A program that has gone idle should not keep a clone for good. Once that has gone, every page
-// counts as written.
+// A program that has gone idle should not keep a clone for good. Without the clone no page is
+// shared, so the remark finds every page written, which is slow but right.
 void Clone::linger() const {
   constexpr int kMostNaps = 100;
   for (int naps = 0; naps < kMostNaps && report_->dismissed == 0; naps++) {

@@ -35,7 +35,8 @@ class Clone {
     // The program sets these two: to end the mark early, and to end the lingering after it.
     std::atomic<uint32_t> stop;
     std::atomic<uint32_t> dismissed;
-    // Set once the bitmap has a bit for each object. From then on the clone only clears bits.
+    // Set once the bitmap has a bit for each object. A bit that is clear from then on stays so, for
+    // any object that the program can still name.
     std::atomic<uint32_t> hasReset;
     // The three fields after this one are valid once it is no longer kPending.
     std::atomic<uint32_t> outcome;

@@ -28,13 +28,6 @@ void onThreadEnd(void* round) {
   }
 }
 
-void afterForkInChild() {
-  // An old kernel does not wipe the page.
-  *instance->isSettledIn = 0;
-  const Locked gc;
-  Lock::release();
-}
-
 // Runs `take` before and, if it gives nothing, after a full collection.
 template <class Take>
 void* withRoom(const Locked& gc, size_t bytes, const Take& take) {
@@ -99,6 +92,13 @@ void* allocateLarge(size_t bytes, unsigned kind) {
 
 }  // namespace
 
+void afterForkInChild() {
+  // An old kernel does not wipe the page that this flag lies in.
+  *instance->isSettledIn = 0;
+  const Locked gc;
+  Lock::release();
+}
+
 void Locked::initialise() {
   const Undisturbed undisturbed;
   readEnvironment();
@@ -112,7 +112,8 @@ void Locked::initialise() {
   const auto close = [] { Locked()->cycle.close(); };
   if (pthread_key_create(&threadEnd, onThreadEnd) != 0 ||
       pthread_setspecific(threadEnd, pointerTo(1)) != 0 ||
-      pthread_atfork(Lock::acquire, Lock::release, afterForkInChild) != 0 ||
+      (settings.handlesForks &&
+       pthread_atfork(Lock::acquire, Lock::release, afterForkInChild) != 0) ||
       std::atexit(close) != 0) {
     fail("the C library refuses a handler for threads, forks or the exit");
   }
@@ -163,9 +164,7 @@ void deallocate(void* object) {
 int runFinalizers() {
   int count = 0;
   while (const auto ready = Locked()->finalizers.takeReady()) {
-    const bool isOpaque = instance->heap.kindOf(ready->object).isOpaque;
     ready->finalizer.run(pointerTo(ready->object), ready->finalizer.data);
-    if (isOpaque) Locked()->finalizedOpaque.push_back(ready->object);
     count++;
   }
   return count;
@@ -204,6 +203,8 @@ void unregisterThisThread() {
       while (object != nullptr) deallocate(std::exchange(object, *static_cast<void**>(object)));
     }
   }
+  // The pager may be using this thread's thread-local storage, which is about to go.
+  gc->cycle.endPager();
   gc->threads.remove();
 }
 

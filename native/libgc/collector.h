@@ -74,6 +74,9 @@ int runFinalizers();
 // Runs the queued finalizers, or tells the program that it should.
 void offerFinalizers();
 
+// Releases the Lock, which the parent took before it forked.
+void afterForkInChild();
+
 // The caller's stack is a root from now until its thread ends. False if it already is.
 bool registerThisThread(Address bottom);
 void unregisterThisThread();

@@ -64,7 +64,8 @@ void Cycle::assist(size_t wantedBytes) {
   } while ((paidBytes < owedBytes && hasWork(wantedBytes)) || mustAwaitClone(wantedBytes));
 }
 
-// However slow the clone is to mark or to end, the heap stays bounded, and so do the finalizers.
+// However slow the clone is to mark or to end, neither the heap nor the number of dead objects
+// that wait for a finalizer grows without bound.
 bool Cycle::mustAwaitClone(size_t wantedBytes) const {
   return (phase_ == Phase::kMark || phase_ == Phase::kRelease) && clone_ &&
          (pacer_.isOutrun(state_.heap, wantedBytes, 2) || pacer_.finalizersAreUrgent(state_));
@@ -108,6 +109,7 @@ void Cycle::step(size_t wantedBytes) {
 
 void Cycle::startByPacer() {
   std::optional<InPlace> inPlace = pacer_.whyInPlace(state_);
+  if (!inPlace && owesMarkInPlace_) inPlace = {"unsafe", "The program forked during a sweep."};
   if (!inPlace && closed_) inPlace = {"unsafe", "The program is exiting."};
   start(settings.stress ? "stress" : "pacer", inPlace);
 }
@@ -165,7 +167,7 @@ bool Cycle::start(const char* trigger, const std::optional<InPlace>& inPlace) {
   return true;
 }
 
-// `ready` is for a stop that condemns: the finalizers that it has found are queued at its end.
+// If `whileStopped` decides what is dead, it puts the objects to be finalized into `ready`.
 bool Cycle::stopWorld(const std::function<void()>& whileStopped,
                       const std::vector<Address>* ready) {
   const auto bury = [&] {
@@ -185,7 +187,6 @@ bool Cycle::captureForClone() {
   record_.markThreads = pacer_.wantsParallelMark(state_) ? host::markerCount(true) : 1;
   const auto fork = [&] {
     pacer_.captured(state_);
-    finalizedAtCapture_ = state_.finalizedOpaque.size();
     if (remarks) remark_.arm();
     clone_.emplace(state_, Clone::Plan{record_.markThreads, remarks,
                                        remarks && remark_.written().goesBySharing()});
@@ -211,7 +212,6 @@ bool Cycle::markInPlace(InPlace why) {
     const uint64_t cpuBeforeNs = processCpuNs();
     record_.captureNs += capturedNs - startNs;
     pacer_.captured(state_);
-    state_.finalizedOpaque.clear();
     state_.marksAreFinal = true;
     Marker marker(state_.heap, nullptr, [] {});
     marker.reset(state_.roots.gathered());
@@ -222,7 +222,7 @@ bool Cycle::markInPlace(InPlace why) {
     record_.markCpuNs = processCpuNs() - cpuBeforeNs;
   };
   if (!stopWorld(mark, &ready)) return false;
-  finalizedAtCapture_ = 0;
+  owesMarkInPlace_ = false;
   acceptMarks(findings);
   return true;
 }
@@ -243,6 +243,7 @@ void Cycle::awaitMark(uint64_t waitNs) {
     record_.markNs = clone_->report().markNs;
     chores_ = clone_->chores();
     state_.marksAreFinal = !remark_.isArmed();
+    if (state_.marksAreFinal) state_.finalizedOpaque.clear();
     if (verifier_) verifier_->check(chores_);
     verifier_.reset();
     return acceptMarks(clone_->report().findings);
@@ -284,14 +285,15 @@ void Cycle::dropMarks() {
   phase_ = Phase::kIdle;
 }
 
-// The mark itself comes at the next step at which the world may be stopped.
+// The mark in place comes at the next step at which the world may be stopped.
 void Cycle::restartInPlace(const InPlace& why) {
   dropMarks();
   record_.inPlace = why;
   phase_ = Phase::kMark;
 }
 
-// If the clone had yet to reach the object, it might leave its bit set for whatever took the slot.
+// A clone that has yet to reach the object might never do so, and the sweep would then free
+// whatever had taken the slot. A remark might still scan the object.
 void Cycle::free(Address object) {
   const bool mustWait = phase_ == Phase::kMark
                             ? clone_ && (!clone_->hasReset() || state_.heap.isUnreached(object))
@@ -316,9 +318,6 @@ void Cycle::settle(size_t count) {
   if (!chores_.empty()) return;
   phase_ = remark_.isArmed() ? Phase::kRemark : Phase::kSweep;
   if (phase_ == Phase::kRemark) return;
-  std::vector<Address>& finalized = state_.finalizedOpaque;
-  finalized.erase(finalized.begin(),
-                  finalized.begin() + static_cast<ptrdiff_t>(finalizedAtCapture_));
   for (const auto space : {Pages::kScanned, Pages::kPointerFree}) {
     unswept_[space] = state_.heap.pages.chunksInUse(space);
     std::ranges::reverse(unswept_[space]);
@@ -326,9 +325,6 @@ void Cycle::settle(size_t count) {
 }
 
 void Cycle::remark(size_t wantedBytes) {
-  if (state_.finalizedOpaque.size() > finalizedAtCapture_)
-    return restartInPlace(
-        {"unsafe", "An object with a mark procedure was finalized during the mark."});
   const uint64_t startNs = os::monotonicNs();
   const bool isReady = remark_.step();
   const uint64_t steppedNs = os::monotonicNs();
@@ -341,6 +337,8 @@ void Cycle::remark(size_t wantedBytes) {
     restUntilNs_ += kLookGapNs;
     return;
   }
+  // The pause must not run the mark procedure of an object that the program has freed.
+  freeWaiting(SIZE_MAX);
   std::vector<Address> ready;
   if (!stopWorld([&] { record_.liveBytes += remark_.finish(ready).liveBytes; }, &ready)) return;
   record_.remarkPauseNs = os::monotonicNs() - steppedNs;
@@ -395,7 +393,8 @@ void Cycle::release(size_t keptBytes, bool wait) {
     record_.cloneBytes = clone_->report().unsharedBytes;
     clone_.reset();
     const bool seesThreads = settings.expectsThreads || state_.threads.all().size() > 1;
-    if (!settings.stress && keptBytes != kKeepAll && host::whyNoChildren() == nullptr)
+    if (!settings.stress && keptBytes != kKeepAll && thisThread != nullptr &&
+        host::whyNoChildren() == nullptr)
       pager_.start(pages, seesThreads ? BareThread::Form::kThread : BareThread::Form::kProcess);
   }
   record_.heapBytes = pages.heldBytes();
@@ -417,7 +416,9 @@ void Cycle::abandonInChild() {
   pager_.disown();
   remark_.written().disown();
   state_.heap.pages.unshare();
-  state_.marksAreFinal = false;
+  // A capture would run the mark procedures of dead objects whose fields are already swept.
+  owesMarkInPlace_ |= std::exchange(state_.marksAreFinal, false) &&
+                      state_.heap.kinds.any([](const Kind& kind) { return kind.isOpaque; });
   dropMarks();
   record_ = {};
 }
@@ -427,7 +428,8 @@ void Cycle::close() {
   if (busy_) return;
   const Undisturbed undisturbed;
   endPager();
-  // A mark that has ended is logged, with the clone's memory. It frees nothing any more.
+  // A mark that has ended is logged, with the clone's memory. Its marks are cleared first, since no
+  // remark will follow to make them safe.
   const bool isLogged = settings.logPath != nullptr || settings.printsStats;
   if (isLogged && hasProvisionalMarks() && clone_->outcome() == Clone::Outcome::kMarked) {
     if (phase_ == Phase::kMark) awaitMark(0);
@@ -439,7 +441,7 @@ void Cycle::close() {
   }
   if (isLogged && phase_ != Phase::kMark) finish(kKeepAll);
   if (ended_) logCycle(*std::exchange(ended_, std::nullopt));
-  if (hasProvisionalMarks()) dropMarks();
+  if (hasProvisionalMarks() || phase_ == Phase::kMark) dropMarks();
   if (clone_) clone_->end();
   logExit(std::exchange(record_, {}).pauses);
 }

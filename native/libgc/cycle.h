@@ -36,7 +36,7 @@ class Cycle {
   const Pacer& pacer() const { return pacer_; }
   uint64_t totalMarkNs() const { return totalMarkNs_; }
 
-  // These two never stop the world.
+  // Ending the pager, or the pager and the clone, never stops the world.
   void endPager() { pager_.end(); }
   void endChildren();
   // For the child of a fork.
@@ -90,8 +90,8 @@ class Cycle {
   // In the phase kMark there is no clone if the cycle is waiting to start again in place.
   std::optional<Clone> clone_;
   std::optional<Verifier> verifier_;
-  // How many of the state's finalized opaque objects the capture knew of.
-  size_t finalizedAtCapture_ = 0;
+  // Set if the next cycle must not fork.
+  bool owesMarkInPlace_ = false;
   size_t outsidePaidBytes_ = 0;
   uint64_t lookedAtNs_ = 0;
   // A remark leaves the program as much time between its steps as they take.

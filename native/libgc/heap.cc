@@ -132,7 +132,7 @@ bool Heap::isDead(Address address) const {
   return base == 0 || isUnreached(base) || !isAllocated(base);
 }
 
-// The word is written only if it must be, since a clone may be clearing its other bits.
+// The bitmap's word is written only if it must be, since a clone may be clearing its other bits.
 void Heap::spare(Address base) {
   const size_t offset = base - pages.base();
   if (isUnreached(base)) pages.unreached()[offset / kBytesPerWord] &= ~bitOf(offset);

@@ -21,8 +21,8 @@
 namespace forkmark::libgc::host {
 namespace {
 
-// A filter that the process inherited, as from a container or from systemd, is of a general kind,
-// and can be probed. This is their number, or nothing if /proc did not tell.
+// The number of seccomp filters that the process inherited, or nothing if /proc did not tell. Such
+// a filter, as from a container or from systemd, is of a general kind, and can be probed.
 constinit std::optional<int> inheritedFilters;
 constinit bool sandboxed = false;
 constinit bool underValgrind = false;
@@ -95,7 +95,7 @@ bool childrenGetNewNamespace(const std::string& kind) {
 
 }  // namespace
 
-// Boehm reads /proc when it starts too, so a filter that is already in place allows that.
+// Reading /proc here is safe even in a sandbox, since Boehm reads it when it starts too.
 void start() {
   const char* const preloaded = std::getenv("LD_PRELOAD");
   underValgrind = preloaded != nullptr && std::strstr(preloaded, "vgpreload") != nullptr;
@@ -115,7 +115,7 @@ const char* whyNoChildren() {
   return whyProbeFails();
 }
 
-// Under an inherited filter threads need the probe, and that is a child.
+// Under an inherited filter, threads are safe only after the probe, which needs a child.
 size_t markerCount(bool inClone) {
   if (settings.markers == 1) return 1;
   if ((inheritedFilters == 0 ? whyNoThreads() : whyNoChildren()) != nullptr) return 1;

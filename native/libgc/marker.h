@@ -37,8 +37,8 @@ class Marker final : public FieldVisitor {
 
   // While the program runs, objects of opaque kinds are reached but not scanned.
   void setWorldStopped(bool stopped);
-  // Scans the reached objects in these pages again, but for opaque ones, and for large ones that
-  // cannot be scanned in part. The next two calls take care of those.
+  // Scans the reached objects in these pages again. It leaves large ones that cannot be scanned in
+  // part to `rescanPutOff`, and those of opaque kinds to `rescanOpaque`.
   void rescan(const Extent& offsets);
   // False if there were none.
   bool rescanPutOff();

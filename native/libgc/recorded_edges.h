@@ -17,6 +17,7 @@ class RecordedEdges final : FieldVisitor {
   // their finalizers have freed.
   RecordedEdges(const Heap& heap, std::vector<Address> finalized);
 
+  size_t count() const { return records_.size(); }
   // Nothing if the object was left out.
   std::optional<std::span<const Address>> of(Address object) const;
 

@@ -30,7 +30,8 @@ void Remark::disarm() {
   marker_.reset();
 }
 
-// Going by sharing, a page cannot be watched afresh, so all the rescanning is left to the pause.
+// Without the kernel's write watch a page cannot be watched afresh, so all the rescanning is then
+// left to the pause.
 bool Remark::step() {
   const Heap& heap = state_.heap;
   if (!marker_) marker_.emplace(heap, nullptr, [] {});
@@ -58,7 +59,7 @@ void Remark::rescan(const Extent& offsets) {
   writtenBytes_ += offsets.bytes();
 }
 
-// True if another round would gain little.
+// True if another round would gain little: not much was written, or hardly less than last time.
 bool Remark::endRound() {
   const size_t bytes = std::exchange(writtenBytes_, 0);
   const size_t before = std::exchange(writtenBytesBefore_, bytes);

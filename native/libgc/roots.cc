@@ -98,7 +98,11 @@ void Roots::gather(const Threads& threads, bool isStopped) {
   for (const Thread& thread : threads.all()) {
     void* top = pointerTo(thread.top);
     if (settings.correctStackTop != nullptr) settings.correctStackTop(&top, pointerTo(thread.id));
-    push({addressOf(top), thread.stack().end}, false);
+    const bool isOnSignalStack = thread.signalStackEnd != 0;
+    push({addressOf(top), isOnSignalStack ? thread.signalStackEnd.load() : thread.stack().end},
+         false);
+    // The unused part of the main thread's stack may not be mapped yet, and a clone could not tell.
+    if (isOnSignalStack) push(thread.wholeStack, true);
   }
   for (const Thread& thread : threads.all()) addFreeLists(thread.lists);
   addFreeLists(threads.sharedLists);

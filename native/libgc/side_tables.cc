@@ -31,7 +31,8 @@ Extent SideTables::entriesOf(size_t table, const Extent& offsets) const {
           startOf(table) + offsets.end / kPageBytes * kBytesPerPage[table]};
 }
 
-// The tables grow by a quarter at least, since each shared piece stays a mapping of its own.
+// The tables grow by a quarter at least, since the kernel cannot join the mappings of the shared
+// bitmap, and a process may have only so many.
 bool SideTables::cover(size_t bytes) {
   const size_t from = coveredBytes();
   if (bytes <= from) return true;

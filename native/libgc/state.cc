@@ -8,9 +8,26 @@ Findings State::findingsOf(const Marker& marker) const {
   return {marker.liveBytes(), marker.scannedBytes(), roots.gathered().bytes, 0, 0, 0};
 }
 
+std::vector<Address> State::findReady(Marker& marker, std::vector<Address>& keptOpaque) {
+  const auto isOpaque = [](const Kind& kind) { return kind.isOpaque; };
+  std::vector<Address> dead;
+  if (finalizers.count() > 0 && heap.kinds.any(isOpaque)) {
+    heap.forEachObject(isOpaque, [&](Address object) {
+      if (heap.isUnreached(object)) dead.push_back(object);
+    });
+  }
+  std::vector<Address> ready = finalizers.findReady(heap, marker);
+  for (const Address object : dead) {
+    if (!heap.isUnreached(object)) keptOpaque.push_back(object);
+  }
+  return ready;
+}
+
 Findings State::condemn(Marker& marker, std::vector<Address>& ready) {
   size_t cleared = links.clearDead(heap);
-  ready = finalizers.findReady(heap, marker);
+  // What the queue has kept once more is still waiting for its finalizers.
+  if (!finalizers.anyReady()) finalizedOpaque.clear();
+  ready = findReady(marker, finalizedOpaque);
   cleared += longLinks.clearDead(heap);
   Findings findings = findingsOf(marker);
   findings.deadLinks = cleared;
@@ -46,8 +63,10 @@ Findings State::concludeAlone(Marker& marker, std::vector<Chore>& chores) {
   const size_t linkedBytes = marker.liveBytes() - bytesBefore;
   const size_t linkedFinalizers = targets.empty() ? 0 : finalizersBefore - countDeadFinalizers();
 
-  for (const Address object : finalizers.findReady(heap, marker))
+  std::vector<Address> keptOpaque;
+  for (const Address object : findReady(marker, keptOpaque))
     chores.push_back({Chore::kFinalize, object});
+  for (const Address object : keptOpaque) chores.push_back({Chore::kNoteFinalizedOpaque, object});
   for (const Links* table : {&links, &longLinks}) {
     table->forEach([&](Address link, Address /*target*/) {
       if (heap.isDead(link))
@@ -89,6 +108,8 @@ void State::perform(const Chore& chore) {
       if (heap.isDead(chore.address))
         (chore.kind == Chore::kDropLink ? links : longLinks).remove(chore.address);
       break;
+    case Chore::kNoteFinalizedOpaque:
+      return finalizedOpaque.push_back(chore.address);
     case Chore::kSuspectFinalizer:
       return finalizers.suspects.add(chore.address);
     case Chore::kSuspectLink:

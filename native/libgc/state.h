@@ -23,6 +23,7 @@ struct Chore {
     kFinalize,
     kDropLink,
     kDropLongLink,
+    kNoteFinalizedOpaque,
     kSuspectFinalizer,
     kSuspectLink,
     kSuspectLongLink,
@@ -42,7 +43,8 @@ struct State {
   Links links;
   // These are cleared only once no finalizer can revive their targets.
   Links longLinks;
-  // The objects of opaque kinds whose finalizers have run since the last mark began.
+  // The objects of opaque kinds that the last mark kept only for finalizers, which may since have
+  // freed what their mark procedures read.
   std::vector<Address> finalizedOpaque;
   // Whether the sweep will go by the bitmap as it is, or as a mark in place is making it.
   bool marksAreFinal = false;
@@ -76,6 +78,7 @@ struct State {
   bool mayReadMarks() const;
 
  private:
+  std::vector<Address> findReady(Marker& marker, std::vector<Address>& keptOpaque);
   Findings findingsOf(const Marker& marker) const;
 };
 

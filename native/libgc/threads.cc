@@ -22,8 +22,10 @@ constexpr uint64_t kNapNs = 100'000'000;
 constinit std::atomic<uint32_t> stops{0};
 constinit std::atomic<uint32_t> answers{0};
 
-bool isOn(const stack_t& stack, Address frame) {
-  return frame - addressOf(stack.ss_sp) < stack.ss_size;
+// The end of the signal stack if the frame is on it, and otherwise 0.
+Address endOfStackWith(Address frame, const stack_t& stack) {
+  return frame - addressOf(stack.ss_sp) < stack.ss_size ? addressOf(stack.ss_sp) + stack.ss_size
+                                                        : 0;
 }
 
 // The kernel has saved every register on the stack, above this frame.
@@ -32,17 +34,20 @@ void suspend(int /*signal*/, siginfo_t* /*about*/, void* context) {
   if (thread == nullptr) return;
   thread->isLate = false;
   if (thread->blocked) return;
-  const Address frame = addressOf(__builtin_frame_address(0));
-  const Address top = isOn(static_cast<ucontext_t*>(context)->uc_stack, frame) ? 0 : frame;
-  for (uint32_t hold = thread->holds; hold % 2 == 1; hold = thread->holds) {
+  const Address top = addressOf(__builtin_frame_address(0));
+  const auto standStill = [&] {
     thread->top = top;
+    thread->signalStackEnd = endOfStackWith(top, static_cast<ucontext_t*>(context)->uc_stack);
+  };
+  for (uint32_t hold = thread->holds; hold % 2 == 1; hold = thread->holds) {
+    standStill();
     thread->answeredHold = hold;
     os::wakeWord(thread->answeredHold);
     os::waitOnWord(thread->holds, hold, kNapNs);
   }
   const uint32_t stop = stops;
   if (stop % 2 == 0 || thread->answered == stop) return;
-  thread->top = top;
+  standStill();
   thread->answered = stop;
   answers++;
   os::wakeWord(answers);
@@ -85,22 +90,25 @@ void tell(Event event, const Thread& thread) {
 
 int suspendSignal() { return settings.suspendSignal != 0 ? settings.suspendSignal : SIGPWR; }
 
-// For the main thread the C library reads /proc, which may not be there.
-Address findStackBottom() {
+// For the main thread the C library reads /proc, which may not be there. That thread's stack is
+// mapped only as it grows, so the extent keeps to the usual limit, and clear of its very end.
+Extent findStack() {
+  const bool isMain = os::threadId() == os::processId();
   pthread_attr_t attributes;
   void* lowest = nullptr;
   size_t bytes = 0;
   if (pthread_getattr_np(pthread_self(), &attributes) != 0)
-    return os::threadId() == os::processId() ? addressOf(__libc_stack_end) : 0;
+    return isMain ? Extent{addressOf(__libc_stack_end), addressOf(__libc_stack_end)} : Extent{};
   pthread_attr_getstack(&attributes, &lowest, &bytes);
   pthread_attr_destroy(&attributes);
-  return addressOf(lowest) + bytes;
+  const Address end = addressOf(lowest) + bytes;
+  return {end - (isMain ? std::min(bytes, 8 * kMiB) / 64 * 63 : bytes), end};
 }
 
 Extent Thread::stack() const { return {top, isMain ? addressOf(GC_stackbottom) : bottom}; }
 
 Threads::Threads() {
-  if (GC_stackbottom == nullptr) GC_stackbottom = pointerTo<char>(findStackBottom());
+  if (GC_stackbottom == nullptr) GC_stackbottom = pointerTo<char>(findStack().end);
   if (GC_stackbottom == nullptr) fail("the end of the stack cannot be found");
   add(0);
   thisThread->isMain = true;
@@ -133,7 +141,7 @@ void Threads::forgetOthers() {
 bool Threads::stopOthers() {
   stack_t signalStack{};
   if (!host::isSandboxed()) sigaltstack(nullptr, &signalStack);
-  if (isOn(signalStack, addressOf(&signalStack))) return false;
+  thisThread->signalStackEnd = endOfStackWith(thisThread->top, signalStack);
   const uint32_t stop = ++stops;
   thisThread->answered = stop;
   bool signalled = true;
@@ -166,7 +174,9 @@ bool Threads::awaitAnswers(uint32_t stop) {
       if (answers == seen) sendSignal(thread);
     }
   }
-  return std::ranges::all_of(threads_, [](const Thread& thread) { return thread.top != 0; });
+  return std::ranges::all_of(threads_, [](const Thread& thread) {
+    return thread.signalStackEnd == 0 || thread.wholeStack.bytes() > 0;
+  });
 }
 
 bool Threads::areResponsive() {

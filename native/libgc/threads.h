@@ -22,9 +22,13 @@ struct Thread {
   bool isMain = false;
   // The stack's cold end. The main thread's is GC_stackbottom, which programs write.
   Address bottom = 0;
-  // While the thread stands still: the stack's hot end, with the registers above it. It is 0 if the
-  // thread is on a signal stack, from where the extent of its usual one is not known.
+  // While the thread stands still: the stack's hot end, with the registers above it.
   std::atomic<Address> top{0};
+  // The end of the signal stack on which it stands still, or 0. The hot end of its usual stack is
+  // then not known, so the world can be stopped only if `wholeStack` can stand in for that.
+  std::atomic<Address> signalStackEnd{0};
+  // Set by GC_register_altstack.
+  Extent wholeStack{};
   // Whether it is inside GC_do_blocking, where it touches no object and need not be stopped.
   bool blocked = false;
   // The number of the last stop that it has answered.
@@ -88,8 +92,8 @@ class Threads {
 // Ends the caller's time in GC_do_blocking, once it is not held. Call it outside the Lock.
 void unblockThisThread();
 
-// The cold end of the calling thread's stack, or 0. It allocates, so call it outside the Lock.
-Address findStackBottom();
+// The calling thread's stack, or zeros. It allocates, so call it outside the Lock.
+Extent findStack();
 int suspendSignal();
 
 // Calls `next` with the caller's registers saved on the stack, above the address that it is given.

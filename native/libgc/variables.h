@@ -47,6 +47,8 @@ void warnOnStandardError(char* format, Address number);
 struct Settings {
   bool forks = true;
   bool stress = false;
+  // Whether every fork of the program takes the Lock, by an atfork handler.
+  bool handlesForks = true;
   // Whether even a mark that is cheap runs in a clone, and on every marking thread.
   bool alwaysClones = false;
   // Whether the program has asked which finalizers are ready. It may then reveal a hidden pointer

@@ -19,7 +19,8 @@ long faultsOfThisThread() {
 
 }  // namespace
 
-// Going by sharing needs a kernel that says which pages are exclusive, as the sentinel now is.
+// To go by sharing, the kernel must say which pages this process alone maps. A page that has just
+// been written is one such, so it serves as the test.
 bool WrittenPages::prepare() {
   if (watch_.isOpen() || watch_.open(0, kLowestFd) == nullptr) return true;
   ++*sentinel_.as<std::atomic<int>>();
@@ -91,8 +92,8 @@ bool WrittenPages::scanUnshared(const Visit& visit) const {
   return true;
 }
 
-// A page that was written before another fork is shared again, with that child. The first count
-// takes any fault that counting itself causes.
+// A page that was written before another fork is shared again, with that child. The faults are
+// counted once in vain, since counting may itself fault on the stack.
 bool WrittenPages::hasForkedAgain() const {
   faultsOfThisThread();
   const long before = faultsOfThisThread();

@@ -66,7 +66,7 @@ bool letGoOfDescriptors(std::atomic<uint32_t>& done) {
 }
 
 // The child usually needs some tens of microseconds on another core, and a sleep would add as much
-// again. The second's limit is for a child that is killed or stopped before it has run.
+// again, so this spins first. It gives up after a second, in case the child was killed or stopped.
 void awaitLettingGo(const std::atomic<uint32_t>& done) {
   const uint64_t startNs = monotonicNs();
   while (done == 0 && monotonicNs() - startNs < 150'000) continue;

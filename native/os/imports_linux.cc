@@ -39,18 +39,23 @@ class Library {
       const std::string_view name = names + symbols[ELF64_R_SYM(relocation.r_info)].st_name;
       const auto found = std::ranges::find(redirections, name, &Redirection::name);
       if (found == redirections.end()) continue;
-      write(base_ + relocation.r_offset, found->to);
+      const uintptr_t slot = base_ + relocation.r_offset;
+      // Any other slot may be a variable, which the program has since given another value.
+      if (tableTag == DT_JMPREL || isReadOnly(slot)) write(slot, found->to);
     }
   }
 
  private:
+  bool isReadOnly(uintptr_t address) const {
+    return address >= readOnlyStart_ && address < readOnlyEnd_;
+  }
+
   void write(uintptr_t address, void* function) const {
     auto* slot = at<void*>(address);
     const Bytes page = coveringPages(std::as_writable_bytes(std::span(slot, 1)));
     if (mprotect(page.data(), page.size(), PROT_READ | PROT_WRITE) != 0) return;
     *slot = function;
-    if (address >= readOnlyStart_ && address < readOnlyEnd_)
-      mprotect(page.data(), page.size(), PROT_READ);
+    if (isReadOnly(address)) mprotect(page.data(), page.size(), PROT_READ);
   }
 
   template <class T>

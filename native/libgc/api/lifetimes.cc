@@ -106,7 +106,8 @@ FORKMARK_API void GC_push_conditional(void* begin, void* end, int /*all*/) {
   push(between(begin, end), false, __func__);
 }
 
-// Among the roots or in a mark procedure, this keeps what the object points to as well.
+// Called from the roots callback or a mark procedure, this makes the object a root. Otherwise it
+// only keeps the object from the sweep.
 FORKMARK_API void GC_set_mark_bit(const void* object) {
   const Locked gc;
   if (gc->roots.isGathering() || FieldVisitor::ofRunningProcedure() != nullptr)

@@ -89,23 +89,27 @@ FORKMARK_API void GC_start_mark_threads() {
   GC_parallel = static_cast<int>(host::markerCount(false)) - 1;
 }
 
-// The program holds the Lock for these two.
+// What the program holds outside the heap counts towards the next cycle.
 FORKMARK_API void GC_incr_bytes_allocd(size_t bytes) { Locked()->heap.outsideBytes += bytes; }
 FORKMARK_API void GC_incr_bytes_freed(size_t bytes) { Locked()->heap.outsideFreedBytes += bytes; }
 
-// Forks are always handled, and there is no incremental mode.
-FORKMARK_API void GC_set_handle_fork() {}
+// With -1 the program calls the next three itself, and with 0 nobody does.
+FORKMARK_API void GC_set_handle_fork(int mode) { settings.handlesForks = mode > 0; }
+FORKMARK_API void GC_atfork_prepare() {
+  const Locked gc;
+  Lock::acquire();
+}
+FORKMARK_API void GC_atfork_parent() { Lock::release(); }
+FORKMARK_API void GC_atfork_child() { afterForkInChild(); }
+
+// There is no incremental mode, and no memory is unmapped and still counted.
+FORKMARK_API void GC_enable_incremental() {}
 FORKMARK_API size_t GC_get_unmapped_bytes() { return 0; }
-FORKMARK_ALIAS(GC_atfork_prepare, GC_set_handle_fork);
-FORKMARK_ALIAS(GC_atfork_parent, GC_set_handle_fork);
-FORKMARK_ALIAS(GC_atfork_child, GC_set_handle_fork);
-FORKMARK_ALIAS(GC_enable_incremental, GC_set_handle_fork);
-FORKMARK_ALIAS(GC_set_thr_restart_signal, GC_set_handle_fork);
-FORKMARK_ALIAS(GC_set_time_limit_tv, GC_set_handle_fork);
-FORKMARK_ALIAS(GC_start_performance_measurement, GC_set_handle_fork);
-FORKMARK_ALIAS(GC_register_describe_type_fn, GC_set_handle_fork);
-FORKMARK_ALIAS(GC_register_altstack, GC_set_handle_fork);
-FORKMARK_ALIAS(GC_ignore_warn_proc, GC_set_handle_fork);
+FORKMARK_ALIAS(GC_set_thr_restart_signal, GC_enable_incremental);
+FORKMARK_ALIAS(GC_set_time_limit_tv, GC_enable_incremental);
+FORKMARK_ALIAS(GC_start_performance_measurement, GC_enable_incremental);
+FORKMARK_ALIAS(GC_register_describe_type_fn, GC_enable_incremental);
+FORKMARK_ALIAS(GC_ignore_warn_proc, GC_enable_incremental);
 FORKMARK_ALIAS(GC_is_incremental_mode, GC_get_unmapped_bytes);
 FORKMARK_ALIAS(GC_incremental_protection_needs, GC_get_unmapped_bytes);
 FORKMARK_ALIAS(GC_get_find_leak, GC_get_unmapped_bytes);

@@ -48,7 +48,7 @@ void keepResult(void* result) {
 }
 
 void* runThread(void* given) {
-  const Address bottom = findStackBottom();
+  const Address bottom = findStack().end;
   registerThisThread(bottom != 0 ? bottom : addressOf(__builtin_frame_address(0)));
   Start& start = *static_cast<Start*>(given);
   const Call body = start.body;
@@ -124,7 +124,7 @@ FORKMARK_API int GC_unregister_my_thread() {
 }
 
 FORKMARK_API int GC_get_stack_base(StackBase* base) {
-  base->bottom = pointerTo(findStackBottom());
+  base->bottom = pointerTo(findStack().end);
   return base->bottom != nullptr ? kSuccess : kUnimplemented;
 }
 
@@ -145,6 +145,14 @@ FORKMARK_API void GC_set_stackbottom(Thread* thread, const StackBase* base) {
   }
 }
 
+// The stacks are found without the arguments, which Boehm hardly reads and so programs may get
+// wrong.
+FORKMARK_API void GC_register_altstack() {
+  const Extent stack = findStack();
+  const Locked gc;
+  if (thisThread != nullptr) thisThread->wholeStack = stack;
+}
+
 FORKMARK_API void* GC_call_with_stack_base(void* (*call)(StackBase*, void*), void* argument) {
   StackBase base{&base};
   void* result = call(&base, argument);
@@ -160,6 +168,7 @@ FORKMARK_API void* GC_do_blocking(Call call, void* argument) {
     {
       const Lock lock;
       thisThread->top = top;
+      thisThread->signalStackEnd = 0;
       thisThread->blocked = true;
     }
     const AtExit leaving{unblockThisThread};
@@ -186,6 +195,7 @@ FORKMARK_API void* GC_call_with_gc_active(Call call, void* argument) {
     const Lock lock;
     if (thisThread == nullptr || !wasBlocked) return;
     thisThread->top = blockedAt;
+    thisThread->signalStackEnd = 0;
     thisThread->blocked = true;
   }};
   return call(argument);

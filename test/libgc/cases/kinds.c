@@ -165,3 +165,20 @@ TEST(runs_no_mark_procedure_on_a_dead_object_that_was_finalized) {
   run_cycles(2);
   CHECK(runs_after_finalizer < COUNT - MOST);
 }
+
+static void note_child_finalized(void* owner, void* unused) {
+  note_finalized(*(void**)owner, NULL);
+}
+
+TEST(runs_no_mark_procedure_on_a_dead_object_whose_owner_was_finalized) {
+  run_cycles(2);
+  kind = kind_with(count_late_runs);
+  for (int i = 0; i < COUNT; i++) {
+    void** owner = GC_MALLOC(16);
+    *owner = GC_generic_malloc(16, kind);
+    GC_REGISTER_FINALIZER(owner, note_child_finalized, NULL, NULL, NULL);
+  }
+  EVENTUALLY(deaths >= MOST);
+  run_cycles(2);
+  CHECK(runs_after_finalizer < COUNT - MOST);
+}

@@ -172,3 +172,14 @@ MID_MARK_TEST(bears_the_closing_of_every_descriptor) {
     CHECK(fstat(files[i], &status) == 0 && status.st_size == 0);
   }
 }
+
+static int pretend_to_run(const char* path, char* const* arguments) { return 7; }
+
+static int (*volatile run_program)(const char*, char* const*) = execv;
+
+EARLY_TEST(leaves_alone_a_variable_that_once_pointed_to_exec) {
+  run_program = pretend_to_run;
+  GC_INIT();
+  run_cycles(3);
+  CHECK(run_program == pretend_to_run);
+}

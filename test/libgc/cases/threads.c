@@ -3,6 +3,7 @@
 #include <gc/gc_mark.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <unistd.h>
 
 // <gc/gc.h> declares GC_pthread_create and the like. Without its redirects, the plain names make
@@ -294,5 +295,27 @@ TEST(keeps_a_suspended_thread_still_and_its_stack_alive) {
   GC_resume_thread(thread);
   stop_spinning = true;
   CHECK(!GC_is_thread_suspended(thread));
+  join(thread);
+}
+
+static void sleep_in_handler(int number) {
+  Canary* own[COUNT];
+  fill_with_mortals(own);
+  sleep_until_resumed(NULL);
+  CHECK(all_intact(own));
+}
+
+static void* hold_on_a_signal_stack(void* unused) {
+  stack_t other = {.ss_sp = malloc(MiB), .ss_size = MiB};
+  struct sigaction action = {.sa_handler = sleep_in_handler, .sa_flags = SA_ONSTACK};
+  CHECK(sigaltstack(&other, NULL) == 0 && sigaction(SIGUSR1, &action, NULL) == 0);
+  GC_register_altstack(NULL, 0, other.ss_sp, other.ss_size);
+  raise(SIGUSR1);
+  return NULL;
+}
+
+TEST(collects_while_a_thread_waits_on_a_registered_signal_stack) {
+  pthread_t thread = start(hold_on_a_signal_stack, NULL);
+  collect_while_it_sleeps();
   join(thread);
 }
