@@ -28,6 +28,10 @@ class AddressTable {
     return entry.key != 0 ? &entry : nullptr;
   }
 
+  void prefetch(Address key) const {
+    if (count_ > 0) __builtin_prefetch(&entries_[homeOf(key)]);
+  }
+
   // For a key that is not in the table. False if there is no memory.
   bool insert(Address key, const Value& value) {
     if (4 * count_ >= 3 * entries_.size() && !resize(std::max(2 * entries_.size(), kLeastEntries)))

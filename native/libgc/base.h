@@ -78,7 +78,8 @@ class Lock {
   static int depth() { return depth_; }
 
  private:
-  static inline pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
+  // Most stays under the Lock are shorter than a sleep, so a waiter spins a little first.
+  static inline pthread_mutex_t mutex_ = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
   static inline thread_local constinit int depth_ = 0;
 };
 

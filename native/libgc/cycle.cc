@@ -316,8 +316,10 @@ void Cycle::settle(size_t count) {
   for (const Chore& chore : now) state_.perform(chore);
   chores_ = chores_.subspan(now.size());
   if (!chores_.empty()) return;
-  phase_ = remark_.isArmed() ? Phase::kRemark : Phase::kSweep;
+  phase_ = remark_.isArmed() && !state_.marksAreFinal ? Phase::kRemark : Phase::kSweep;
   if (phase_ == Phase::kRemark) return;
+  // Ending a write watch takes milliseconds, which is why the remark's own pause does not.
+  remark_.disarm();
   for (const auto space : {Pages::kScanned, Pages::kPointerFree}) {
     unswept_[space] = state_.heap.pages.chunksInUse(space);
     std::ranges::reverse(unswept_[space]);
@@ -343,7 +345,6 @@ void Cycle::remark(size_t wantedBytes) {
   if (!stopWorld([&] { record_.liveBytes += remark_.finish(ready).liveBytes; }, &ready)) return;
   record_.remarkPauseNs = os::monotonicNs() - steppedNs;
   record_.watch = remark_.written().goesBySharing() ? "sharing" : "userfaultfd";
-  remark_.disarm();
   clone_->dismiss();
   phase_ = Phase::kSettle;
 }

@@ -96,6 +96,8 @@ class Kinds {
 
   // With interior pointers off: the offsets in an object that a field may point to.
   std::array<bool, kPageBytes> isDisplacement{true};
+  // For those past the first granule, a bit for each remainder by the size of a granule.
+  uint32_t farDisplacements = 0;
 
  private:
   Descriptor describe(Pattern pattern);

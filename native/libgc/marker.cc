@@ -158,6 +158,7 @@ template <bool kInterior, bool kParallel>
   size_t start = offset / kGranuleBytes * kGranuleBytes;
   uint64_t bits = __atomic_load_n(cursor.unreached + start / kBytesPerWord, __ATOMIC_RELAXED);
   if ((bits & bitOf(start)) == 0) {
+    if (!kInterior && (heap_.kinds.farDisplacements >> offset % kGranuleBytes & 1) == 0) return;
     start = page.startOf(offset);
     bits = __atomic_load_n(cursor.unreached + start / kBytesPerWord, __ATOMIC_RELAXED);
     if ((bits & bitOf(start)) == 0) return;

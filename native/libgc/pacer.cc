@@ -17,7 +17,7 @@ constexpr double kUnseenNsPerByte = 0.7;
 // A fork is followed by page faults, so a mark must be well over its length to be worth one.
 constexpr double kWorthForks = 2;
 constexpr double kLeastForkNs = 1.5e6;
-// A remark in every cycle adds a second pause and more faults, so it multiplies that length.
+// Watched finalizers need remarks, whose pauses and faults multiply that length.
 constexpr double kWorthWithRemark = 4;
 // Up to this size a heap is quick to mark, and its finalizers matter more than that pause.
 constexpr size_t kSmallHeapBytes = 32 * kMiB;
@@ -25,6 +25,9 @@ constexpr double kLeastParallelNs = 1e6;
 // Dead links wait for this many cycles, unless they keep a finalizer or this share of the heap.
 constexpr int kLinkPatience = 8;
 constexpr size_t kLinkedShare = 16;
+// Up to this many watched finalizers wait, for this many cycles.
+constexpr size_t kFewFinalizers = 8;
+constexpr int kFinalizerPatience = 3;
 // Only a cycle that keeps dead links measures what they cost, so one is let through after this
 // many.
 constexpr int kRemarksInARow = 7;
@@ -84,8 +87,13 @@ double Pacer::expectedMarkNs(const Heap& heap) const {
   return markNs_ + growth_ * static_cast<double>(newBytes) * kUnseenNsPerByte;
 }
 
+// A few watched finalizers can wait, as the one that Guile registers afresh for each cycle can.
 bool Pacer::wantsRemark(const State& state) const {
-  return (state.finalizersAreWatched() && state.finalizers.count() > 0) || remarksOwed_ > 0;
+  const size_t added = state.finalizers.everAdded() - atCapture_.finalizersAdded;
+  const bool finalizersNeedOne =
+      std::max(added, last_.readyFinalizers) > kFewFinalizers ||
+      cyclesWithReadyFinalizers_ >= (settings.alwaysClones ? 1 : kFinalizerPatience);
+  return (state.finalizersAreWatched() && finalizersNeedOne) || remarksOwed_ > 0;
 }
 
 bool Pacer::wantsParallelMark(const State& state) const {
@@ -99,9 +107,9 @@ std::optional<InPlace> Pacer::whyInPlace(const State& state) const {
   if (failuresInARow_ >= kMostFailures && marksSinceClone_ < kMarksBetweenTries)
     return InPlace{"failed", "The last clones have all failed."};
   if (settings.alwaysClones) return std::nullopt;
-  const bool alwaysRemarks = state.finalizersAreWatched() && state.finalizers.count() > 0;
+  const bool needsRemarks = state.finalizersAreWatched() && state.finalizers.count() > 0;
   const double worthNs =
-      kWorthForks * std::max(forkNs_, kLeastForkNs * (alwaysRemarks ? kWorthWithRemark : 1));
+      kWorthForks * std::max(forkNs_, kLeastForkNs * (needsRemarks ? kWorthWithRemark : 1));
   if (expectedMarkNs(state.heap) <= worthNs || finalizersAreUrgent(state))
     return InPlace{"cheap", "The mark is too short to be worth a fork."};
   return std::nullopt;
@@ -140,6 +148,7 @@ void Pacer::marked(const Findings& findings, uint64_t markNs, bool inClone, bool
                  std::max<size_t>(GC_free_space_divisor, 1);
   inClone ? void(failuresInARow_ = 0) : void(marksSinceClone_++);
 
+  cyclesWithReadyFinalizers_ = findings.readyFinalizers > 0 && !clearsLinks ? cyclesWithReadyFinalizers_ + 1 : 0;
   cyclesWithDeadLinks_ = findings.deadLinks > 0 && !clearsLinks ? cyclesWithDeadLinks_ + 1 : 0;
   remarksOwed_ = findings.deadLinks > 0 ? std::max(remarksOwed_ - 1, 0) : 0;
   if (cyclesWithDeadLinks_ == 0) return;

@@ -62,6 +62,8 @@ class Pacer {
   double forkNs_ = 0;
   // Cycles in a row that found dead links and could not clear them.
   int cyclesWithDeadLinks_ = 0;
+  // Cycles in a row that found finalizers ready and had no remark.
+  int cyclesWithReadyFinalizers_ = 0;
   // How many of the next cycles are to clear links.
   int remarksOwed_ = 0;
   // Clones that have failed since the last that did not.

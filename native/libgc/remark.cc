@@ -8,6 +8,8 @@ namespace forkmark::libgc {
 namespace {
 
 constexpr uint64_t kStepNs = 1'000'000;
+// Each of these two pieces of work takes about a step.
+constexpr size_t kPieceBytes = kMiB / 2;
 constexpr size_t kPieceObjects = 4096;
 // Rescanning this much is little enough to leave for the pause.
 constexpr size_t kFewBytes = kMiB;
@@ -18,7 +20,7 @@ void Remark::arm() {
   written_.beforeFork();
   isArmed_ = true;
   for (Suspects* suspects : state_.suspects()) suspects->startTracking();
-  nextChunk_ = 0;
+  nextOffset_ = 0;
   writtenBytes_ = 0;
   writtenBytesBefore_ = SIZE_MAX;
 }
@@ -42,11 +44,11 @@ bool Remark::step() {
       continue;
     }
     if (written_.goesBySharing()) return true;
-    if (nextChunk_ < heap.pages.extentOf(Pages::kScanned).end) {
-      const Extent chunk{nextChunk_, nextChunk_ + Pages::kChunkBytes};
-      nextChunk_ = chunk.end;
-      if (heap.pages.chunkAt(chunk.begin).usedPages > 0)
-        written_.take(chunk, [this](const Extent& run) { rescan(run); });
+    if (nextOffset_ < heap.pages.extentOf(Pages::kScanned).end) {
+      const Extent piece{nextOffset_, nextOffset_ + kPieceBytes};
+      nextOffset_ = piece.end;
+      if (heap.pages.chunkAt(piece.begin).usedPages > 0)
+        written_.take(piece, [this](const Extent& run) { rescan(run); });
     } else if (!marker_->rescanPutOff() && endRound()) {
       return true;
     }
@@ -63,7 +65,7 @@ void Remark::rescan(const Extent& offsets) {
 bool Remark::endRound() {
   const size_t bytes = std::exchange(writtenBytes_, 0);
   const size_t before = std::exchange(writtenBytesBefore_, bytes);
-  nextChunk_ = 0;
+  nextOffset_ = 0;
   return bytes <= kFewBytes || bytes > before / 4 * 3;
 }
 

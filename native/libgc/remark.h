@@ -38,8 +38,8 @@ class Remark {
   WrittenPages written_{state_.heap.pages};
   bool isArmed_ = false;
   std::optional<Marker> marker_;
-  // The offset of the next chunk that this round will look at.
-  size_t nextChunk_ = 0;
+  // Where this round goes on.
+  size_t nextOffset_ = 0;
   // What this round and the last have found written.
   size_t writtenBytes_ = 0;
   size_t writtenBytesBefore_ = 0;

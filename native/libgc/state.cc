@@ -5,7 +5,7 @@
 namespace forkmark::libgc {
 
 Findings State::findingsOf(const Marker& marker) const {
-  return {marker.liveBytes(), marker.scannedBytes(), roots.gathered().bytes, 0, 0, 0};
+  return {marker.liveBytes(), marker.scannedBytes(), roots.gathered().bytes, 0, 0, 0, 0};
 }
 
 std::vector<Address> State::findReady(Marker& marker, std::vector<Address>& keptOpaque) {
@@ -31,6 +31,7 @@ Findings State::condemn(Marker& marker, std::vector<Address>& ready) {
   cleared += longLinks.clearDead(heap);
   Findings findings = findingsOf(marker);
   findings.deadLinks = cleared;
+  findings.readyFinalizers = ready.size();
   return findings;
 }
 
@@ -64,8 +65,8 @@ Findings State::concludeAlone(Marker& marker, std::vector<Chore>& chores) {
   const size_t linkedFinalizers = targets.empty() ? 0 : finalizersBefore - countDeadFinalizers();
 
   std::vector<Address> keptOpaque;
-  for (const Address object : findReady(marker, keptOpaque))
-    chores.push_back({Chore::kFinalize, object});
+  const std::vector<Address> ready = findReady(marker, keptOpaque);
+  for (const Address object : ready) chores.push_back({Chore::kFinalize, object});
   for (const Address object : keptOpaque) chores.push_back({Chore::kNoteFinalizedOpaque, object});
   for (const Links* table : {&links, &longLinks}) {
     table->forEach([&](Address link, Address /*target*/) {
@@ -75,6 +76,7 @@ Findings State::concludeAlone(Marker& marker, std::vector<Chore>& chores) {
   }
   Findings findings = findingsOf(marker);
   findings.deadLinks = targets.size();
+  findings.readyFinalizers = ready.size();
   findings.linkedBytes = linkedBytes;
   findings.linkedFinalizers = linkedFinalizers;
   return findings;
@@ -85,6 +87,7 @@ Findings State::listSuspects(const Marker& marker, std::vector<Chore>& chores) c
   finalizers.forEach([&](Address object, Address /*data*/) {
     if (heap.isDead(object)) chores.push_back({Chore::kSuspectFinalizer, object});
   });
+  findings.readyFinalizers = chores.size();
   for (const Links* table : {&links, &longLinks}) {
     table->forEach([&](Address link, Address target) {
       findings.deadLinks += heap.isDead(target) ? 1 : 0;
@@ -100,7 +103,7 @@ Findings State::listSuspects(const Marker& marker, std::vector<Chore>& chores) c
 void State::perform(const Chore& chore) {
   switch (chore.kind) {
     case Chore::kFinalize:
-      // The program may have begun to watch since the capture. The object is kept in any case.
+      // A watched finalizer must wait for a remark. Its object is kept in any case.
       if (!finalizersAreWatched()) finalizers.enqueue(chore.address);
       break;
     case Chore::kDropLink:
@@ -109,7 +112,8 @@ void State::perform(const Chore& chore) {
         (chore.kind == Chore::kDropLink ? links : longLinks).remove(chore.address);
       break;
     case Chore::kNoteFinalizedOpaque:
-      return finalizedOpaque.push_back(chore.address);
+      if (!finalizersAreWatched()) finalizedOpaque.push_back(chore.address);
+      break;
     case Chore::kSuspectFinalizer:
       return finalizers.suspects.add(chore.address);
     case Chore::kSuspectLink:

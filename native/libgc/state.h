@@ -12,6 +12,7 @@ struct Findings {
   size_t rootBytes;
   // The links whose targets are dead.
   size_t deadLinks;
+  size_t readyFinalizers;
   // In a cycle that cannot clear those links: the bytes and the finalizers that only they keep.
   size_t linkedBytes;
   size_t linkedFinalizers;

@@ -36,8 +36,9 @@ class Suspects {
   void eraseIf(AddressTable<Value>& table, const Visit& visit) const {
     if (!isTracking_) return table.eraseIf(visit);
     for (const std::vector<Address>* keys : {&sifted_, &unsifted_}) {
-      for (const Address key : *keys) {
-        auto* const entry = table.find(key);
+      for (size_t at = 0; at < keys->size(); at++) {
+        if (at + kAhead < keys->size()) table.prefetch((*keys)[at + kAhead]);
+        auto* const entry = table.find((*keys)[at]);
         if (entry != nullptr && visit(*entry)) table.erase(*entry);
       }
     }
@@ -50,6 +51,7 @@ class Suspects {
 
  private:
   static constexpr size_t kMost = size_t{1} << 24;
+  static constexpr size_t kAhead = 8;
   static constexpr size_t kSiftedAtOnce = 64;
 
   bool isTracking_ = false;

@@ -57,10 +57,10 @@ bool WrittenPages::scan(const Extent& offsets, bool watchAgain, const Visit& vis
 }
 
 // The usual cause of a failure is that the chunk was mapped after the capture.
-void WrittenPages::take(const Extent& chunk, const Visit& visit) const {
-  if (scan(chunk, true, visit)) return;
-  if (watch_.registerRange(pages_.bytesAt(chunk))) scan(chunk, true, ignore);
-  visit(chunk);
+void WrittenPages::take(const Extent& piece, const Visit& visit) const {
+  if (scan(piece, true, visit)) return;
+  if (watch_.registerRange(space())) scan(piece, true, ignore);
+  visit(piece);
 }
 
 void WrittenPages::takeAll(const Visit& visit) const {

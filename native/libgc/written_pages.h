@@ -28,8 +28,8 @@ class WrittenPages {
   void disown();
 
   bool goesBySharing() const { return !watch_.isOpen(); }
-  // Only with the kernel's watch: visits what was written in one chunk, and watches it afresh.
-  void take(const Extent& chunk, const Visit& visit) const;
+  // Only with the kernel's watch: visits what was written in a part of one chunk, and watches it afresh.
+  void take(const Extent& piece, const Visit& visit) const;
   // With the world stopped: visits all that was written and has not been taken.
   void takeAll(const Visit& visit) const;
 

@@ -171,7 +171,9 @@ FORKMARK_API void* GC_mark_and_push(void* object, void* top, void* /*limit*/, vo
 
 FORKMARK_API void GC_register_displacement(size_t offset) {
   if (offset >= kPageBytes) fail("GC_register_displacement: the offset must be under 4096");
-  Locked()->heap.kinds.isDisplacement[offset] = true;
+  const Locked gc;
+  gc->heap.kinds.isDisplacement[offset] = true;
+  if (offset >= kGranuleBytes) gc->heap.kinds.farDisplacements |= 1U << offset % kGranuleBytes;
 }
 
 // No collector here has a write barrier.
