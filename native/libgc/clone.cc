@@ -62,25 +62,36 @@ Clone::Clone(State& state, const Plan& plan) {
     report_->markNs = os::monotonicNs() - startNs;
     report_->outcome = static_cast<uint32_t>(outcome);
     os::wakeWord(report_->outcome);
-    if (plan.lingers) linger();
-    if (settings.logPath != nullptr) report_->unsharedBytes = os::unsharedBytes().value_or(0);
-    return 0;
+    if (plan.lingers) linger(1);
+    return reportMemory();
   };
-  const auto askToStop = [this] { report_->stop = 1, dismiss(); };
   test_hooks::planCloneFaults();
+  fork(marker_, state.heap.pages, plan.threadCount, run);
+}
+
+bool Clone::forkSuccessor(const Pages& pages) {
+  fork(successor_, pages, 1, [this] { return linger(2), reportMemory(); });
+  if (successor_->forkError() == 0) dismiss(1);
+  return successor_->forkError() == 0;
+}
+
+void Clone::fork(std::optional<freeze::MarkingClone>& process, const Pages& pages,
+                 size_t threadCount, const std::function<int()>& body) {
+  const auto askToStop = [this] { report_->stop = 1, dismiss(); };
   // A thread may end in the middle of a mark, but the first seldom does.
   const os::ForkOptions options{.outlivesThread = os::threadId() != os::processId()};
-  const std::vector<Extent> withheld = withhold(state.heap.pages);
-  marker_.emplace(freeze::MarkingClone::Plan{options, static_cast<uint32_t>(plan.threadCount), run,
+  const std::vector<Extent> withheld = withhold(pages);
+  process.emplace(freeze::MarkingClone::Plan{options, static_cast<uint32_t>(threadCount), body,
                                              report_->heartbeat, askToStop});
   for (const Extent& offsets : withheld) {
-    if (!os::setInherited(state.heap.pages.bytesAt(offsets), true))
+    if (!os::setInherited(pages.bytesAt(offsets), true))
       fail("the OS refuses to let a fork inherit the heap again");
   }
 }
 
 Clone::~Clone() {
   marker_.reset();
+  successor_.reset();
   if (report_ != nullptr) munmap(report_, mappedBytes_);
 }
 
@@ -104,17 +115,30 @@ Clone::Outcome Clone::mark(State& state, const Plan& plan, const RecordedEdges& 
 
 // A program that has gone idle should not keep a clone for good. Without the clone no page is
 // shared, so the remark finds every page written, which is slow but right.
-void Clone::linger() const {
+void Clone::linger(uint32_t turn) const {
   constexpr int kMostNaps = 100;
-  for (int naps = 0; naps < kMostNaps && report_->dismissed == 0; naps++) {
-    if (os::Child::parentGone()) return;
+  for (int naps = 0; naps < kMostNaps && !os::Child::parentGone(); naps++) {
+    const uint32_t dismissed = report_->dismissed;
+    if (dismissed >= turn) return;
     report_->heartbeat++;
-    os::waitOnWord(report_->dismissed, 0, 100'000'000);
+    os::waitOnWord(report_->dismissed, dismissed, 100'000'000);
   }
 }
 
-void Clone::dismiss() {
-  if (report_->dismissed.exchange(1) == 0) os::wakeWord(report_->dismissed);
+// The marker is dismissed when its successor starts, so the larger of their figures is the peak.
+int Clone::reportMemory() const {
+  const uint64_t bytes = settings.logPath != nullptr ? os::unsharedBytes().value_or(0) : 0;
+  if (bytes > report_->unsharedBytes) report_->unsharedBytes = bytes;
+  return 0;
+}
+
+void Clone::dismiss(uint32_t count) {
+  if (report_->dismissed.exchange(count) != count) os::wakeWord(report_->dismissed);
+}
+
+void Clone::end() {
+  marker_->abandon();
+  if (successor_) successor_->abandon();
 }
 
 void Clone::await(uint64_t timeoutNs) const {

@@ -32,8 +32,9 @@ class Clone {
   // The memory that the clone shares with the program.
   struct Report {
     std::atomic<uint32_t> heartbeat;
-    // The program sets these two: to end the mark early, and to end the lingering after it.
+    // The program sets this to end the mark early.
     std::atomic<uint32_t> stop;
+    // How many of the lingering processes may end: first the marker, and then its successor.
     std::atomic<uint32_t> dismissed;
     // Set once the bitmap has a bit for each object. A bit that is clear from then on stays so, for
     // any object that the program can still name.
@@ -66,25 +67,37 @@ class Clone {
   // The rest are for a clone that has an outcome.
   const Report& report() const { return *report_; }
   std::span<const Chore> chores() const;
-  void dismiss();
-  // Reaps the clone if it has gone, and ends it if it has stalled.
-  bool ended() { return marker_->ended(); }
-  void end() { marker_->abandon(); }
-  uint64_t cpuNs() { return marker_->process().cpuNs(); }
+  // Forks a successor, which marks nothing and only lingers, so that every page is shared afresh.
+  // The marker is then dismissed. With the world stopped. False if the OS refuses.
+  bool forkSuccessor(const Pages& pages);
+  bool hasSuccessor() const { return successor_.has_value(); }
+  void dismiss() { dismiss(2); }
+  // Reaps the processes that have gone, and ends one that has stalled. True if none is left.
+  bool ended() { return marker_->ended() && (!successor_ || successor_->ended()); }
+  void end();
+  uint64_t cpuNs() {
+    return marker_->process().cpuNs() + (successor_ ? successor_->process().cpuNs() : 0);
+  }
 
   // For the child of a fork, to which the clone is a stranger.
   void disown() {
     if (marker_) marker_->process().disown();
+    if (successor_) successor_->process().disown();
   }
 
  private:
   Outcome mark(State& state, const Plan& plan, const RecordedEdges& records, const RootSet& roots,
                std::vector<Chore>& chores);
-  void linger() const;
+  void fork(std::optional<freeze::MarkingClone>& process, const Pages& pages, size_t threadCount,
+            const std::function<int()>& body);
+  void linger(uint32_t turn) const;
+  int reportMemory() const;
+  void dismiss(uint32_t count);
 
   Report* report_ = nullptr;
   size_t mappedBytes_ = 0;
   std::optional<freeze::MarkingClone> marker_;
+  std::optional<freeze::MarkingClone> successor_;
 };
 
 }  // namespace forkmark::libgc

@@ -330,13 +330,19 @@ void Cycle::remark(size_t wantedBytes) {
   const uint64_t startNs = os::monotonicNs();
   const bool isReady = remark_.step();
   const uint64_t steppedNs = os::monotonicNs();
-  restUntilNs_ = steppedNs + (steppedNs - startNs);
+  // Sharing allows only one round, so the program must write little during it.
+  restUntilNs_ = steppedNs + (steppedNs - startNs) / (clone_->hasSuccessor() ? 4 : 1);
   if (!isReady) return;
   if (!mayStop()) {
     // The program has allocated so much under GC_disable that these marks are of little use.
     if (pacer_.isOutrun(state_.heap, wantedBytes, 2)) dropMarks();
     freeWaiting(kChoresPerStep);
     restUntilNs_ += kLookGapNs;
+    return;
+  }
+  if (remark_.written().goesBySharing() && !clone_->hasSuccessor() &&
+      host::whyNoChildren() == nullptr &&
+      remark_.startRoundBySharing([this] { return clone_->forkSuccessor(state_.heap.pages); })) {
     return;
   }
   // The pause must not run the mark procedure of an object that the program has freed.

@@ -148,7 +148,8 @@ void Pacer::marked(const Findings& findings, uint64_t markNs, bool inClone, bool
                  std::max<size_t>(GC_free_space_divisor, 1);
   inClone ? void(failuresInARow_ = 0) : void(marksSinceClone_++);
 
-  cyclesWithReadyFinalizers_ = findings.readyFinalizers > 0 && !clearsLinks ? cyclesWithReadyFinalizers_ + 1 : 0;
+  cyclesWithReadyFinalizers_ =
+      findings.readyFinalizers > 0 && !clearsLinks ? cyclesWithReadyFinalizers_ + 1 : 0;
   cyclesWithDeadLinks_ = findings.deadLinks > 0 && !clearsLinks ? cyclesWithDeadLinks_ + 1 : 0;
   remarksOwed_ = findings.deadLinks > 0 ? std::max(remarksOwed_ - 1, 0) : 0;
   if (cyclesWithDeadLinks_ == 0) return;

@@ -13,6 +13,8 @@ constexpr size_t kPieceBytes = kMiB / 2;
 constexpr size_t kPieceObjects = 4096;
 // Rescanning this much is little enough to leave for the pause.
 constexpr size_t kFewBytes = kMiB;
+// Rescanning this much takes longer than a fork.
+constexpr size_t kWorthForkBytes = 8 * kMiB;
 
 }  // namespace
 
@@ -30,10 +32,9 @@ void Remark::disarm() {
   written_.stop();
   for (Suspects* suspects : state_.suspects()) suspects->stopTracking();
   marker_.reset();
+  listed_ = std::vector<Extent>();
 }
 
-// Without the kernel's write watch a page cannot be watched afresh, so all the rescanning is then
-// left to the pause.
 bool Remark::step() {
   const Heap& heap = state_.heap;
   if (!marker_) marker_.emplace(heap, nullptr, [] {});
@@ -43,8 +44,12 @@ bool Remark::step() {
         state_.links.siftSuspects(heap) || state_.longLinks.siftSuspects(heap)) {
       continue;
     }
-    if (written_.goesBySharing()) return true;
-    if (nextOffset_ < heap.pages.extentOf(Pages::kScanned).end) {
+    if (!listed_.empty()) {
+      marker_->rescan(listed_.back());
+      listed_.pop_back();
+    } else if (written_.goesBySharing()) {
+      if (!marker_->rescanPutOff()) return true;
+    } else if (nextOffset_ < heap.pages.extentOf(Pages::kScanned).end) {
       const Extent piece{nextOffset_, nextOffset_ + kPieceBytes};
       nextOffset_ = piece.end;
       if (heap.pages.chunkAt(piece.begin).usedPages > 0)
@@ -54,6 +59,26 @@ bool Remark::step() {
     }
   }
   return false;
+}
+
+bool Remark::startRoundBySharing(const std::function<bool()>& shareAfresh) {
+  if (!state_.threads.stopOthers()) return false;
+  size_t bytes = 0;
+  written_.takeAll([&](const Extent& run) {
+    bytes += run.bytes();
+    for (size_t at = run.begin; at < run.end; at += kPageBytes) {
+      if (listed_.empty() || listed_.back().end != at || listed_.back().bytes() == kPieceBytes)
+        listed_.push_back({at, at});
+      listed_.back().end += kPageBytes;
+    }
+  });
+  if (bytes >= (settings.alwaysClones ? kPieceBytes / 8 : kWorthForkBytes) && shareAfresh()) {
+    written_.afterFork();
+  } else {
+    listed_.clear();
+  }
+  state_.threads.restartOthers();
+  return !listed_.empty();
 }
 
 void Remark::rescan(const Extent& offsets) {

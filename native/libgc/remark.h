@@ -24,6 +24,10 @@ class Remark {
   bool isArmed() const { return isArmed_; }
   // Once the clone's marks are in: about a millisecond's work. True when it is time for the pause.
   bool step();
+  // For a watch that goes by sharing, if much has been written: stops the other threads, lists
+  // those pages for the next steps, and calls `shareAfresh` to fork. True if there are steps to
+  // take.
+  bool startRoundBySharing(const std::function<bool()>& shareAfresh);
   // Whether objects are waiting to be scanned. None of those may be freed.
   bool holdsObjects() const { return marker_ && marker_->hasWork(); }
   // With the world stopped and the roots gathered. It ends as `State::condemn` does.
@@ -38,7 +42,9 @@ class Remark {
   WrittenPages written_{state_.heap.pages};
   bool isArmed_ = false;
   std::optional<Marker> marker_;
-  // Where this round goes on.
+  // The offsets that a round by sharing has yet to rescan.
+  std::vector<Extent> listed_;
+  // Where a round with the kernel's watch goes on.
   size_t nextOffset_ = 0;
   // What this round and the last have found written.
   size_t writtenBytes_ = 0;

@@ -141,7 +141,7 @@ void Threads::forgetOthers() {
 bool Threads::stopOthers() {
   stack_t signalStack{};
   if (!host::isSandboxed()) sigaltstack(nullptr, &signalStack);
-  thisThread->signalStackEnd = endOfStackWith(thisThread->top, signalStack);
+  thisThread->signalStackEnd = endOfStackWith(programStackTop, signalStack);
   const uint32_t stop = ++stops;
   thisThread->answered = stop;
   bool signalled = true;

@@ -37,7 +37,10 @@ void WrittenPages::beforeFork() {
   for (const Extent& offsets : pages_.chunksInUse(Pages::kScanned)) scan(offsets, true, ignore);
 }
 
-void WrittenPages::afterFork() { ++*sentinel_.as<std::atomic<int>>(); }
+void WrittenPages::afterFork() {
+  ++*sentinel_.as<std::atomic<int>>();
+  hasLostTrack_ = false;
+}
 
 // The program may have closed the descriptors, and opened files of its own in their place.
 void WrittenPages::stop() {
@@ -63,8 +66,11 @@ void WrittenPages::take(const Extent& piece, const Visit& visit) const {
   visit(piece);
 }
 
-void WrittenPages::takeAll(const Visit& visit) const {
-  if (goesBySharing() && scanUnshared(visit) && !hasForkedAgain()) return;
+void WrittenPages::takeAll(const Visit& visit) {
+  if (goesBySharing() && !hasLostTrack_) {
+    hasLostTrack_ = !scanUnshared(visit) || hasForkedAgain();
+    if (!hasLostTrack_) return;
+  }
   for (const Extent& offsets : pages_.chunksInUse(Pages::kScanned)) {
     for (size_t at = offsets.begin; at < offsets.end; at += Pages::kChunkBytes) {
       const Extent chunk{at, at + Pages::kChunkBytes};

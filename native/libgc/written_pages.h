@@ -28,10 +28,11 @@ class WrittenPages {
   void disown();
 
   bool goesBySharing() const { return !watch_.isOpen(); }
-  // Only with the kernel's watch: visits what was written in a part of one chunk, and watches it afresh.
+  // Only with the kernel's watch: visits what was written in a part of one chunk, and watches it
+  // afresh.
   void take(const Extent& piece, const Visit& visit) const;
   // With the world stopped: visits all that was written and has not been taken.
-  void takeAll(const Visit& visit) const;
+  void takeAll(const Visit& visit);
 
  private:
   os::Bytes space() const { return pages_.bytesAt(pages_.extentOf(Pages::kScanned)); }
@@ -43,6 +44,8 @@ class WrittenPages {
   os::UserfaultWatch watch_;
   // It is written after the clone's fork, so only a later fork can make a write to it fault.
   os::Mapping sentinel_{os::pageBytes()};
+  // Set once another fork has been noticed, since the sentinel tells of that only once.
+  bool hasLostTrack_ = false;
 };
 
 }  // namespace forkmark::libgc
