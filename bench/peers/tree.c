@@ -1,4 +1,5 @@
-// The tree workload (src/bench/workloads/tree.ts) on the Boehm collector. trial.mjs has the protocol.
+// The tree workload (src/bench/workloads/tree.ts) on the Boehm collector. trial.mjs has the
+// protocol.
 #define GC_THREADS
 #include <gc/gc.h>
 #include <inttypes.h>

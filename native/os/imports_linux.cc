@@ -84,13 +84,13 @@ class Library {
   uintptr_t readOnlyEnd_ = 0;
 };
 
-struct Request {
+struct ImportWalk {
   Redirections redirections;
   size_t librariesLeft;
 };
 
 int visit(dl_phdr_info* info, size_t /*size*/, void* data) {
-  auto& [redirections, librariesLeft] = *static_cast<Request*>(data);
+  auto& [redirections, librariesLeft] = *static_cast<ImportWalk*>(data);
   if (librariesLeft-- == 0) return 1;
   const Library library(*info);
   library.redirect(DT_JMPREL, DT_PLTRELSZ, redirections);
@@ -101,7 +101,7 @@ int visit(dl_phdr_info* info, size_t /*size*/, void* data) {
 }  // namespace
 
 void redirectImports(Redirections redirections, size_t libraryCount) {
-  Request request{redirections, libraryCount};
+  ImportWalk request{redirections, libraryCount};
   dl_iterate_phdr(visit, &request);
 }
 

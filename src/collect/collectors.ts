@@ -101,11 +101,15 @@ export function availableCollectors(): CollectorName[] {
 export function resolveCollector(given: unknown): CollectorName {
   const name = matchName('collector', given, ['snapshot', ...COLLECTOR_NAMES]);
   const choices = name === 'snapshot' ? SNAPSHOT_CHOICES : [name];
-  const chosen = choices.find((choice) => whyUnavailable(choice) === null);
-  if (chosen !== undefined) return chosen;
+  const reasons: string[] = [];
+  for (const choice of choices) {
+    const reason = whyUnavailable(choice);
+    if (reason === null) return choice;
+    reasons.push(reason);
+  }
   const others = availableCollectors().join(', ');
   throw new UnsupportedError(
-    `The collector '${name}' cannot run here: ${whyUnavailable(choices[0])}. ` +
+    `The collector '${name}' cannot run here: ${reasons[0]}. ` +
       (others ? `These can: ${others}.` : 'Nor can any other.'),
   );
 }

@@ -1,5 +1,6 @@
-// A small HTTP server on the Boehm collector: `server PORT MODE`. It listens on 127.0.0.1, takes one
-// request from each connection, and ends by itself after a minute. MODE names a way to misbehave.
+// A small HTTP server on the Boehm collector: `server PORT MODE`. It listens on 127.0.0.1, takes
+// one request from each connection, and ends by itself after a minute. MODE names a way to
+// misbehave.
 #include <arpa/inet.h>
 #include <gc.h>
 #include <signal.h>
