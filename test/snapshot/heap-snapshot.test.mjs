@@ -238,7 +238,7 @@ describe('writeHeapSnapshot', () => {
     it('shows what a heap uses, and not the addresses that it has reserved', async () => {
       const plain = join(folder(), 'plain.heapsnapshot');
       const output = await outputOf(`
-        const heap = new (require('forkmark').Heap)({ limit: '1GiB' });
+        const heap = new (require('forkmark').Heap)({ collector: 'snapshot', limit: '1GiB' });
         const array = heap.root(heap.arrays.alloc(10 * 2 ** 20));
         snapshot.writeHeapSnapshot(path).then(() => {
           require('v8').writeHeapSnapshot(${JSON.stringify(plain)});
