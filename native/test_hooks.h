@@ -9,6 +9,8 @@
 
 namespace forkmark::test_hooks {
 
+// Runs on each new job, and may send the marker down its rarer paths.
+void steerMark(mark::Job& job);
 // Runs at each heartbeat of a concurrent marker. True if the marker must give up.
 // Async-signal-safe.
 bool endsMark(mark::Channel& channel, uint32_t& ticks, bool (*orphaned)());

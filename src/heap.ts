@@ -219,7 +219,7 @@ export class Heap extends EventEmitter<{ cycle: [cycle: Cycle] }> implements Dis
       allocatedBytes: store.allocatedBytes,
       footprintBytes: store.usedBlocks * Layout.BlockBytes,
       collectorBytes:
-        store.usedBlocks * TABLE_BYTES_PER_BLOCK + store.labels.bytes + ledger.markStackBytes,
+        store.usedBlocks * TABLE_BYTES_PER_BLOCK + store.labels.bytes + ledger.worklistBytes,
       longestPauseMs: ledger.longestPauseMs,
       totalPauseMs: ledger.totalPauseMs,
       cloneCpuMs: ledger.cloneCpuMs,

@@ -151,10 +151,12 @@ Napi::Value traceInPlace(Call call) {
   const mark::Job job = memory.beginJob(0, usedSizesOf(call));
   const auto refs = call[2].As<Napi::Int32Array>();
   const size_t count = std::min<size_t>(refs.ElementLength(), Layout::BlockWords);
-  const size_t depth = mark::markStep(
-      job, memory.arena().data(), {reinterpret_cast<const mark::Word*>(refs.Data()), count},
-      integer(call[3], static_cast<uint32_t>(job.stackSlots)), nanoseconds(call, 4));
-  return Napi::Number::New(call.Env(), static_cast<double>(depth));
+  mark::Worklist& worklist = job.worklists[0];
+  if (!call[3].As<Napi::Boolean>()) worklist.clear();
+  const bool hasMore = mark::markStep(job, memory.arena().data(),
+                                      {reinterpret_cast<const mark::Word*>(refs.Data()), count},
+                                      nanoseconds(call, 4));
+  return Napi::Number::New(call.Env(), hasMore ? static_cast<double>(worklist.bytes()) : 0);
 }
 
 Napi::Value prepareCapture(Call call) {
@@ -227,7 +229,7 @@ Napi::Value markReport(Call call) {
     Napi::Object thread = Napi::Object::New(env);
     thread["tid"] = static_cast<double>(report.threads[i].id);
     thread["cpuMs"] = msOf(report.threads[i].cpuNs);
-    thread["stackBytes"] = static_cast<double>(report.threads[i].stackBytes);
+    thread["worklistBytes"] = static_cast<double>(report.threads[i].worklistBytes);
     threads.Set(i, thread);
   }
   Napi::Object result = Napi::Object::New(env);

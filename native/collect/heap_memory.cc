@@ -2,7 +2,9 @@
 
 #include <bit>
 
-#include "mark/tracer.h"
+#include "mark/kernels.h"
+#include "mark/waiting_values.h"
+#include "test_hooks.h"
 
 namespace forkmark::collect {
 namespace {
@@ -29,8 +31,6 @@ mark::Spaces spacesOf(const Geometry& geometry, const UsedSizes& used) {
 HeapMemory::HeapMemory(const Geometry& geometry, os::Mapping arena, os::Sharing marksSharing)
     : geometry_(geometry),
       marksSharing_(marksSharing),
-      stackSlots_(
-          os::roundUp(geometry.objectChunks * kChunkGranules + mark::kStackSlack, kChunkGranules)),
       arena_(std::move(arena)),
       numbers_(geometry.split ? os::Mapping(geometry.objectBytes(), Layout::ChunkBytes)
                               : os::Mapping()),
@@ -39,8 +39,8 @@ HeapMemory::HeapMemory(const Geometry& geometry, os::Mapping arena, os::Sharing 
       scan_(geometry.blocks() * sizeof(mark::ScanEntry)),
       marks_(geometry.bitmapBytes(), 0, marksSharing),
       channel_(sizeof(mark::Channel), 0, marksSharing),
-      stacks_(geometry.markThreads * stackSlots_ * sizeof(uint32_t)),
       waiting_(wholeChunks(mark::WaitingValues::scratchBytesFor(Layout::PairWords / 2))) {
+  for (uint32_t i = 0; i < geometry.markThreads; i++) worklists_.emplace_back(geometry.blocks());
   os::preferHugePages(data());
   os::preferHugePages(numbers());
   // Spawning a process forks too, and would copy the page tables of all this.
@@ -113,7 +113,7 @@ mark::Job HeapMemory::beginJob(uint32_t cycle, const UsedSizes& used) {
   channel().report = {};
   channel().report.cloneBytes = -1;
   const size_t roots = geometry_.objectBytes() / sizeof(uint32_t);
-  return {
+  mark::Job job{
       .cycle = cycle,
       .objects = spacesOf(geometry_, used),
       .dataBegin = firstRefOf(geometry_.objectChunks),
@@ -124,10 +124,13 @@ mark::Job HeapMemory::beginJob(uint32_t cycle, const UsedSizes& used) {
       .marks = marks_.as<mark::Word>(),
       .channel = &channel(),
       .threadCount = geometry_.markThreads,
-      .stacks = stacks_.as<uint32_t>(),
-      .stackSlots = stackSlots_,
+      .worklists = worklists_.data(),
+      .kernels = &mark::bestKernels(),
+      .thresholds = {},
       .waiting = waiting_.as<std::byte>(),
   };
+  test_hooks::steerMark(job);
+  return job;
 }
 
 }  // namespace forkmark::collect

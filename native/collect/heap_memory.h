@@ -15,8 +15,9 @@
 
 #include <array>
 #include <span>
+#include <vector>
 
-#include "mark/job.h"
+#include "mark/worklist.h"
 #include "os/memory.h"
 
 namespace forkmark::collect {
@@ -112,7 +113,6 @@ class HeapMemory {
  private:
   Geometry geometry_;
   os::Sharing marksSharing_;
-  size_t stackSlots_;
   os::Mapping arena_;
   os::Mapping numbers_;
   os::Mapping data_;
@@ -120,7 +120,7 @@ class HeapMemory {
   os::Mapping scan_;
   os::Mapping marks_;
   os::Mapping channel_;
-  os::Mapping stacks_;
+  std::vector<mark::Worklist> worklists_;
   os::Mapping waiting_;
 };
 

@@ -33,18 +33,12 @@ class BlockCache {
     const Place place = places_[word / Layout::BlockWords];
     const Word* start = words_ + place.offset;
     if (place.fieldCount == kWhole) return start + word % Layout::BlockWords;
-    const Word* entry = indexEntry(word);
+    const Word* entry = start + 2 * ((word % Layout::BlockWords >> Layout::WordShift) / 32);
     const uint32_t kept = entry[0].load(kRelaxed);
     const uint32_t bit = 1U << (word >> Layout::WordShift) % 32;
     const size_t rank = std::popcount(kept & (bit - 1));
     const size_t offset = place.offset + entry[1].load(kRelaxed) + rank * place.fieldCount;
     return words_ + ((kept & bit) != 0 ? offset : kZeros);
-  }
-
-  // The index entry that `at` reads first, for prefetching.
-  const Word* indexEntry(size_t word) const {
-    const size_t group = (word % Layout::BlockWords >> Layout::WordShift) / 32;
-    return words_ + places_[word / Layout::BlockWords].offset + 2 * group;
   }
 
  private:

@@ -13,23 +13,24 @@ constexpr size_t kMostWindows = 6;
 
 CachedImage::CachedImage(const Job& job, const Word* allocated, size_t cacheBlocks, Read read)
     : scan_(job.scan),
-      spaces_(job.objects),
+      objectBlocks_(job.objects.end >> Layout::BlockShift),
       read_(std::move(read)),
       cache_(job, allocated, cacheBlocks),
-      deferred_(job.objects.end >> Layout::BlockShift),
+      waiting_(job.worklists[0].waiting),
       buffers_(kBufferCount * Layout::BlockWords) {}
 
 size_t CachedImage::resume(uint32_t* refs, size_t most) {
-  const std::optional<uint32_t> block = deferred_.block();
+  const std::optional<uint32_t> block = waiting_.block();
   if (!block) return 0;
-  if (*block != openBlock_ && prefersWindow(*block)) {
-    deferred_.take(refs, 1);
+  if (needsNoRead(*block)) return waiting_.take(refs, most);
+  if (prefersWindow(*block)) {
+    waiting_.take(refs, 1);
     loadWindow(refs[0]);
     if (!inWindow(refs[0])) open(*block);
     return 1;
   }
-  if (*block != openBlock_) open(*block);
-  return deferred_.take(refs, most);
+  open(*block);
+  return waiting_.take(refs, most);
 }
 
 bool CachedImage::endsInWindow(size_t word) {
@@ -41,7 +42,7 @@ bool CachedImage::endsInWindow(size_t word) {
 bool CachedImage::prefersWindow(uint32_t block) {
   if (!cache_.isFull()) return false;
   if (window_.first / Layout::BlockWords != block) windowsRead_ = 0;
-  return windowsRead_ + deferred_.count() <= kMostWindows;
+  return windowsRead_ + waiting_.count() <= kMostWindows;
 }
 
 void CachedImage::loadWindow(uint32_t ref) {
@@ -53,8 +54,6 @@ void CachedImage::loadWindow(uint32_t ref) {
   fill(kWindow, window_);
 }
 
-// The marker has no other work, and no ref waits for the block that was open. So whatever is marked
-// in it has been scanned, as the cache requires.
 void CachedImage::open(uint32_t block) {
   if (openBlock_ != kNoBlock) cache_.add(static_cast<uint32_t>(openBlock_), in(kOpen, 0));
   openBlock_ = block;

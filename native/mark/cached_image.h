@@ -3,8 +3,8 @@
 #include <functional>
 
 #include "mark/block_cache.h"
-#include "mark/deferred_refs.h"
 #include "mark/direct_image.h"
+#include "mark/worklist.h"
 
 namespace forkmark::mark {
 
@@ -15,7 +15,7 @@ namespace forkmark::mark {
 // read. Where only a few refs wait, as along a scattered list, a small window around each is read.
 class CachedImage {
  public:
-  static constexpr bool kIsSmall = false;
+  static constexpr bool kIsMapped = false;
 
   // Fills the bytes from an offset in the arena, never across a block's end, as the inline layout
   // would have them. False if it cannot.
@@ -24,8 +24,7 @@ class CachedImage {
   // See BlockCache for the arguments, and for what it throws.
   CachedImage(const Job& job, const Word* allocated, size_t cacheBlocks, Read read);
 
-  bool holds(uint32_t ref) const { return spaces_.hold(ref); }
-
+  // Takes a ref that is at hand. The result is valid until the next `resume`.
   const Word* at(uint32_t ref) {
     const size_t word = size_t{ref} << Layout::WordShift;
     const size_t block = ref >> Layout::BlockShift;
@@ -34,25 +33,17 @@ class CachedImage {
   }
   static size_t reach(uint32_t ref) { return granulesLeftInBlock(ref) * Layout::GranuleWords; }
 
-  // Prefetches in two stages, since an object in the cache is found through an index.
-  void prefetch(uint32_t ref) {
-    const size_t word = size_t{ref} << Layout::WordShift;
-    const size_t block = ref >> Layout::BlockShift;
-    if (block == openBlock_) return;
-    const void* bit = deferred_.addressOf(ref);
-    mark::prefetch(cache_.has(block) ? cache_.indexEntry(word) : bit);
-    mark::prefetch(cache_.at(std::exchange(recent_[prefetches_++ % recent_.size()], word)));
-  }
-
   const Word* roots(size_t word);
 
+  // Has the ref wait, unless it is at hand.
   bool defer(uint32_t ref) {
-    const uint32_t block = ref >> Layout::BlockShift;
-    if (block == openBlock_ || cache_.has(block) || inWindow(ref)) return false;
-    deferred_.add(ref);
+    if (needsNoRead(ref >> Layout::BlockShift) || inWindow(ref)) return false;
+    waiting_.add(ref);
     return true;
   }
 
+  // Hands back at most `most` waiting refs, which are then at hand. Every marked object must have
+  // been scanned.
   size_t resume(uint32_t* refs, size_t most);
   bool failed() const { return failed_; }
 
@@ -65,6 +56,9 @@ class CachedImage {
     return &buffers_[buffer * Layout::BlockWords + word % Layout::BlockWords];
   }
 
+  bool needsNoRead(uint32_t block) const {
+    return block == openBlock_ || block >= objectBlocks_ || cache_.has(block);
+  }
   bool inWindow(uint32_t ref) {
     const size_t word = size_t{ref} << Layout::WordShift;
     return word - window_.first < window_.count && endsInWindow(word);
@@ -77,18 +71,15 @@ class CachedImage {
   void fill(Buffer buffer, WordSpan span);
 
   const ScanEntry* scan_;
-  Spaces spaces_;
+  uint32_t objectBlocks_;
   Read read_;
   BlockCache cache_;
-  DeferredRefs deferred_;
+  WaitingRefs& waiting_;
   std::vector<Word> buffers_;
   size_t openBlock_ = kNoBlock;
   WordSpan window_{};
   // How many windows have been read in a row from the present window's block.
   size_t windowsRead_ = 0;
-  // The words that await their second prefetch: half as many as the tracer's queue holds.
-  std::array<size_t, 8> recent_{};
-  size_t prefetches_ = 0;
   bool failed_ = false;
 };
 

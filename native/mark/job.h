@@ -1,10 +1,12 @@
 // What a marker is told, and how it answers.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 #include "mark/spaces.h"
 
@@ -24,7 +26,7 @@ struct Report {
   struct Thread {
     uint64_t id;
     uint64_t cpuNs;
-    uint64_t stackBytes;
+    uint64_t worklistBytes;
   };
   uint32_t pid;
   uint32_t threadCount;
@@ -48,6 +50,19 @@ struct WordSpan {
   size_t count;
 };
 
+// When refs leave the stack to wait by block.
+struct Thresholds {
+  // The stack never keeps more. A worklist has room for this default.
+  uint32_t mostDepth = 1 << 14;
+  // The share of refs that must gain by waiting, in 256ths.
+  uint32_t scatter = 128;
+  // With fewer waiting, a lap over the blocks does not pay.
+  uint32_t manyRefs = 1 << 15;
+};
+
+struct Kernels;
+struct Worklist;
+
 struct Job {
   uint32_t cycle;
   // Refs in `objects` are scanned, those in [dataBegin, dataEnd) only marked, and others ignored.
@@ -65,11 +80,31 @@ struct Job {
   Channel* channel;
 
   uint32_t threadCount;
-  // A stack for each thread, `stackSlots` apart.
-  uint32_t* stacks;
-  size_t stackSlots;
+  // One for each thread.
+  Worklist* worklists;
+  const Kernels* kernels;
+  Thresholds thresholds;
   // Scratch memory for a WaitingValues that can hold every pair.
   std::byte* waiting;
+};
+
+// Tells the words that may name an object or data from all others, with no branch.
+class Bounds {
+ public:
+  explicit Bounds(const Job& job)
+      : objects_(job.objects), dataBegin_(job.dataBegin), dataSize_(job.dataEnd - job.dataBegin) {}
+
+  bool isData(uint32_t word) const { return word - dataBegin_ < dataSize_; }
+  bool admit(uint32_t word) const {
+    // A word past the spaces reads the last end, and fails like the word 0, which wraps round.
+    const uint32_t space = std::min<uint32_t>(word >> objects_.shift, Layout::SplitSpaces - 1);
+    return std::bit_or<>()(uint64_t{word - 1} + 1 < objects_.ends[space], isData(word)) != 0;
+  }
+
+ private:
+  Spaces objects_;
+  uint32_t dataBegin_;
+  uint32_t dataSize_;
 };
 
 }  // namespace forkmark::mark

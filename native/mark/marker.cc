@@ -12,25 +12,23 @@ Trouble markDirectly(const Job& job, const void* base, Place place, bool (*orpha
 }
 
 template <class Image>
-size_t stepDirectly(const Job& job, const void* base, std::span<const Word> refs, size_t depth,
-                    uint64_t budgetNs) {
+bool stepDirectly(const Job& job, const void* base, std::span<const Word> refs, uint64_t budgetNs) {
   // Objects scanned between readings of the clock: a few microseconds of work.
   constexpr size_t kObjectsPerReading = 1024;
   const uint64_t deadlineNs = os::monotonicNs() + budgetNs;
   Image image(base, job.objects);
-  Tracer<Image, false> tracer(job, image, job.stacks, depth);
+  Tracer<Image, false> tracer(job, image, job.worklists[0]);
   tracer.visit(refs.data(), refs.size());
   while (tracer.scan(kObjectsPerReading) && os::monotonicNs() < deadlineNs) {
   }
-  return tracer.depth();
+  return !job.worklists[0].isEmpty();
 }
 
 }  // namespace
 
-size_t markStep(const Job& job, const void* base, std::span<const Word> refs, size_t depth,
-                uint64_t budgetNs) {
-  return job.objects.isSplit() ? stepDirectly<DirectImage<true>>(job, base, refs, depth, budgetNs)
-                               : stepDirectly<DirectImage<false>>(job, base, refs, depth, budgetNs);
+bool markStep(const Job& job, const void* base, std::span<const Word> refs, uint64_t budgetNs) {
+  return job.objects.isSplit() ? stepDirectly<DirectImage<true>>(job, base, refs, budgetNs)
+                               : stepDirectly<DirectImage<false>>(job, base, refs, budgetNs);
 }
 
 Trouble markMapped(const Job& job, const void* base, Place place, bool (*orphaned)()) {

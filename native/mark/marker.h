@@ -66,16 +66,15 @@ class Marker {
 
   template <class Work>
   void account(uint32_t index, Image& image, const Work& work) {
-    constexpr size_t kKeptStackBytes = size_t{256} << 10;
     const uint64_t startCpuNs = os::threadCpuNs();
-    uint32_t* stack = job_.stacks + index * job_.stackSlots;
-    Worker tracer(job_, image, stack);
+    Worklist& worklist = job_.worklists[index];
+    // A mark in steps may have been dropped half way.
+    worklist.clear();
+    Worker tracer(job_, image, worklist);
     work(tracer);
-    if (tracer.deepestBytes() > kKeptStackBytes) {
-      os::giveBack(os::wholePages({reinterpret_cast<std::byte*>(stack), tracer.deepestBytes()}));
-    }
-    job_.channel->report.threads[index] = {os::threadId(), os::threadCpuNs() - startCpuNs,
-                                           tracer.deepestBytes()};
+    const size_t bytes = worklist.bytes();
+    worklist.clear();
+    job_.channel->report.threads[index] = {os::threadId(), os::threadCpuNs() - startCpuNs, bytes};
   }
 
   void lead(Worker& tracer) {
@@ -101,7 +100,7 @@ class Marker {
         probe.tick();
         if (kParallel && !waiting_) pool_.offer(tracer);
       } while (takeLog(tracer) || tracer.scan(kTickObjects) || takeRoots(tracer, roots) ||
-               takeValues(tracer) || tracer.resumeDeferred());
+               takeValues(tracer));
       pool_.becomeIdle();
       auto outcome = WorkPool::Outcome::kNothingYet;
       while (outcome == WorkPool::Outcome::kNothingYet) {
@@ -255,9 +254,8 @@ Trouble markAlone(Job job, Image& image, Place place, bool (*orphaned)() = nullp
 Trouble markMapped(const Job& job, const void* base, Place place, bool (*orphaned)() = nullptr);
 
 // One step of a mark that the mutator does itself. It traces from `refs`, a block's worth at most,
-// and from the `depth` entries that the last step left on the first stack. Objects that are marked
-// already are passed over. Returns the depth that it leaves when the time is up, or 0.
-size_t markStep(const Job& job, const void* base, std::span<const Word> refs, size_t depth,
-                uint64_t budgetNs);
+// and from what the last step left in the first worklist. Objects that are marked already are
+// passed over. True if the time was up before the work.
+bool markStep(const Job& job, const void* base, std::span<const Word> refs, uint64_t budgetNs);
 
 }  // namespace forkmark::mark

@@ -18,12 +18,11 @@ class WorkPool {
 
   template <class Tracer>
   void offer(Tracer& tracer) {
-    if (busy_.load(kRelaxed) == threadCount_ || tracer.depth() < 2) return;
+    if (busy_.load(kRelaxed) == threadCount_ || !tracer.canGiveAway()) return;
     {
       const Guard guard(locked_);
       if (count_ > 0) return;
-      count_ = std::min(tracer.depth() / 2, refs_.size());
-      tracer.giveAway(refs_.data(), count_);
+      count_ = tracer.giveAway(refs_.data(), refs_.size());
     }
     announce();
   }

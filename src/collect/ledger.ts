@@ -28,7 +28,7 @@ export class Ledger implements ObservedHeap {
   longestPauseMs = 0;
   totalPauseMs = 0;
   cloneCpuMs = 0;
-  markStackBytes = 0;
+  worklistBytes = 0;
   /** Cycle records that wait for a safepoint, at which the listeners get them. */
   readonly unannounced: Cycle[] = [];
   /** Cycles that have ended. They wait here for the end of the pause. */
@@ -102,14 +102,15 @@ export class Ledger implements ObservedHeap {
       freedBytes: sweeper.freedBytes,
     });
     const { report } = meter;
-    const stackBytes = report?.threads.reduce((sum, thread) => sum + thread.stackBytes, 0) ?? 0;
+    const worklistBytes =
+      report?.threads.reduce((sum, thread) => sum + thread.worklistBytes, 0) ?? 0;
     this.unrecorded.shift();
     this.unannounced[this.unannounced.length] = cycle;
     this.cycles++;
     if (cycle.fallback !== null) this.fallbacks++;
     this.liveBytes = cycle.liveBytes;
     this.cloneCpuMs += report?.cloneCpuMs ?? 0;
-    this.markStackBytes = Math.max(this.markStackBytes, stackBytes);
+    this.worklistBytes = Math.max(this.worklistBytes, worklistBytes);
     meter.recorded(cycle);
   }
 }

@@ -20,7 +20,7 @@ export interface HeapStats {
   readonly allocatedBytes: number;
   /** The bytes of all blocks in use. This is what the limit bounds. */
   readonly footprintBytes: number;
-  /** The collector's own memory: side tables for the blocks in use, and the deepest mark stack. */
+  /** The collector's own memory: side tables for the blocks in use, and the marker's worklists. */
   readonly collectorBytes: number;
   readonly longestPauseMs: number;
   readonly totalPauseMs: number;

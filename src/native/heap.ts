@@ -36,7 +36,7 @@ export const enum Release {
 
 export interface MarkReport {
   readonly pid: number;
-  readonly threads: readonly { tid: number; cpuMs: number; stackBytes: number }[];
+  readonly threads: readonly { tid: number; cpuMs: number; worklistBytes: number }[];
   readonly markMs: number;
   /** How long ago the mark ended. */
   readonly ageMs: number;
@@ -68,12 +68,15 @@ export interface NativeHeap {
 
   /** Marks the live heap on this thread. */
   markInPlace(heap: HeapHandle, usedSizes: UsedSizes, cycle: number): void;
-  /** One step of a mark on this thread, as `markStep` in native/mark/marker.h describes. */
+  /**
+   * One step of a mark on this thread, which drops the last step's work unless it `resumes`.
+   * Returns the size of the marker's worklist in bytes, or 0 once that is empty.
+   */
   traceInPlace(
     heap: HeapHandle,
     usedSizes: UsedSizes,
     refs: Int32Array,
-    depth: number,
+    resumes: boolean,
     budgetMs: number,
   ): number;
   /** True once a capture would be quick. This and `stopPreparing` may leave the pager held. */

@@ -1,11 +1,15 @@
-// Plants each bug in a copy of dist/ or of libgc.so.1, and fails unless a model test finds every one.
+// Plants each bug in a copy of dist/, the addon or libgc.so.1, and fails unless a model test finds every one.
 import { spawnSync } from 'node:child_process';
+import { mkdtempSync } from 'node:fs';
+import { join } from 'node:path';
 import { THRIFTY_V8 } from '../harness/traits.mjs';
 import { LIBGC_BUGS } from '../libgc/model/bugs.mjs';
 import { huntInLibgc } from '../libgc/model/plant.mjs';
 import { DistCopy } from '../support/dist-copy.mjs';
 import { onLinux } from '../support/heaps.mjs';
+import { buildPatched } from '../support/patched-build.mjs';
 import { BUGS } from './bugs.mjs';
+import { MARKER_BUGS } from './marker-bugs.mjs';
 import { CELLS } from './scenarios.mjs';
 
 const PATIENCE_MINUTES = 8;
@@ -18,11 +22,12 @@ function patched(text, [target, replacement]) {
   throw new Error(`The patch no longer applies: ${target} occurs ${count} times.`);
 }
 
-function soak(copy, run, minutes) {
+function soak(copy, run, minutes, env = {}) {
   const args = Object.entries({ ...run, minutes, from: 1 }).map(
     ([name, value]) => `--${name}=${value}`,
   );
   return spawnSync(process.execPath, [...THRIFTY_V8, copy.pathOf('test/model/soak.mjs'), ...args], {
+    env: { ...process.env, ...env },
     encoding: 'utf8',
     timeout: (minutes + 2) * 60_000,
     killSignal: 'SIGKILL',
@@ -33,8 +38,19 @@ function hunt(copy, { file, replace, run }) {
   if (!CELLS.some((cell) => Object.keys(run).every((key) => cell[key] === run[key])))
     return `skipped, since '${run.scenario}' cannot run under ${run.collector} here`;
   copy.rewrite(`dist/${file}`, (text) => patched(text, replace));
-  const { status, signal, stdout, stderr } = soak(copy, run, PATIENCE_MINUTES);
+  const outcome = soak(copy, run, PATIENCE_MINUTES);
   copy.rewrite(`dist/${file}`, (text) => text);
+  return findingOf(outcome);
+}
+
+function huntInMarker(copy, { file, unit, replace, run }) {
+  const output = join(mkdtempSync(copy.pathOf('marker-')), 'forkmark_test.node');
+  const plan = { file, unit, target: 'common', library: 'forkmark_test.node', output };
+  const addon = buildPatched(plan, (text) => patched(text, replace));
+  return findingOf(soak(copy, run, PATIENCE_MINUTES, { FORKMARK_ADDON: addon }));
+}
+
+function findingOf({ status, signal, stdout, stderr }) {
   if (status === 0) throw new Error(`It survived. ${stdout.trimEnd().split('\n').at(-1)}`);
   const finding = FINDING.exec(stderr)?.[1];
   if (finding === undefined || finding.startsWith('the run never reached'))
@@ -43,6 +59,8 @@ function hunt(copy, { file, replace, run }) {
 }
 
 const hunts = new Map(Object.entries(BUGS).map(([name, bug]) => [name, (copy) => hunt(copy, bug)]));
+for (const [name, bug] of Object.entries(onLinux ? MARKER_BUGS : {}))
+  hunts.set(`the marker: ${name}`, (copy) => huntInMarker(copy, bug));
 for (const [name, bug] of Object.entries(onLinux ? LIBGC_BUGS : {}))
   hunts.set(`libgc.so.1: ${name}`, () => huntInLibgc(bug, (text) => patched(text, bug.replace)));
 

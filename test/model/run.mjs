@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Heap, snapshot } from 'forkmark';
 import { createRandom } from '../../dist/base/random.js';
-import { disarmFaults } from '../support/heaps.mjs';
+import { disarmFaults, takeEveryMarkPath } from '../support/heaps.mjs';
 import { oneOf } from './factory.mjs';
 import { Model } from './model.mjs';
 import { MUTATIONS, Mutator } from './mutator.mjs';
@@ -216,6 +216,7 @@ export async function runModel({ scenario: name, collector, layout, seed }) {
   scenario.beforeOpening?.();
   const heap = new Heap({ collector, layout, ...scenario.options });
   const run = new Run(heap, scenario, random);
+  const stopSteering = takeEveryMarkPath();
   try {
     await run.play();
     return run.seen;
@@ -228,6 +229,7 @@ export async function runModel({ scenario: name, collector, layout, seed }) {
       { cause },
     );
   } finally {
+    stopSteering();
     disarmFaults();
     for (const { snap } of run.snapshots) snap.release();
     heap.close();

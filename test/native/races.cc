@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "collect/registry.h"
+#include "mark/kernels.h"
 #include "os/clock.h"
 
 namespace {
@@ -17,7 +18,12 @@ constexpr uint32_t kChunks = 2;
 constexpr uint32_t kFirst = Layout::BlockGranules;
 constexpr uint32_t kEnd = kChunks * Layout::ChunkBlocks * Layout::BlockGranules;
 constexpr uint32_t kRefsPerObject = 2;
+// Each object has one more field, which holds garbage that is no ref.
+constexpr uint32_t kFieldsPerObject = kRefsPerObject + 1;
 constexpr uint32_t kRoots = 8;
+// The marker goes as it likes, overflows its stack, or goes by block throughout.
+constexpr std::array<mark::Thresholds, 3> kThresholds{
+    {{}, {.mostDepth = 8}, {.scatter = 0, .manyRefs = 0}}};
 
 template <class T>
 T* viewOf(os::Bytes bytes) {
@@ -29,7 +35,7 @@ class Mutator {
   explicit Mutator(uint32_t threads)
       : backend_(collect::createBackend("barrier", {kChunks, 1, threads})), random_(threads) {
     for (uint32_t block = 1; block < kChunks * Layout::ChunkBlocks; block++) {
-      viewOf<mark::ScanEntry>(memory_.scan())[block] = kRefsPerObject;
+      viewOf<mark::ScanEntry>(memory_.scan())[block] = kFieldsPerObject;
     }
   }
 
@@ -39,7 +45,11 @@ class Mutator {
     const std::vector<bool> reachable = trace();
     const collect::UsedSizes used{{kChunks}, 0, kRoots, 0, 0};
     head_ = 0;
-    backend_->capture(memory_.beginJob(cycle, used), memory_.frozenRanges(used));
+    mark::Job job = memory_.beginJob(cycle, used);
+    job.thresholds = kThresholds[cycle % kThresholds.size()];
+    // The sanitizer sees the loads of the portable kernels alone.
+    if (cycle % 2 == 1) job.kernels = &mark::kPortableKernels;
+    backend_->capture(job, memory_.frozenRanges(used));
     for (uint32_t ref = root(0); control(Control::DoneCycle) != cycle;) {
       ref = moveOneRef(ref != 0 ? ref : root(random_() % kRoots).load(kRelaxed));
       if (ref == 0) ref = anyOf(reachable);
@@ -76,6 +86,7 @@ class Mutator {
   void scramble() {
     for (uint32_t ref = kFirst; ref < kEnd; ref++) {
       for (uint32_t i = 0; i < kRefsPerObject; i++) field(ref, i).store(anyObject(), kRelaxed);
+      field(ref, kRefsPerObject).store(kEnd + 2 * random_() % (UINT32_MAX - kEnd), kRelaxed);
     }
     for (uint32_t i = 0; i < kRoots; i++) root(i).store(anyObject(), kRelaxed);
   }
@@ -126,7 +137,7 @@ int main() {
   int failed = 0;
   for (const uint32_t threads : {1, 2, 4}) {
     Mutator mutator(threads);
-    for (uint32_t cycle = 1; cycle <= 4; cycle++)
+    for (uint32_t cycle = 1; cycle <= 2 * kThresholds.size(); cycle++)
       (mutator.runCycle(cycle) == 0 ? passed : failed)++;
   }
   std::printf("races: %d passed, %d failed\n", passed, failed);

@@ -2,11 +2,23 @@
 #include <mutex>
 
 #include "collect/counters.h"
+#include "mark/kernels.h"
 #include "os/clock.h"
 #include "os/faults.h"
 #include "test_hooks.h"
 
 namespace forkmark::test_hooks {
+
+// Small heaps never wait by block. While this is armed, any eight jobs in a row take every path.
+void steerMark(mark::Job& job) {
+  constexpr std::array<mark::Thresholds, 4> kThresholds{
+      {{}, {.mostDepth = 8}, {.scatter = 0}, {.scatter = 0, .manyRefs = 0}}};
+  static std::atomic<size_t> jobs;
+  if (os::injectedFault("markPaths") == 0) return;
+  const size_t turn = jobs++;
+  job.thresholds = kThresholds[turn / 2 % kThresholds.size()];
+  if (turn % 2 == 1) job.kernels = &mark::kPortableKernels;
+}
 
 bool endsMark(mark::Channel& channel, uint32_t& ticks, bool (*orphaned)()) {
   // Holds the marker back, alive and well, so that a test can act in the middle of a mark.

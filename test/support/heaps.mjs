@@ -84,3 +84,9 @@ export function spin(heap, done) {
     if (Date.now() > deadlineMs) throw new Error(`Still '${heap.phase}' after 30 s.`);
   }
 }
+
+/** Sends marks down each of the marker's paths in turn, until the function returned is called. */
+export function takeEveryMarkPath() {
+  nativeSystem().armFault?.('markPaths', 1, 2 ** 30);
+  return () => nativeSystem().armFault?.('markPaths', 0, 0);
+}

@@ -300,7 +300,7 @@ export class DefinedCycleMachine extends CycleMachine {
 
   protected override markReport(): MarkReport {
     if (this.run.markedBy !== 'steps') return super.markReport();
-    const thread = { tid: 0, cpuMs: this.cpuNs / 1e6, stackBytes: this.marks.deepestStackBytes };
+    const thread = { tid: 0, cpuMs: this.cpuNs / 1e6, worklistBytes: this.marks.worklistBytes };
     const markMs = this.run.meter.stepMs.mark;
     return { ...super.markReport(), threads: [thread], markMs };
   }

@@ -14,13 +14,13 @@ const BATCH = 1024;
 export class SteppedMarks {
   /** Counts the objects marked and scanned, and the calls of the native marker, in this cycle. */
   work = 0;
-  deepestStackBytes = 0;
+  worklistBytes = 0;
   private readonly store: Store;
   /** The objects that the native marker has yet to be given. */
   private readonly queue: number[] = [];
   private readonly batch = new Int32Array(BATCH);
-  /** The entries that the native marker has left on its stack. */
-  private depth = 0;
+  /** Whether the native marker has work left from its last step. */
+  private isMidway = false;
 
   constructor(private readonly heap: CollectedHeap) {
     this.store = heap.store;
@@ -28,9 +28,9 @@ export class SteppedMarks {
 
   reset(): void {
     this.work = 0;
-    this.deepestStackBytes = 0;
+    this.worklistBytes = 0;
     this.queue.length = 0;
-    this.depth = 0;
+    this.isMidway = false;
   }
 
   mark(ref: Ref): boolean {
@@ -71,15 +71,16 @@ export class SteppedMarks {
     const { store, queue } = this;
     const { native, handle } = store.memory;
     for (const ref of refs) if (isObject(store, ref)) queue.push(ref);
-    if (this.depth === 0 && queue.length === 0) return true;
+    if (!this.isMidway && queue.length === 0) return true;
     const usedSizes = this.heap.usedSizes();
     const deadlineMs = performance.now() + budgetMs;
     for (let leftMs = budgetMs; ; ) {
-      const given = this.batch.subarray(0, this.depth === 0 ? this.fillBatch() : 0);
-      this.depth = native.traceInPlace(handle, usedSizes, given, this.depth, leftMs);
+      const given = this.batch.subarray(0, this.isMidway ? 0 : this.fillBatch());
+      const bytes = native.traceInPlace(handle, usedSizes, given, this.isMidway, leftMs);
+      this.isMidway = bytes > 0;
       this.work += given.length + 1;
-      this.deepestStackBytes = Math.max(this.deepestStackBytes, 4 * this.depth);
-      if (this.depth === 0 && queue.length === 0) return true;
+      this.worklistBytes = Math.max(this.worklistBytes, bytes);
+      if (!this.isMidway && queue.length === 0) return true;
       leftMs = deadlineMs - performance.now();
       if (leftMs <= 0) return false;
     }
@@ -95,7 +96,7 @@ export class SteppedMarks {
 
   /**
    * The marker scans only what it marks itself, so each object loses its mark here, as does each
-   * later block of a large array. The marker's stack is empty, so it cannot overflow with repeats.
+   * later block of a large array.
    */
   private fillBatch(): number {
     const { batch, queue } = this;
