@@ -6,7 +6,7 @@
     'forkmark_libgc%': '<!(node scripts/build/native-files.mjs has-glibc)',
     'files': 'node scripts/build/native-files.mjs',
     # scripts/package/cross.mjs reads these two.
-    'gc_cflags': ['-O3', '-ftls-model=initial-exec', '-fno-strict-aliasing', '-ffunction-sections'],
+    'gc_cflags': ['-O3', '-ftls-model=initial-exec', '-fno-strict-aliasing', '-ffunction-sections', '-fno-tree-slp-vectorize'],
     'gc_ldflags': [
       '-static-libstdc++',
       '-Wl,--exclude-libs,libstdc++.a:libgcc.a',

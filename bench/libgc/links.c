@@ -35,7 +35,12 @@ int main(void) {
   GC_start_mark_threads();
   live = tree(DEPTH);
   void** links = GC_MALLOC_ATOMIC(LINKS * sizeof *links);
-  for (int i = 0; i < LINKS; i++) links[i] = NULL;
+  // Boehm collects rather than grow a table of dead links, so its table is grown with live ones.
+  for (int i = 0; i < LINKS; i++) GC_general_register_disappearing_link(&links[i], live);
+  for (int i = 0; i < LINKS; i++) {
+    GC_unregister_disappearing_link(&links[i]);
+    links[i] = NULL;
+  }
   GC_gcollect();
 
   long registered = 0;

@@ -24,6 +24,7 @@ class BareThread {
 
   // False if the OS refuses.
   bool start(Form form, int (*body)(void*), void* argument);
+  int id() const { return id_; }
   bool isStarted() const { return id_ != 0; }
   bool isRunning() const { return running_ != 0; }
   // Waits until no trace of it is left. A process is killed first.

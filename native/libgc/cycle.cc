@@ -1,5 +1,6 @@
 #include "libgc/cycle.h"
 
+#include "libgc/cores.h"
 #include "libgc/host.h"
 #include "libgc/variables.h"
 #include "libgc/world.h"
@@ -49,7 +50,9 @@ bool Cycle::mayStop() {
 
 void Cycle::assist(size_t wantedBytes) {
   pager_.reapIfDone();
-  if (busy_ || !hasWork(wantedBytes)) return;
+  populator_.reapIfDone();
+  if (busy_) return;
+  if (!hasWork(wantedBytes)) return growReserves();
   const Pause pause(*this);
   // A large object owes as many steps as small ones of its size would, up to the next capture. So
   // does what the program has allocated outside the heap.
@@ -62,6 +65,26 @@ void Cycle::assist(size_t wantedBytes) {
     paidBytes += phase_ == Phase::kMark ? kBytesPerWait : kBytesPerStep;
     step(wantedBytes);
   } while ((paidBytes < owedBytes && hasWork(wantedBytes)) || mustAwaitClone(wantedBytes));
+}
+
+// Where no pager may run, the heap grows only as the program needs it.
+void Cycle::growReserves() {
+  Pages& pages = state_.heap.pages;
+  if (!pages.wantsReserve() || populator_.isBusy()) return;
+  const Pause pause(*this);
+  if (settings.forks && settings.maxBytes == SIZE_MAX && usableCores() > 1 && mayStartPager())
+    populator_.populate(pages.growReserves(), pagerForm());
+  pages.forgoReserves();
+}
+
+bool Cycle::mayStartPager() const {
+  return !settings.stress && !closed_ && thisThread != nullptr &&
+         settings.needsMarksInPlace == nullptr && host::whyNoChildren() == nullptr;
+}
+
+BareThread::Form Cycle::pagerForm() const {
+  const bool seesThreads = settings.expectsThreads || state_.threads.all().size() > 1;
+  return seesThreads ? BareThread::Form::kThread : BareThread::Form::kProcess;
 }
 
 // However slow the clone is to mark or to end, neither the heap nor the number of dead objects
@@ -79,7 +102,9 @@ bool Cycle::hasWork(size_t wantedBytes) {
   const auto isTimeToLook = [this] { return os::monotonicNs() - lookedAtNs_ >= kLookGapNs; };
   switch (phase_) {
     case Phase::kIdle:
-      return isDue(wantedBytes);
+      // A fork would have to wait for the page fault that the populator is in.
+      return isDue(wantedBytes) &&
+             (!populator_.isBusy() || pacer_.isOutrun(state_.heap, wantedBytes));
     case Phase::kMark:
       if (!clone_) return mayStop();
       return pacer_.isOutrun(state_.heap, wantedBytes) ||
@@ -162,6 +187,7 @@ bool Cycle::start(const char* trigger, const std::optional<InPlace>& inPlace) {
   record_.startedAtNs = os::monotonicNs();
   record_.faultsBefore = processFaults();
   pager_.askToEnd();
+  populator_.askToEnd();
   if (!(inPlace ? markInPlace(*inPlace) : captureForClone())) return false;
   cyclesStarted_++;
   return true;
@@ -191,6 +217,7 @@ bool Cycle::captureForClone() {
     clone_.emplace(state_, Clone::Plan{record_.markThreads, remarks,
                                        remarks && remark_.written().goesBySharing()});
     if (remarks) remark_.written().afterFork();
+    state_.heap.isFrozen = true;
     record_.captureNs += os::monotonicNs() - startNs;
     if (settings.stress) verifier_.emplace(state_, !remarks);
     phase_ = Phase::kMark;
@@ -278,6 +305,7 @@ void Cycle::dropMarks() {
   const bool mayHaveMarked = clone_.has_value();
   chores_ = {};
   clone_.reset();
+  state_.heap.isFrozen = false;
   verifier_.reset();
   remark_.disarm();
   if (mayHaveMarked) state_.heap.pages.clearUnreached();
@@ -399,10 +427,8 @@ void Cycle::release(size_t keptBytes, bool wait) {
     record_.markCpuNs = clone_->cpuNs();
     record_.cloneBytes = clone_->report().unsharedBytes;
     clone_.reset();
-    const bool seesThreads = settings.expectsThreads || state_.threads.all().size() > 1;
-    if (!settings.stress && keptBytes != kKeepAll && thisThread != nullptr &&
-        host::whyNoChildren() == nullptr)
-      pager_.start(pages, seesThreads ? BareThread::Form::kThread : BareThread::Form::kProcess);
+    state_.heap.isFrozen = false;
+    if (keptBytes != kKeepAll && mayStartPager()) pager_.restore(pages, pagerForm());
   }
   record_.heapBytes = pages.heldBytes();
   ended_ = std::exchange(record_, {});
@@ -421,6 +447,7 @@ void Cycle::endChildren() {
 void Cycle::abandonInChild() {
   if (clone_) clone_->disown();
   pager_.disown();
+  populator_.disown();
   remark_.written().disown();
   state_.heap.pages.unshare();
   // A capture would run the mark procedures of dead objects whose fields are already swept.

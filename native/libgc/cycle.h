@@ -37,7 +37,7 @@ class Cycle {
   uint64_t totalMarkNs() const { return totalMarkNs_; }
 
   // Ending the pager, or the pager and the clone, never stops the world.
-  void endPager() { pager_.end(); }
+  void endPager() { pager_.end(), populator_.end(); }
   void endChildren();
   // For the child of a fork.
   void abandonInChild();
@@ -49,6 +49,9 @@ class Cycle {
   class Pause;
 
   bool mayStop();
+  void growReserves();
+  bool mayStartPager() const;
+  BareThread::Form pagerForm() const;
   bool isDue(size_t wantedBytes);
   bool mustAwaitClone(size_t wantedBytes) const;
   bool hasWork(size_t wantedBytes);
@@ -75,6 +78,8 @@ class Cycle {
   Pacer pacer_;
   Remark remark_{state_};
   Pager pager_;
+  // A second pager, which touches the reserves of a growing heap.
+  Pager populator_;
   Phase phase_ = Phase::kIdle;
   // Set during a step, whose callbacks may allocate.
   bool busy_ = false;

@@ -24,17 +24,27 @@ uint32_t Heap::takePages(unsigned kind, size_t count) {
   return pages.take(kinds[kind].isScanned() ? Pages::kScanned : Pages::kPointerFree, count);
 }
 
-// The span that it returns is the last in its list.
-uint32_t Heap::takeSpan(unsigned kind, size_t sizeClass) {
-  std::vector<uint32_t>& roomy = roomy_[kind][sizeClass];
-  for (; !roomy.empty(); roomy.pop_back()) {
-    const uint32_t head = roomy.back();
+uint32_t Heap::lastListed(std::vector<uint32_t>& spans, unsigned kind, size_t sizeClass) const {
+  for (; !spans.empty(); spans.pop_back()) {
+    const uint32_t head = spans.back();
     const Page& page = pages.table()[head];
     if (pages.spans()[head].listed && page.kind == kind && page.sizeClass == sizeClass) return head;
   }
+  return 0;
+}
+
+// A frozen page costs the same fault however little of it is free. So the fullest spans are used up
+// first, and the emptiest are left for the time of a clone.
+uint32_t Heap::takeSpan(unsigned kind, size_t sizeClass) {
+  Roomy& roomy = roomy_[kind][sizeClass];
   const auto [granules, spanPages, slots] = kSizeClasses.classes[sizeClass];
+  const uint32_t used = lastListed(roomy.mostlyUsed, kind, sizeClass);
+  const bool avoidsFaults = isFrozen && kinds[kind].isScanned();
+  if (used != 0 && !avoidsFaults) return used;
+  if (const uint32_t head = lastListed(roomy.mostlyFree, kind, sizeClass)) return head;
+  if (used != 0 && !pages.hasRun(Pages::kScanned, spanPages)) return used;
   const uint32_t head = takePages(kind, spanPages);
-  if (head == 0) return 0;
+  if (head == 0) return used;
   const auto reciprocal = static_cast<uint32_t>(UINT32_MAX / (granules * kGranuleBytes) + 1);
   for (uint32_t page = head; page < head + spanPages; page++) {
     pages.touch(page);
@@ -43,7 +53,7 @@ uint32_t Heap::takeSpan(unsigned kind, size_t sizeClass) {
         true};
   }
   pages.spans()[head] = {static_cast<uint16_t>(slots), 0, true};
-  roomy.push_back(head);
+  roomy.mostlyFree.push_back(head);
   return head;
 }
 
@@ -86,7 +96,10 @@ void* Heap::takeList(unsigned kind, size_t sizeClass, size_t mostBytes) {
   span.firstToTry = granule / granules;
   span.freeSlots -= count;
   span.listed = span.freeSlots > 0;
-  if (!span.listed) roomy_[kind][sizeClass].pop_back();
+  Roomy& roomy = roomy_[kind][sizeClass];
+  for (std::vector<uint32_t>* spans : {&roomy.mostlyUsed, &roomy.mostlyFree}) {
+    if (!span.listed && !spans->empty() && spans->back() == head) spans->pop_back();
+  }
   claim(kind, count * slotBytes);
   return first;
 }
@@ -197,7 +210,8 @@ void Heap::slotsFreed(uint32_t head, size_t count) {
   state.firstToTry = 0;
   if (state.listed || state.freeSlots < slots / kRoomyShare) return;
   state.listed = true;
-  roomy_[page.kind][page.sizeClass].push_back(head);
+  Roomy& roomy = roomy_[page.kind][page.sizeClass];
+  (state.freeSlots < slots / 2 ? roomy.mostlyUsed : roomy.mostlyFree).push_back(head);
 }
 
 }  // namespace forkmark::libgc

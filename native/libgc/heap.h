@@ -26,6 +26,9 @@ class Heap {
   // The bytes given to GC_free, some of which may be waiting for a mark to end.
   size_t explicitlyFreedBytes = 0;
 
+  // Set while a clone shares the scanned space, so that a first write to a page copies it.
+  bool isFrozen = false;
+
   // Free slots of one span, linked through their first words: at least one, and no more than fit
   // in `mostBytes`. Null if there is no room.
   void* takeList(unsigned kind, size_t sizeClass, size_t mostBytes);
@@ -75,13 +78,19 @@ class Heap {
     return (bitmap[offset / kBytesPerWord] & bitOf(offset)) != 0;
   }
   uint32_t takePages(unsigned kind, size_t count);
+  uint32_t lastListed(std::vector<uint32_t>& spans, unsigned kind, size_t sizeClass) const;
   uint32_t takeSpan(unsigned kind, size_t sizeClass);
   void claim(unsigned kind, size_t bytes);
   size_t sweepSpan(uint32_t head);
   void slotsFreed(uint32_t head, size_t count);
 
-  // Spans with room, by kind and class. An entry may be out of date, so it is checked when taken.
-  std::array<std::array<std::vector<uint32_t>, kClassCount>, kMostKinds> roomy_;
+  // The spans of one kind and class that have room. An entry may be out of date, so it is checked
+  // when taken.
+  struct Roomy {
+    std::vector<uint32_t> mostlyUsed;
+    std::vector<uint32_t> mostlyFree;
+  };
+  std::array<std::array<Roomy, kClassCount>, kMostKinds> roomy_;
 };
 
 }  // namespace forkmark::libgc

@@ -5,11 +5,12 @@
 
 #include "libgc/bare_thread.h"
 #include "libgc/variables.h"
+#include "mark/prefetch.h"
 
 namespace forkmark::libgc {
 namespace {
 
-constexpr size_t kQueueSlots = 8;
+constexpr size_t kBatchSlots = 32;
 // A longer object is scanned in pieces, which keeps the stack short and the ticks coming.
 constexpr size_t kPieceBytes = MarkStack::kRoom * kWordBytes;
 // A piece longer than this is halved, so that two threads can share it.
@@ -18,6 +19,11 @@ constexpr size_t kTickObjects = 4096;
 constexpr size_t kTickBytes = 64 << 10;
 // In a clone this stands in for the descriptor of an opaque kind. No real one has these bits.
 constexpr Descriptor kRecorded = ~Descriptor{0} << 2 | kProcedure;
+
+// Whether every word of the object counts, and they are few enough for one step.
+bool isPlain(Descriptor descriptor) {
+  return (descriptor & kTagMask) == kLength && descriptor <= kPieceBytes;
+}
 
 }  // namespace
 
@@ -244,30 +250,65 @@ void Marker::drain(size_t mostObjects) {
   allInterior_ ? drain<true, false>(mostObjects) : drain<false, false>(mostObjects);
 }
 
-// It visits the last field first, so that the first is popped first: most data is built in that
-// order.
+// Each round prefetches a batch of objects, and scans the batch before. The words that point into
+// the heap are first picked out, with no branch on each, and then visited together.
 template <bool kInterior, bool kParallel>
 void Marker::drain(size_t mostObjects) {
-  std::array<Work, kQueueSlots> queue;
+  std::array<Address, 2 * kBatchSlots> objects;
+  std::array<Descriptor, 2 * kBatchSlots> descriptors;
+  std::array<Address, MarkStack::kRoom> found;
   Cursor own = cursor();
-  for (size_t joined = 0, left = 0;;) {
-    while (joined - left < kQueueSlots && own.top != stack_.bottom() && joined < mostObjects) {
-      __builtin_prefetch(pointerTo((--own.top)->object));
-      queue[joined++ % kQueueSlots] = *own.top;
-    }
-    if (left == joined) break;
-    auto [object, descriptor] = queue[left++ % kQueueSlots];
-    if ((descriptor & kTagMask) == kLength && descriptor <= kPieceBytes &&
-        own.top < stack_.nearlyFull()) [[likely]] {
-      for (Address at = object + descriptor / kWordBytes * kWordBytes; at > object;)
-        visit<kInterior, kParallel>(wordAt(at -= kWordBytes), own);
-    } else {
+  const auto visitFound = [&](const Address* end) __attribute__((always_inline)) {
+    if (own.top >= stack_.nearlyFull()) [[unlikely]] {
       resume(own);
-      scan({object, descriptor});
+      stack_.makeRoom();
       own = cursor();
     }
-    if (left % kTickObjects != 0) [[likely]]
+    // The last is visited first, so that the first is popped first: most data is built in order.
+    while (end != found.data()) visit<kInterior, kParallel>(*--end, own);
+  };
+  for (size_t due = 0, dueCount = 0, popped = 0, ticks = 0;; due ^= kBatchSlots) {
+    // Along a list there is nothing to batch, and branches let the processor run ahead.
+    for (const size_t until = std::min(mostObjects, popped + kTickObjects);
+         dueCount == 0 && own.top == stack_.bottom() + 1 && popped < until &&
+         isPlain(own.top[-1].descriptor);
+         popped++) {
+      const Address object = (--own.top)->object;
+      for (Address at = object + own.top->descriptor / kWordBytes * kWordBytes; at > object;)
+        visit<kInterior, kParallel>(wordAt(at -= kWordBytes), own);
+    }
+    const size_t count = std::min(
+        {kBatchSlots, static_cast<size_t>(own.top - stack_.bottom()), mostObjects - popped});
+    if (count + dueCount == 0) break;
+    popped += count;
+    for (size_t slot = due ^ kBatchSlots, end = slot + count; slot < end; slot++) {
+      // One load of both words would wait for the two stores that have just pushed them.
+      objects[slot] = (--own.top)->object;
+      descriptors[slot] = own.top->descriptor;
+      mark::prefetch(pointerTo(objects[slot]));
+    }
+    Address* next = found.data();
+    for (size_t slot = due, end = due + std::exchange(dueCount, count); slot < end; slot++) {
+      const Descriptor descriptor = descriptors[slot];
+      if (!isPlain(descriptor)) [[unlikely]] {
+        resume(own);
+        scan({objects[slot], descriptor});
+        own = cursor();
+        continue;
+      }
+      const size_t words = descriptor / kWordBytes;
+      if (next + words > found.data() + found.size()) [[unlikely]]
+        visitFound(std::exchange(next, found.data()));
+#pragma GCC unroll 2
+      for (const Address word : std::span(pointerTo<const Address>(objects[slot]), words)) {
+        *next = word;
+        next += ((word - own.base) & ~own.spaceBytes) < own.coveredBytes ? 1 : 0;
+      }
+    }
+    visitFound(next);
+    if (popped / kTickObjects == ticks) [[likely]]
       continue;
+    ticks = popped / kTickObjects;
     resume(own);
     if (tick_ != nullptr) tick_();
     if (kParallel && pool_->isWanted()) pool_->donate(stack_);

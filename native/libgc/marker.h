@@ -11,7 +11,7 @@ namespace forkmark::libgc {
 // One thread's part in a conservative mark, in place or in a clone. It writes only to the bitmap
 // `unreached`, in which it clears the bits of what it reaches.
 //
-// Like the Node heap's marker it is depth first, with a queue of objects that are being prefetched.
+// Like the Node heap's marker it is depth first, in batches that it prefetches.
 // It is not that marker, since here any word may point anywhere into an object, and a descriptor or
 // the program's own procedure says which words count.
 class Marker final : public FieldVisitor {

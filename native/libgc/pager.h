@@ -5,11 +5,15 @@
 
 namespace forkmark::libgc {
 
-// Undoes what a fork does to the heap's pages, beside the program, and ends when it is done. All
-// that it does is a hint: no page's contents change.
+// Takes page faults beside the program, and ends when it is done. All that it does is a hint: no
+// page's contents change.
 class Pager {
  public:
-  void start(const Pages& pages, BareThread::Form form);
+  // Undoes what a fork does to the heap's pages.
+  void restore(const Pages& pages, BareThread::Form form);
+  // Touches new chunks. A huge page's first fault takes milliseconds on a virtual machine.
+  void populate(std::vector<os::Bytes> chunks, BareThread::Form form);
+  bool isBusy() const { return thread_.isStarted(); }
   void askToEnd() { stop_ = true; }
   void end();
   void reapIfDone() {
@@ -19,11 +23,14 @@ class Pager {
   void disown() { thread_.disown(); }
 
  private:
+  void start(std::vector<os::Bytes> ranges, BareThread::Form form, bool rejoins);
   int run();
 
   BareThread thread_;
   BareThread::Form form_ = BareThread::Form::kThread;
   std::vector<os::Bytes> ranges_;
+  bool rejoins_ = false;
+  std::atomic<uint32_t> isPlaced_{0};
   std::atomic<bool> stop_{false};
   std::atomic<uint32_t> hasLetGoOfDescriptors_{0};
 };

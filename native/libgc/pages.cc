@@ -43,10 +43,34 @@ uint32_t Pages::take(SpaceIndex index, size_t pages) {
   }
   if (length > 0) removeRun(first, length);
   if (length > wanted) addRun(end, length - wanted);
+  // A large object takes its own faults, as the program touches it.
+  if (first + length == space.top && wanted < reservePages() / 2 && !hasRun(index, reservePages()))
+    space.wantsReserve = true;
   space.top = std::max(space.top, end);
   for (uint32_t page = first; page < end; page++) chunkOf(page).usedPages++;
   usedPages_ += pages;
   return first;
+}
+
+std::vector<os::Bytes> Pages::growReserves() {
+  std::vector<os::Bytes> chunks;
+  for (Space& space : spaces_) {
+    const uint32_t first = space.top;
+    const auto whole = static_cast<uint32_t>(os::roundUp(first, kChunkPages));
+    const uint32_t end = whole + reservePages();
+    if (!std::exchange(space.wantsReserve, false) || end == whole ||
+        end * kPageBytes / spaceBytes() != first * kPageBytes / spaceBytes() ||
+        !mapChunks(first, end)) {
+      continue;
+    }
+    for (uint32_t page = first; page < end; page++) touch(page);
+    space.top = end;
+    joinRuns(first, end);
+    // The program starts at the other end, so the two take the same fault only where they meet.
+    for (size_t at = end; at > whole; at -= kChunkPages)
+      chunks.push_back(bytesAt({(at - kChunkPages) * kPageBytes, at * kPageBytes}));
+  }
+  return chunks;
 }
 
 // The mappings are accounted, so the OS refuses one that is larger than the machine.
@@ -98,12 +122,17 @@ bool Pages::touch(uint32_t page) {
 }
 
 void Pages::free(uint32_t first, size_t pages) {
-  auto end = static_cast<uint32_t>(first + pages);
+  const auto end = static_cast<uint32_t>(first + pages);
   for (uint32_t page = first; page < end; page++) {
     table()[page] = {0, 0, 0, 0, 0, table()[page].dirty};
     chunkOf(page).usedPages--;
   }
   usedPages_ -= pages;
+  joinRuns(first, end);
+}
+
+// Adds these free pages to the runs, as one run with their neighbours.
+void Pages::joinRuns(uint32_t first, uint32_t end) {
   if (const auto after = runs_.find(end); after != runs_.end()) {
     const uint32_t length = after->second;
     removeRun(end, length);

@@ -64,6 +64,16 @@ class Pages : public SideTables {
 
   // The first of a run of free pages, or 0. The caller fills in their entries.
   uint32_t take(SpaceIndex space, size_t pages);
+  bool hasRun(SpaceIndex space, uint32_t pages) const {
+    const auto& runs = spaces_[space].byLength;
+    return !runs.empty() && runs.rbegin()->first >= pages;
+  }
+  // Whether a large heap is growing, and has little of its reserve left.
+  bool wantsReserve() const { return spaces_[0].wantsReserve || spaces_[1].wantsReserve; }
+  // Adds free pages to each space that wants them. Returns their chunks, which are yet to be
+  // touched.
+  std::vector<os::Bytes> growReserves();
+  void forgoReserves() { spaces_[0].wantsReserve = spaces_[1].wantsReserve = false; }
   // Counts the page as written. True if it already was.
   bool touch(uint32_t page);
   void free(uint32_t first, size_t pages);
@@ -81,14 +91,18 @@ class Pages : public SideTables {
     // The free runs under the top, each as its length and its first page.
     std::set<std::pair<uint32_t, uint32_t>> byLength;
     std::vector<Chunk> chunks;
+    bool wantsReserve = false;
   };
 
   Space& spaceOf(uint32_t page) { return spaces_[page * kPageBytes / spaceBytes()]; }
   Chunk& chunkOf(uint32_t page) { return const_cast<Chunk&>(chunkAt(page * kPageBytes)); }
+  // A reserve grows by this many pages, once fewer are left. A small heap keeps none.
+  uint32_t reservePages() const { return usedPages_ / 64 / kChunkPages * kChunkPages; }
   bool mapChunks(uint32_t first, uint32_t end);
   void unmapEmptyChunks();
   bool giveBack(uint32_t first, uint32_t end);
   void countAsClean(uint32_t first, uint32_t end);
+  void joinRuns(uint32_t first, uint32_t end);
   void addRun(uint32_t first, uint32_t pages);
   void removeRun(uint32_t first, uint32_t pages);
 
