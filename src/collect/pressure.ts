@@ -157,6 +157,15 @@ export class Pressure {
     this.pacer.charge(this.store.claimedBytes, this.spareBytes(pool), elapsedMs, waitedMs);
   }
 
+  /**
+   * Whether a minor cycle must end now, since half of the next nursery is used. If it went by the
+   * clock alone, fast allocation would make each nursery larger than the last.
+   */
+  minorIsLate({ meter }: CycleWork): boolean {
+    const bytes = this.store.claimedBytes - this.pacer.claimedAtStart;
+    return meter.trigger === 'nursery' && bytes >= this.nurseryBytes / 2;
+  }
+
   /** Whether `alloc` must help the sweep. With ample room, the sweep is left to the safepoints. */
   sweepIsBehind(pool: Pool, { sweeper }: CycleWork): boolean {
     const { pacer, usedBytes } = this;

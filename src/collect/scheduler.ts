@@ -298,7 +298,7 @@ export class Scheduler implements AllocationHooks, Restorable {
     // The steps of a defined collector are the user's code, so they wait for a safepoint.
     if (cycle.markingInSteps) return;
     const mustSweep = cycle.phase === Phase.Sweep && pressure.sweepIsBehind(pool, cycle.run);
-    const mustEnd = pressure.late && !cycle.waiting;
+    const mustEnd = (pressure.late || pressure.minorIsLate(cycle.run)) && !cycle.waiting;
     if (!mustSweep && !mustEnd && !this.sliceIsDue(nowMs) && pool.canTake(blocks)) return;
     this.pauseInAlloc(nowMs, pool, blocks, mustSweep);
   }

@@ -153,7 +153,8 @@ describe("a user's variant", () => {
       [stw.collectorParameters, generational.collectorParameters],
       [{}, { nurseryMiB: 1 }],
     );
-    assert.ok(generational.cycles.length > 30);
+    // The run allocates 58.6 MiB, however fast it goes.
+    assert.ok(generational.cycles.length > 50, `${generational.cycles.length} cycles`);
     assert.ok(generational.peakMemoryBytes < stw.peakMemoryBytes - 16 * 2 ** 20);
   });
 
