@@ -59,6 +59,10 @@ describeLibgc("libgc.so.1's heap size", () => {
       pass('sizes', 'drop_most_of_a_burst', mode, { env });
     });
 
+    it(`fills a hole before it grows (${mode})`, () => {
+      pass('sizes', 'fill_a_hole_before_growing', mode, { env });
+    });
+
     for (const name of [
       'finalize_the_last_object',
       'keep_few_finalizers_waiting_beside_live_data',

@@ -155,6 +155,23 @@ SCENE(drop_most_of_a_burst) {
   CHECK(resident_bytes() < 80 * MiB && filled_with(live[16], 1, 100000));
 }
 
+static void allocate_small_objects(int mebibytes) {
+  for (int i = 0; i < mebibytes * 1024; i++) CHECK(GC_MALLOC(1000));
+}
+
+// A large heap keeps a reserve of touched pages at its top, which must not grow beside a hole.
+SCENE(fill_a_hole_before_growing) {
+  GC_set_warn_proc(GC_ignore_warn_proc);
+  GC_disable();
+  void* hole = memset(GC_MALLOC(100 * MiB), 1, 100 * MiB);
+  allocate_small_objects(200);
+  const size_t grown = GC_get_heap_size();
+  CHECK(grown < 320UL * MiB);
+  GC_FREE(hole);
+  allocate_small_objects(90);
+  CHECK(GC_get_heap_size() <= grown + 10 * MiB);
+}
+
 enum { CROWD = 100 };
 static pthread_barrier_t barrier;
 
