@@ -6,7 +6,15 @@
 #include <cpuid.h>
 #include <immintrin.h>
 
-#define FORKMARK_AVX512 __attribute__((target("avx512f,avx512bw,avx512vl,bmi,bmi2,popcnt")))
+// These versions of Clang count the widest registers as a feature of their own, which zig turns
+// off.
+#if __clang_major__ >= 18 && __clang_major__ <= 20
+#define FORKMARK_WIDTH ",evex512"
+#else
+#define FORKMARK_WIDTH ""
+#endif
+#define FORKMARK_AVX512 \
+  __attribute__((target("avx512f,avx512bw,avx512vl,bmi,bmi2,popcnt" FORKMARK_WIDTH)))
 #endif
 
 namespace forkmark::mark {
