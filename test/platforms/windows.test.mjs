@@ -27,7 +27,7 @@ describe('on Windows', () => {
   after(() => rmSync(folder, { recursive: true, force: true }));
 
   it("resolves 'snapshot' to pss, or says why it is copy", () => {
-    const { collector, collectorNote } = openHeap().stats();
+    const { collector, collectorNote } = openHeap({ collector: 'snapshot' }).stats();
     assert.equal(collector, has('pss') ? 'pss' : 'copy');
     assert.match(collectorNote ?? 'none', has('pss') ? /^none$/ : /lacks the Pss functions/);
   });

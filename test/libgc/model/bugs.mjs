@@ -4,8 +4,8 @@ export const LIBGC_BUGS = {
   'mark procedures run in the clone, where their writes are lost': {
     file: 'clone.cc',
     replace: [
-      /const RecordedEdges records(\(.*?\));(.*?mark\(state, plan, )records/s,
-      '$2RecordedEdges$1',
+      /const RecordedEdges records(\(.*?\));(.*?)records\.count\(\)(.*?mark\(state, plan, )records/s,
+      '$2(1 << 20)$3RecordedEdges$1',
     ],
     features: ['procedures'],
   },
