@@ -32,7 +32,7 @@ export function qemu(system = sysroot('arm64')) {
 }
 
 /** The folder of libstdc++ and libgcc_s. */
-export const gccLibraries = (arch) => join(libraryOf(arch, 'libgcc_s.so.1'), '../..');
+export const gccLibraries = (arch) => join(libraryOf(arch, 'libgcc_s.so.1'), '..');
 
 /** Node itself, on glibc 2.28. */
 export function arm64Node() {

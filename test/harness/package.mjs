@@ -102,9 +102,7 @@ function compileClient(arch) {
 /** Runs the client with a clone for each cycle, and with both meters loaded. */
 function stressLibgc(run, arch) {
   const log = join(scratch, `${arch}.jsonl`);
-  const meters = ['gc_timer.so', 'gc_peak.so'].map((name) =>
-    join(libgcFolder(arch), '../..', name),
-  );
+  const meters = ['gc_timer.so', 'gc_peak.so'].map((name) => join(libgcFolder(arch), '..', name));
   const variables = [
     `LD_LIBRARY_PATH=${libgcFolder(arch)}:${gccLibraries(arch)}`,
     `LD_PRELOAD=${meters.join(':')}`,
