@@ -69,8 +69,18 @@ uint32_t* expandPortably(const WaitingRefs::BlockBits& bits, uint32_t firstRef, 
   return out;
 }
 
+uint32_t* pickPortably(std::span<const uint32_t> refs, uint32_t least, uint32_t most,
+                       uint32_t* out) {
+  for (const uint32_t ref : refs) {
+    *out = ref;
+    out += ownerHash(ref) - least <= most - least ? 1 : 0;
+  }
+  return out;
+}
+
 }  // namespace
 
-const Kernels kPortableKernels{appendPortably, gatherPortably, filterPortably, expandPortably};
+const Kernels kPortableKernels{appendPortably, gatherPortably, filterPortably, expandPortably,
+                               pickPortably};
 
 }  // namespace forkmark::mark

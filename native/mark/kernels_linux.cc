@@ -163,6 +163,19 @@ FORKMARK_AVX512 uint32_t* expandInLanes(const WaitingRefs::BlockBits& bits, uint
   return out;
 }
 
+FORKMARK_AVX512 uint32_t* pickInLanes(std::span<const uint32_t> refs, uint32_t least, uint32_t most,
+                                      uint32_t* out) {
+  for (size_t at = 0; at < refs.size(); at += kLanes) {
+    const __mmask16 lanes = firstLanes(refs.size() - at);
+    const __m512i some = _mm512_maskz_loadu_epi32(lanes, refs.data() + at);
+    const __m512i hash = _mm512_mullo_epi32(_mm512_maskz_srli_epi32(lanes, some, kOwnerShift),
+                                            inEachLane(kOwnerFactor));
+    const __mmask16 above = _mm512_mask_cmpge_epu32_mask(lanes, hash, inEachLane(least));
+    out = storeLanes(out, _mm512_mask_cmple_epu32_mask(above, hash, inEachLane(most)), some);
+  }
+  return out;
+}
+
 // VBMI2 is not used, but it rules out the processors that slow their clock for these instructions.
 __attribute__((target("xsave"))) bool hasFastAvx512() {
   constexpr unsigned kNeeded = bit_AVX512F | bit_AVX512BW | bit_AVX512VL | bit_BMI | bit_BMI2;
@@ -183,7 +196,8 @@ __attribute__((target("xsave"))) bool hasFastAvx512() {
 
 const Kernels& bestKernels() {
 #ifdef __x86_64__
-  static constexpr Kernels kInLanes{appendInLanes, gatherInLanes, filterInLanes, expandInLanes};
+  static constexpr Kernels kInLanes{appendInLanes, gatherInLanes, filterInLanes, expandInLanes,
+                                    pickInLanes};
   static const bool kHasLanes = hasFastAvx512();
   if (kHasLanes) return kInLanes;
 #endif

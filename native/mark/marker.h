@@ -70,8 +70,14 @@ class Marker {
     Worklist& worklist = job_.worklists[index];
     // A mark in steps may have been dropped half way.
     worklist.clear();
-    Worker tracer(job_, image, worklist);
-    work(tracer);
+    if constexpr (kParallel) {
+      Courier courier(job_, inboxes_, index);
+      Worker tracer(job_, image, worklist, courier, locks_);
+      work(tracer);
+    } else {
+      Worker tracer(job_, image, worklist);
+      work(tracer);
+    }
     const size_t bytes = worklist.bytes();
     worklist.clear();
     job_.channel->report.threads[index] = {os::threadId(), os::threadCpuNs() - startCpuNs, bytes};
@@ -228,6 +234,8 @@ class Marker {
     while (helpersLeft_ > 0) os::sleepNs(20'000);
   }
 
+  Inboxes inboxes_;
+  SharedMarkBits::Locks locks_;
   const Job& job_;
   Image& image_;
   const Place place_;

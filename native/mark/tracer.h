@@ -5,8 +5,10 @@
 #include <bit>
 #include <type_traits>
 
+#include "mark/courier.h"
 #include "mark/direct_image.h"
 #include "mark/kernels.h"
+#include "mark/mark_bits.h"
 #include "mark/prefetch.h"
 #include "mark/waiting_values.h"
 #include "mark/worklist.h"
@@ -27,7 +29,17 @@ template <class Image, bool kParallel>
 class Tracer {
  public:
   Tracer(const Job& job, Image& image, Worklist& work)
-      : job_(job), image_(image), work_(work), kernels_(*job.kernels) {}
+      : job_(job), image_(image), work_(work), kernels_(*job.kernels), marks_(job) {}
+
+  // For one thread among several.
+  Tracer(const Job& job, Image& image, Worklist& work, Courier& courier,
+         SharedMarkBits::Locks& locks)
+      : job_(job),
+        image_(image),
+        work_(work),
+        courier_(&courier),
+        kernels_(*job.kernels),
+        marks_(job, locks) {}
 
   // Takes on what these words name: at most a block of them.
   void visit(const Word* words, size_t count) {
@@ -37,9 +49,13 @@ class Tracer {
   }
 
   // Scans about `budget` small objects, or as many array elements. False if there was nothing to
-  // do.
+  // do, and only then are all of this thread's marks sure to be set.
   bool scan(size_t budget) {
-    if (work_.isEmpty()) return false;
+    if constexpr (kParallel) courier_->exchange();
+    if (work_.isEmpty()) {
+      marks_.publish();
+      return false;
+    }
     if constexpr (!Image::kIsMapped) {
       if (work_.depth() == 0) work_.top += image_.resume(work_.top, Batch::kSlots);
     }
@@ -58,7 +74,7 @@ class Tracer {
   void wakeInto(WaitingValues& waiting) { values_ = &waiting; }
 
   // Anything that names no object counts as live, as a small integer must.
-  bool isLive(uint32_t ref) const { return !Bounds(job_).admit(ref) || isMarked(ref); }
+  bool isLive(uint32_t ref) const { return !Bounds(job_).admit(ref) || marks_.has(ref); }
 
   bool canGiveAway() const { return work_.depth() > 1 || work_.waiting.any(); }
 
@@ -78,37 +94,7 @@ class Tracer {
   void take(const uint32_t* refs, size_t count) { work_.top = std::copy_n(refs, count, work_.top); }
 
  private:
-  using Marks = std::atomic<uint64_t>;
-  static_assert(std::endian::native == std::endian::little, "Marks are read in several widths.");
-
   static constexpr size_t kFewRefs = 4;
-
-  Marks* marks() const { return reinterpret_cast<Marks*>(job_.marks); }
-  bool isMarked(uint32_t ref) const {
-    return (marks()[ref / 64].load(kRelaxed) >> ref % 64 & 1) != 0;
-  }
-
-  // Sets these marks, and returns those that this call set.
-  template <class Bits>
-  static Bits claim(std::atomic<Bits>& word, Bits bits) {
-    const Bits before = word.load(kRelaxed);
-    if constexpr (kParallel) {
-      return (bits & ~before) == 0 ? 0 : bits & ~word.fetch_or(bits, kRelaxed);
-    }
-    word.store(before | bits, kRelaxed);
-    return bits & ~before;
-  }
-
-  // One thread goes by bytes, since neighbours in a word would each wait for the other's store.
-  static bool claimOne(Word* marks, uint32_t ref) {
-    if constexpr (kParallel) {
-      Word& word = marks[ref / 32];
-      const uint32_t bit = 1U << ref % 32;
-      return (word.load(kRelaxed) & bit) == 0 && (word.fetch_or(bit, kRelaxed) & bit) == 0;
-    }
-    return claim<uint8_t>(reinterpret_cast<std::atomic<uint8_t>*>(marks)[ref / 8], 1U << ref % 8) !=
-           0;
-  }
 
   // An image that is not mapped serves its blocks itself, once the stack is empty.
   bool hasBlockWork() const {
@@ -123,7 +109,6 @@ class Tracer {
     const Image image = image_;
     const Spaces spaces = job_.objects;
     const ScanEntry* const scan = job_.scan;
-    Word* const marks = job_.marks;
     const uint32_t* const bottom = work_.bottom;
     uint32_t* top = work_.top;
     ptrdiff_t budget = budget_;
@@ -133,12 +118,12 @@ class Tracer {
       const size_t how = ref < spaces.end ? scan[ref >> Layout::BlockShift].load(kRelaxed) : 0;
       if (how > Batch::kMostSmall || how > image.reach(ref)) break;
       const Word* const words = image.at(ref);
-      const bool isNew = claimOne(marks, std::exchange(ref, 0));
+      const bool isNew = marks_.claim(std::exchange(ref, 0));
       for (size_t i = isNew ? how : 0; i-- > 0;) {
         const uint32_t child = words[i].load(kRelaxed);
         if (child == 0) continue;
         if (!spaces.hold(child)) [[unlikely]] {
-          if (child >= job_.dataBegin && child < job_.dataEnd) claimOne(marks, child);
+          if (child >= job_.dataBegin && child < job_.dataEnd) marks_.claim(child);
           continue;
         }
         if (ref != 0) *top++ = ref;
@@ -172,14 +157,15 @@ class Tracer {
   void fillFromStack(Batch& batch) {
     const size_t count = std::min(work_.depth(), Batch::kSlots - batch.count);
     const uint32_t* const popped = work_.top -= count;
-    Word* const marks = job_.marks;
     uint64_t claimed = 0;
-    for (size_t i = count; i-- > 0;) {
-      claimed *= 2;
-      if constexpr (!Image::kIsMapped) {
-        if (isMarked(popped[i]) || image_.defer(popped[i])) continue;
+    if constexpr (Image::kIsMapped) {
+      claimed = marks_.claimEach({popped, count});
+    } else {
+      for (size_t i = count; i-- > 0;) {
+        const uint32_t ref = popped[i];
+        const bool isNew = !marks_.has(ref) && !image_.defer(ref) && marks_.claim(ref);
+        claimed = 2 * claimed + (isNew ? 1 : 0);
       }
-      claimed += claimOne(marks, popped[i]) ? 1 : 0;
     }
     budget_ -= static_cast<ptrdiff_t>(count / 2 + 1);
     append(batch, popped, claimed);
@@ -200,8 +186,7 @@ class Tracer {
     const std::optional<uint32_t> block = work_.waiting.block();
     if (!block) return false;
     WaitingRefs::BlockBits bits = work_.waiting.takeAll();
-    Marks* const words = marks() + *block * bits.size();
-    for (size_t i = 0; i < bits.size(); i++) bits[i] = claim(words[i], bits[i]);
+    marks_.claimBlock(*block, bits);
     work_.nextClaimed = work_.claimed;
     work_.endClaimed = kernels_.expand(bits, *block << Layout::BlockShift, work_.claimed);
     budget_ -= 8;
@@ -252,7 +237,12 @@ class Tracer {
     if (Image::kIsMapped && ++admissions_ % 8 == 0) sampleScatter({found, work_.top});
     const size_t kept = depthToKeep();
     if (work_.depth() <= kept) return;
-    work_.waiting.addSoon({work_.bottom + kept, work_.top});
+    const std::span<const uint32_t> surplus{work_.bottom + kept, work_.top};
+    if constexpr (kParallel) {
+      courier_->post(surplus);
+    } else {
+      work_.waiting.addSoon(surplus);
+    }
     work_.top = work_.bottom + kept;
   }
 
@@ -264,7 +254,7 @@ class Tracer {
     uint32_t served = 0;
     for (size_t i = 0; i < kSample; i++) {
       const bool isFar = (refs[i] ^ refs[i + 1]) >> (Layout::BlockShift + Layout::ChunkShift) != 0;
-      served += isFar || isMarked(refs[i]) ? 1 : 0;
+      served += isFar || marks_.has(refs[i]) ? 1 : 0;
     }
     work_.scatter = (7 * work_.scatter + served * (256 / kSample)) / 8;
   }
@@ -279,7 +269,9 @@ class Tracer {
   const Job& job_;
   Image& image_;
   Worklist& work_;
+  Courier* const courier_ = nullptr;
   const Kernels kernels_;
+  std::conditional_t<kParallel, SharedMarkBits, SoleMarkBits> marks_;
   // Both are empty between scans.
   std::array<Batch, 2> batches_;
   WaitingValues* values_ = nullptr;

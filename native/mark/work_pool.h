@@ -3,8 +3,7 @@
 
 #include <algorithm>
 
-#include "mark/job.h"
-#include "os/clock.h"
+#include "mark/spin_guard.h"
 #include "os/threads.h"
 
 namespace forkmark::mark {
@@ -20,7 +19,7 @@ class WorkPool {
   void offer(Tracer& tracer) {
     if (busy_.load(kRelaxed) == threadCount_ || !tracer.canGiveAway()) return;
     {
-      const Guard guard(locked_);
+      const SpinGuard guard(locked_);
       if (count_ > 0) return;
       count_ = tracer.giveAway(refs_.data(), refs_.size());
     }
@@ -32,7 +31,7 @@ class WorkPool {
   Outcome take(Tracer& tracer, bool waitWhenAllIdle) {
     const uint32_t seen = changes_;
     {
-      const Guard guard(locked_);
+      const SpinGuard guard(locked_);
       if (count_ > 0) {
         tracer.take(refs_.data(), count_);
         count_ = 0;
@@ -57,14 +56,6 @@ class WorkPool {
   bool closed() const { return closed_; }
 
  private:
-  struct Guard {
-    explicit Guard(std::atomic<bool>& flag) : locked(flag) {
-      while (locked.exchange(true, std::memory_order_acquire)) os::sleepNs(1000);
-    }
-    ~Guard() { locked.store(false, std::memory_order_release); }
-    std::atomic<bool>& locked;
-  };
-
   void announce() {
     if (threadCount_ == 1) return;
     changes_++;

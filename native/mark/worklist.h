@@ -11,9 +11,11 @@ struct alignas(128) Worklist {
   static constexpr size_t kStackSlots = Thresholds{}.mostDepth + 2 * size_t{Layout::BlockWords};
   // These are more than a block needs, so that the memory is whole pages of 64 KiB.
   static constexpr size_t kClaimedSlots = 2 * size_t{Layout::BlockWords};
+  static constexpr size_t kMailSlots = 6 * size_t{Layout::BlockWords};
 
   explicit Worklist(size_t blockCount)
-      : memory((kStackSlots + kClaimedSlots) * sizeof(uint32_t)), waiting(blockCount) {}
+      : memory((kStackSlots + kClaimedSlots + kMailSlots) * sizeof(uint32_t)),
+        waiting(blockCount) {}
 
   size_t depth() const { return static_cast<size_t>(top - bottom); }
   bool isEmpty() const { return top == bottom && nextClaimed == endClaimed && !waiting.any(); }
@@ -35,6 +37,8 @@ struct alignas(128) Worklist {
   uint32_t* claimed = bottom + kStackSlots;
   uint32_t* nextClaimed = claimed;
   uint32_t* endClaimed = claimed;
+  // The room of the thread's `Courier`.
+  uint32_t* mail = claimed + kClaimedSlots;
   // Of the refs found lately, the share that would gain by waiting, in 256ths.
   uint32_t scatter = 0;
 };

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "mark/job.h"
+#include "os/clock.h"
+
+namespace forkmark::mark {
+
+// Holds a lock between marking threads. A forked clone can use it, unlike a library's lock.
+struct SpinGuard {
+  explicit SpinGuard(std::atomic<bool>& flag) : locked(flag) {
+    while (locked.exchange(true, std::memory_order_acquire)) {
+      // A sleep lasts many times as long as a running thread holds the lock.
+      for (int spins = 0; locked.load(kRelaxed); spins++) {
+        if (spins > 10'000) os::sleepNs(1000);
+      }
+    }
+  }
+  ~SpinGuard() { locked.store(false, std::memory_order_release); }
+  std::atomic<bool>& locked;
+};
+
+}  // namespace forkmark::mark
