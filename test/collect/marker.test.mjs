@@ -58,7 +58,7 @@ describe('the marker', () => {
     after(() => stop());
 
     for (const layout of ['inline', 'split']) {
-      const markers = [...collecting.map((name) => [name, 1]), ['stw', 4]];
+      const markers = [...collecting.map((name) => [name, 1]), ['stw', 2], ['stw', 16]];
       for (const [collector, markThreads] of markers) {
         it(`marks what is reachable and no more: ${collector}, ${layout}, ${markThreads} thread(s)`, async () => {
           const heap = open({ collector, layout, markThreads });

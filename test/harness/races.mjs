@@ -5,7 +5,7 @@ import { root, sourcesTagged, writeLayoutHeader } from '../../scripts/build/nati
 import { run } from '../../scripts/build/run.mjs';
 
 const NEEDED =
-  /\/(marker|kernels|kernels_linux|waiting_refs|marker_probe|delay_ledger|backend|registry|(thread|barrier)_backend|heap_memory|background_thread|(child|clock|memory|seccomp|threads|threads_clone|faults|test_hooks)_[a-z]+)\.cc$/;
+  /\/(marker|mark_bits|kernels|kernels_linux|waiting_refs|marker_probe|delay_ledger|backend|registry|(thread|barrier)_backend|heap_memory|background_thread|(child|clock|memory|seccomp|threads|threads_clone|faults|test_hooks)_[a-z]+)\.cc$/;
 
 const sources = sourcesTagged('any', 'posix', 'linux', 'release').filter((file) =>
   NEEDED.test(file),

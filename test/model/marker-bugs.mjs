@@ -2,6 +2,7 @@
 // a file of native/. A header names the `unit` that is compiled with it.
 
 const brisk = (layout) => ({ scenario: 'brisk', collector: 'stw', layout });
+const threaded = { scenario: 'verified', collector: 'stw', layout: 'split' };
 const inTracer = { file: 'mark/tracer.h', unit: 'mark/marker.cc' };
 
 export const MARKER_BUGS = {
@@ -24,6 +25,17 @@ export const MARKER_BUGS = {
     file: 'mark/waiting_refs.cc',
     replace: ['if (ref != 0) add(std::exchange(ref, 0));', 'ref = 0;'],
     run: brisk('inline'),
+  },
+  'a thread keeps its last marks to itself': {
+    ...inTracer,
+    replace: ['marks_.publish();', ''],
+    run: threaded,
+  },
+  'what one thread sends to another is lost': {
+    file: 'mark/courier.h',
+    unit: 'mark/marker.cc',
+    replace: ['work_.waiting.addSoon(received);', ';'],
+    run: threaded,
   },
   'the portable filter drops data': {
     file: 'mark/kernels.cc',
