@@ -1,18 +1,14 @@
 // How the costs of a cycle grow with the heap. Each line is measured in a fresh process, as the
-// median of its cycles. Usage: node bench/scaling.mjs [marks] [bytes] [release]
+// median of its cycles. Usage: node bench/scaling.mjs [bytes] [release]
 import { execFileSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { Heap } from 'forkmark';
-import { createRandom } from '../dist/base/random.js';
-import { shuffledTree, tree } from '../dist/bench/workloads/tree.js';
 
 const MiB = 2 ** 20;
 const CYCLES = 5;
 
-const open = (collector, liveMiB, markThreads = 1) =>
-  new Heap({ collector, limit: 2.5 * liveMiB * MiB, checked: false, auto: false, markThreads });
-const plant = (heap, workload, liveMiB) =>
-  workload.setup({ heap, liveBytes: liveMiB * MiB, random: createRandom(1) });
+const open = (collector, liveMiB) =>
+  new Heap({ collector, limit: 2.5 * liveMiB * MiB, checked: false, auto: false });
 
 function medianOfCycles(heap, field) {
   const values = Array.from({ length: CYCLES }, () => heap.collectSync()[field]);
@@ -20,15 +16,6 @@ function medianOfCycles(heap, field) {
 }
 
 const jobs = {
-  mark(layout, liveMiB, threads) {
-    const heap = open('stw', liveMiB, threads);
-    plant(heap, layout === 'shuffled' ? shuffledTree : tree, liveMiB);
-    return {
-      markMs: medianOfCycles(heap, 'markMs'),
-      collectorMiB: heap.stats().collectorBytes / MiB,
-    };
-  },
-
   /** Byte strings of 1 MiB, all written to, in a heap whose limit is the same either way. */
   bytes(count) {
     const heap = open('fork', 1024);
@@ -56,11 +43,6 @@ const jobs = {
 };
 
 const TABLES = {
-  marks: ['ordered', 'shuffled'].flatMap((layout) => [
-    ['mark', layout, 100, 1],
-    ['mark', layout, 1024, 1],
-    ['mark', layout, 1024, 2],
-  ]),
   bytes: [
     ['bytes', 1],
     ['bytes', 1024],
@@ -68,7 +50,6 @@ const TABLES = {
   release: ['stw', 'fork', 'remap', 'barrier'].map((collector) => ['release', collector]),
 };
 const LABELS = {
-  mark: (layout, liveMiB, threads) => `${layout} tree, ${liveMiB} MiB, ${threads} thread(s)`,
   bytes: (count) => `fork, ${count} MiB of byte strings`,
   release: (collector) => `${collector}, 1 GiB dropped`,
 };
