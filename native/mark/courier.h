@@ -12,7 +12,7 @@ namespace forkmark::mark {
 // An inbox is open only while its thread has work. So no ref is left in one when all are idle.
 struct alignas(128) Inbox {
   std::atomic<bool> locked{false};
-  // These are null while it is closed.
+  // Both pointers are null while the inbox is closed.
   uint32_t* next = nullptr;
   uint32_t* end = nullptr;
 };

@@ -34,7 +34,7 @@ class SoleMarkBits {
   Marks& word(uint32_t index) const { return words_[index]; }
   bool has(uint32_t ref) const { return (word(ref / 64).load(kRelaxed) >> ref % 64 & 1) != 0; }
 
-  // It goes by bytes, since neighbours in a word would each wait for the other's store.
+  // A claim writes one byte, since neighbours in a word would each wait for the other's store.
   bool claim(uint32_t ref) {
     std::atomic<uint8_t>& byte = reinterpret_cast<std::atomic<uint8_t>*>(words_)[ref / 8];
     const uint8_t before = byte.load(kRelaxed);
@@ -48,7 +48,7 @@ class SoleMarkBits {
     return claimEachWith(marks, refs);
   }
 
-  // Leaves in `bits` those that were not marked before.
+  // Marks a block's `bits`, and leaves set only those that were not marked before.
   void claimBlock(uint32_t block, WaitingRefs::BlockBits& bits) {
     Marks* const words = words_ + block * bits.size();
     for (size_t i = 0; i < bits.size(); i++) {
@@ -97,7 +97,7 @@ class SharedMarkBits {
  private:
   static constexpr size_t kCopies = 512;
 
-  // It is a hash, since the subtrees of a balanced tree lie powers of two apart.
+  // A word's slot is a hash, since the subtrees of a balanced tree lie powers of two apart.
   static size_t slotOf(uint32_t index) { return index * 0x9e3779b1U / (0x1'0000'0000 / kCopies); }
 
   // A lock serves the blocks of one owner, so it seldom moves between cores.

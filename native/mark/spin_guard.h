@@ -9,7 +9,7 @@ namespace forkmark::mark {
 struct SpinGuard {
   explicit SpinGuard(std::atomic<bool>& flag) : locked(flag) {
     while (locked.exchange(true, std::memory_order_acquire)) {
-      // A sleep lasts many times as long as a running thread holds the lock.
+      // A waiter spins first, since a sleep lasts far longer than a running thread holds a lock.
       for (int spins = 0; locked.load(kRelaxed); spins++) {
         if (spins > 10'000) os::sleepNs(1000);
       }

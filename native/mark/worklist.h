@@ -11,6 +11,7 @@ struct alignas(128) Worklist {
   static constexpr size_t kStackSlots = Thresholds{}.mostDepth + 2 * size_t{Layout::BlockWords};
   // These are more than a block needs, so that the memory is whole pages of 64 KiB.
   static constexpr size_t kClaimedSlots = 2 * size_t{Layout::BlockWords};
+  // A courier needs two halves of an inbox and its outboxes, a third of these slots each.
   static constexpr size_t kMailSlots = 6 * size_t{Layout::BlockWords};
 
   explicit Worklist(size_t blockCount)
@@ -37,7 +38,7 @@ struct alignas(128) Worklist {
   uint32_t* claimed = bottom + kStackSlots;
   uint32_t* nextClaimed = claimed;
   uint32_t* endClaimed = claimed;
-  // The room of the thread's `Courier`.
+  // The inbox and the outboxes of the thread's `Courier`.
   uint32_t* mail = claimed + kClaimedSlots;
   // Of the refs found lately, the share that would gain by waiting, in 256ths.
   uint32_t scatter = 0;

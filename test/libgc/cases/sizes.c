@@ -159,7 +159,7 @@ static void allocate_small_objects(int mebibytes) {
   for (int i = 0; i < mebibytes * 1024; i++) CHECK(GC_MALLOC(1000));
 }
 
-// A large heap keeps a reserve of touched pages at its top, which must not grow beside a hole.
+// A large heap keeps a reserve of touched pages, which must not grow while freed pages lie unused.
 SCENE(fill_a_hole_before_growing) {
   GC_set_warn_proc(GC_ignore_warn_proc);
   GC_disable();
