@@ -15,6 +15,7 @@
 #include "snapshot/lent_heap.h"
 #include "snapshot/look_ups.h"
 #include "snapshot/math_random.h"
+#include "snapshot/os/change_watch.h"
 #include "snapshot/os/guarded_files.h"
 #include "snapshot/os/inherited_descriptors.h"
 #include "snapshot/parent_channel.h"
@@ -34,6 +35,15 @@ uv_loop_s* loopOf(Napi::Env env) {
                    "In a clone, the function tried to change " + path +
                        ", which its parent has open for update. Keep the data in memory, or close "
                        "the file before the run.");
+}
+
+[[noreturn]] void refuseUnwatchedProgram(const std::string& path) {
+  capture::failRun("ERR_RUN_UNSUPPORTED",
+                   "In a clone, the function started a program that could not be kept from "
+                   "changing " +
+                       path +
+                       ", which its parent has open for update. Start the program outside the run, "
+                       "or close the file before it.");
 }
 
 [[noreturn]] void reportStall() {
@@ -87,6 +97,7 @@ class Attempt {
   }
 
   void fork() {
+    os::prepareChangeWatch();
     std::array<int, 2> ends{};
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
       os::throwErrno("socketpair");
@@ -126,7 +137,7 @@ class Attempt {
         heap->owner = os::processId();
       }
       capture::openParentChannel(fd);
-      os::enforceFileGuards(refuseFileChange);
+      os::enforceFileGuards({refuseFileChange, refuseUnwatchedProgram});
       capture::disownLoop(loop_);
       if (!hooks_.Value().Has("ownsAllThreads")) capture::watchForStall(loop_, reportStall);
       enter("start", {Napi::Number::New(env_, getpid()), Napi::Number::New(env_, fd)});
@@ -190,11 +201,14 @@ Napi::Value severedDescriptor(const Napi::CallbackInfo& info) {
 }
 
 Napi::Value pendingWork(const Napi::CallbackInfo& info) {
-  const capture::PendingWork work = capture::pendingWork(loopOf(info.Env()));
+  uv_loop_s* loop = loopOf(info.Env());
+  const capture::PendingWork work = capture::pendingWork(loop);
   auto object = Napi::Object::New(info.Env());
   object["requests"] = work.requests;
   object["isClosing"] = work.isClosing;
   object["hasPeers"] = work.hasPeers;
+  object["isCompiling"] = capture::isCompiling(loop);
+  object["hasBusyThreads"] = work.awaitsThreads && capture::mayThreadsSignal(loop);
   return object;
 }
 

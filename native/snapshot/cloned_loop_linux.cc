@@ -124,15 +124,19 @@ void disownLoop(uv_loop_t* loop) {
   }
 }
 
+bool hasEvents(uv_loop_t* loop) {
+  pollfd events{.fd = uv_backend_fd(loop), .events = POLLIN, .revents = 0};
+  return poll(&events, 1, 0) != 0;
+}
+
+// In this order: a task that has ended has woken the loop by then.
+bool isV8Done(uv_loop_t* loop) { return os::awaitIdleV8Threads(true) && !hasEvents(loop); }
+
 void runUntilDry(uv_loop_t* loop) {
   while (true) {
     uv_run(loop, UV_RUN_DEFAULT);
     forceTurn(loop);
-    if (uv_loop_alive(loop) != 0) continue;
-    // In this order: a task that has ended has woken the loop by then.
-    const bool isIdle = os::awaitIdleV8Threads(true).has_value();
-    pollfd events{.fd = uv_backend_fd(loop), .events = POLLIN, .revents = 0};
-    if (poll(&events, 1, 0) == 0 && isIdle) return;
+    if (uv_loop_alive(loop) == 0 && isV8Done(loop)) return;
   }
 }
 

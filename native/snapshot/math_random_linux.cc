@@ -13,6 +13,7 @@
 
 #include "os/posix_error.h"
 #include "snapshot/math_random.h"
+#include "snapshot/node_exports.h"
 
 namespace forkmark::capture {
 namespace {
@@ -46,10 +47,8 @@ Tagged creationContextOf(void* object) {
   // The older of the two ignores the isolate.
   void* find = dlsym(RTLD_DEFAULT, "_ZN2v86Object18GetCreationContextEPNS_7IsolateE");
   if (find == nullptr) find = dlsym(RTLD_DEFAULT, "_ZN2v86Object18GetCreationContextEv");
-  void* isolate = dlsym(RTLD_DEFAULT, "_ZN2v87Isolate10GetCurrentEv");
-  if (find == nullptr || isolate == nullptr) return 0;
-  return *reinterpret_cast<Tagged* (*)(void*, void*)>(find)(
-      object, reinterpret_cast<void* (*)()>(isolate)());
+  if (find == nullptr) return 0;
+  return *reinterpret_cast<Tagged* (*)(void*, void*)>(find)(object, currentIsolate());
 }
 
 }  // namespace

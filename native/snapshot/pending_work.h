@@ -23,6 +23,13 @@ struct PendingWork {
 
 PendingWork pendingWork(uv_loop_s* loop);
 
+// Whether V8 is compiling WebAssembly, which keeps no loop alive. A compilation that waits for its
+// stream, as one of the parent's would for ever, does not count.
+bool isCompiling(uv_loop_s* loop);
+
+// Whether another thread has signalled the loop, or is awake or due to wake and so still may.
+bool mayThreadsSignal(uv_loop_s* loop);
+
 // Calls `stalled` from the loop if it waits for another thread, while each of those waits too. The
 // thread that would have woken them was the parent's.
 void watchForStall(uv_loop_s* loop, void (*stalled)());

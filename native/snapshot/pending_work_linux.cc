@@ -5,6 +5,9 @@
 
 #include "os/clock.h"
 #include "os/proc_files.h"
+#include "snapshot/cloned_loop.h"
+#include "snapshot/node_exports.h"
+#include "snapshot/os/change_watch.h"
 #include "snapshot/pending_work.h"
 
 namespace forkmark::capture {
@@ -37,7 +40,7 @@ void notePending(const uv_any_handle& any, PendingWork& work) {
 bool areOtherThreadsParked() {
   int loops = 0;
   return std::ranges::all_of(os::threadIds(), [&](int tid) {
-    if (tid == static_cast<int>(os::threadId())) return true;
+    if (tid == static_cast<int>(os::threadId()) || tid == os::changeWatchThread()) return true;
     const auto wait = os::waitOf("/proc/self/task/" + std::to_string(tid));
     return wait && (wait->isForEvents ? ++loops == 1 : wait->futex != 0 && !wait->isTimed);
   });
@@ -77,6 +80,16 @@ PendingWork pendingWork(uv_loop_t* loop) {
   uv_walk(loop, visit, &work);
   return work;
 }
+
+bool isCompiling(uv_loop_t* loop) {
+  static auto* const hasJobs =
+      exportOfNode<bool(void*)>("_ZN2v87Isolate25HasPendingBackgroundTasksEv");
+  // A compilation that has ended leaves a task to settle its promise.
+  return hasJobs(currentIsolate()) ? !isV8Done(loop) : hasEvents(loop);
+}
+
+// In this order: a thread that has gone to sleep has woken the loop by then.
+bool mayThreadsSignal(uv_loop_t* loop) { return !areOtherThreadsParked() || hasEvents(loop); }
 
 void watchForStall(uv_loop_t* loop, void (*stalled)()) {
   // It lasts as long as the clone.

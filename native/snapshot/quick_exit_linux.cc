@@ -1,10 +1,9 @@
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdio>
-#include <stdexcept>
 
+#include "snapshot/node_exports.h"
 #include "snapshot/quick_exit.h"
 
 namespace forkmark::capture {
@@ -21,18 +20,11 @@ struct ExitHandler {
   };
 };
 
-template <class Function>
-Function* exportOfNode(const char* name) {
-  void* address = dlsym(RTLD_DEFAULT, name);
-  if (address == nullptr) throw std::runtime_error("this build of Node has no hook for its exit");
-  return reinterpret_cast<Function*>(address);
-}
-
 }  // namespace
 
 void skipTeardownAtExit() {
-  void* isolate = exportOfNode<void*()>("_ZN2v87Isolate10GetCurrentEv")();
-  void* context = exportOfNode<void*(void*)>("_ZN2v87Isolate17GetCurrentContextEv")(isolate);
+  void* context =
+      exportOfNode<void*(void*)>("_ZN2v87Isolate17GetCurrentContextEv")(currentIsolate());
   void* environment = exportOfNode<void*(void*)>(
       "_ZN4node21GetCurrentEnvironmentEN2v85LocalINS0_7ContextEEE")(context);
   ExitHandler handler;

@@ -36,6 +36,10 @@ export interface PendingWork {
   readonly isClosing: boolean;
   /** Connections, pipes and child processes. */
   readonly hasPeers: boolean;
+  /** V8 is compiling WebAssembly. */
+  readonly isCompiling: boolean;
+  /** A port or an addon waits for a message, and one is on its way or a thread may yet send it. */
+  readonly hasBusyThreads: boolean;
 }
 
 export interface NativeRun {

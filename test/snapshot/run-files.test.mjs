@@ -1,17 +1,29 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { snapshot } from 'forkmark';
+import { armFault, cleanUpAfterEach } from '../support/heaps.mjs';
 import { canCloneRuntime, folderPerTest } from './support.mjs';
 
 const { run } = snapshot;
 
+function callLibc(funcName, retType, paramsType, ...paramsValue) {
+  const ffi = createRequire(import.meta.url)('ffi-rs');
+  ffi.open({ library: 'libc', path: 'libc.so.6' });
+  const typeOf = (name) => ffi.DataType[name];
+  const types = { retType: typeOf(retType), paramsType: paramsType.map(typeOf) };
+  return ffi.load({ library: 'libc', funcName, ...types, paramsValue });
+}
+
 (canCloneRuntime ? describe : describe.skip)("the parent's open files in a run", () => {
   const folder = folderPerTest();
   const opened = [];
+  cleanUpAfterEach();
+  const shell = (script, options) =>
+    execFileSync('sh', ['-c', script], { cwd: folder(), encoding: 'utf8', ...options });
   afterEach(() => {
     for (const fd of opened.splice(0)) fs.closeSync(fd);
   });
@@ -54,6 +66,20 @@ const { run } = snapshot;
       fs.writeFileSync(`${path}.new`, 'X');
       fs.renameSync(`${path}.new`, path);
     },
+    'a rename of its folder': () => fs.renameSync(folder(), `${folder()}.old`),
+    "the C library's streams": ({ path }) =>
+      callLibc('fopen', 'External', ['String', 'String'], path, 'w'),
+    'a child that empties it': () => shell('echo X > data'),
+    'a child that appends': ({ path }) => shell(`cd /; echo X >> '${path}'`),
+    'a child that opens it for update': () => shell('echo X 1<> data'),
+    'a child that follows a link': () => shell('ln -s data link; echo X > link'),
+    'a child that opens its descriptor again': () => shell('exec 7< data; echo X > /dev/fd/7'),
+    'a child that deletes it': () => shell('rm -r "$PWD"'),
+    'a child that renames over it': () => shell('sed -i s/a/X/ data'),
+    'a child that renames its folder': () => shell('mv "$PWD" "$PWD.old"'),
+    'a child with no environment': () => shell('truncate -s 1 data', { env: {} }),
+    'a child that is not awaited': ({ path }) => void execFile('cp', [process.execPath, path]),
+    "a nested run's child": () => run(() => shell('echo X > data')),
   })) {
     it(`cannot be changed by ${how}, and the error names the file`, async () => {
       const file = open('data', 'r+', 'abcd');
@@ -72,6 +98,41 @@ const { run } = snapshot;
       execFileSync('sh', ['-c', 'echo Y >> "$0"', other]);
     });
     assert.equal(fs.readFileSync(other, 'utf8'), 'XY\n');
+  });
+
+  it('can be read by a child, which may change what is beside them', async () => {
+    open('data', 'r+', 'abcd');
+    const script =
+      'cp data a; mv a b; ln -s data link; rm link; mkdir c; mv c d; cat b > /dev/null; ls';
+    assert.equal(await run(() => shell(script)), 'b\nd\ndata\n');
+  });
+
+  describe('where no program can be watched', () => {
+    const unwatched = (path) => ({
+      code: 'ERR_RUN_UNSUPPORTED',
+      message: new RegExp(`a program that could not be kept from changing ${path},`),
+    });
+
+    it('keep a run from starting one, but not from other work', async () => {
+      const { path } = open('data', 'r+', 'abcd');
+      armFault('changeWatch', 1);
+      await assert.rejects(
+        run(() => shell('echo X > data')),
+        unwatched(path),
+      );
+      assert.equal(await run(() => run(() => fs.readFileSync(path, 'utf8'))), 'abcd');
+    });
+
+    it("keep a nested run from starting one, if the outer run's watch does not know them", async () => {
+      open('data', 'r+', 'abcd');
+      const inner = join(folder(), 'inner');
+      const nested = () => {
+        open('inner', 'r+', 'abcd');
+        return run(() => shell('echo X > inner'));
+      };
+      await assert.rejects(run(nested), unwatched(inner));
+      assert.equal(fs.readFileSync(inner, 'utf8'), 'abcd');
+    });
   });
 
   for (const flags of ['a', 'a+', 'w']) {
@@ -120,22 +181,17 @@ const { run } = snapshot;
   }
 
   it('are mapped privately, where the parent has a shared mapping', async () => {
-    const { DataType, load, open: openLibrary } = createRequire(import.meta.url)('ffi-rs');
-    const { External, I32, U64, U8Array } = DataType;
-    openLibrary({ library: 'libc', path: 'libc.so.6' });
-    const call = (funcName, retType, paramsType, ...paramsValue) =>
-      load({ library: 'libc', funcName, retType, paramsType, paramsValue });
     const { path, fd } = open('mapped', 'r+', 'abcd');
     const [readAndWrite, shared] = [3, 1];
-    const types = [U64, U64, I32, I32, I32, U64];
-    const pointer = call('mmap', External, types, 0, 4, readAndWrite, shared, fd, 0);
+    const types = ['U64', 'U64', 'I32', 'I32', 'I32', 'U64'];
+    const pointer = callLibc('mmap', 'External', types, 0, 4, readAndWrite, shared, fd, 0);
     const seen = await run(() => {
       const bytes = Buffer.alloc(4);
-      call('memset', External, [External, I32, U64], pointer, 'X'.charCodeAt(0), 2);
-      call('memcpy', External, [U8Array, External, U64], bytes, pointer, 4);
+      callLibc('memset', 'External', ['External', 'I32', 'U64'], pointer, 'X'.charCodeAt(0), 2);
+      callLibc('memcpy', 'External', ['U8Array', 'External', 'U64'], bytes, pointer, 4);
       return String(bytes);
     });
-    call('munmap', I32, [External, U64], pointer, 4);
+    callLibc('munmap', 'I32', ['External', 'U64'], pointer, 4);
     assert.deepEqual([seen, fs.readFileSync(path, 'utf8')], ['XXcd', 'abcd']);
   });
 });

@@ -18,6 +18,16 @@ import { canCloneRuntime, clonesOf, folderPerTest, outputsPerTest, until } from 
 const { run } = snapshot;
 const thrownBy = (fn) => run(fn).then(assert.fail, (thrown) => thrown);
 
+/** One function of two million `nop`s, which V8 checks on another thread. */
+function slowModule() {
+  const size = (n) =>
+    Buffer.from([0, 7, 14, 21].map((by) => ((n >> by) & 127) | (by < 21 ? 128 : 0)));
+  const hex = (text) => Buffer.from(text, 'hex');
+  const body = Buffer.concat([hex('00'), Buffer.alloc(2e6, 1), hex('0b')]);
+  const head = hex('0061736d01000000010401600000030201000a');
+  return Buffer.concat([head, size(body.length + 5), hex('01'), size(body.length), body]);
+}
+
 /** Exports a page of memory and `load(address)`. */
 const LOADER = Buffer.from(
   '0061736d0100000001060160017f017f030201000503010001071102066d656d6f72790200046c6f616400000a0901070020002802000b',
@@ -244,6 +254,20 @@ describe('snapshot.run', () => {
       },
       /late/,
     ],
+    [
+      'a long exchange of messages',
+      () => {
+        const { port1, port2 } = new MessageChannel();
+        port1.on('message', (left) => (left ? port1.postMessage(left - 1) : assert.fail('late')));
+        port2.on('message', (left) => port2.postMessage(left)).postMessage(50);
+      },
+      /late/,
+    ],
+    [
+      'a compilation',
+      () => WebAssembly.compile(slowModule()).then(() => assert.fail('late')),
+      /late/,
+    ],
     ['a child process', () => promisify(execFile)('false'), /failed/],
   ]) {
     it(`rejects with an error from ${what} that the function did not await`, () =>
@@ -264,6 +288,14 @@ describe('snapshot.run', () => {
         return result;
       }).then(console.log);`);
     assert.match(output, /^snapshot.run\(\) cut off a timer.*\n\{ step: 1 \}\n$/);
+  });
+
+  it("does not wait for an idle port, or for a compilation of its parent's", async () => {
+    const output = await outputOf(`
+      process.removeAllListeners('warning').on('warning', ({ message }) => console.log(message));
+      WebAssembly.compileStreaming(new Promise(() => {}));
+      snapshot.run(() => void new MessageChannel().port1.on('message', () => {})).then(console.log);`);
+    assert.equal(output, 'undefined\n');
   });
 
   for (const [what, start] of [

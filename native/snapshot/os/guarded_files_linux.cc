@@ -6,12 +6,14 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <filesystem>
 #include <map>
 
 #include "os/descriptor.h"
 #include "os/imports.h"
 #include "os/posix_error.h"
 #include "os/proc_files.h"
+#include "snapshot/os/change_watch.h"
 #include "snapshot/os/guarded_files.h"
 
 namespace forkmark::os {
@@ -21,12 +23,19 @@ struct GuardedFile {
   std::string path;
   // The clone has a private mapping of it, as of the index that SQLite keeps beside its log.
   bool isMapped = false;
+  // A clone of a clone inherits its parent's watch, which knows only the files of its own time.
+  bool isWatched = false;
 };
 
+// By device and inode.
+using GuardedFiles = std::map<std::pair<dev_t, ino_t>, GuardedFile>;
+
+// The maps do not change once the clone has a second thread.
 struct FileGuards {
-  // By device and inode. It does not change once the clone has a second thread.
-  std::map<std::pair<dev_t, ino_t>, GuardedFile> files;
-  void (*refuse)(const std::string& path) = nullptr;
+  GuardedFiles files;
+  // Every folder above a file stands for that file, since renaming it would move the file too.
+  GuardedFiles folders;
+  FileRefusals refusals{};
 };
 
 FileGuards& fileGuards() {
@@ -35,12 +44,12 @@ FileGuards& fileGuards() {
 }
 
 // Takes what fstatat() takes, and leaves errno alone.
-GuardedFile* guardedAt(int folder, const char* path, int flags) {
+GuardedFile* guardedAt(int folder, const char* path, int flags,
+                       GuardedFiles& files = fileGuards().files) {
   const int error = errno;
   struct stat status {};
   const bool exists = fstatat(folder, path, &status, flags) == 0;
   errno = error;
-  auto& files = fileGuards().files;
   const auto found = exists ? files.find({status.st_dev, status.st_ino}) : files.end();
   return found == files.end() ? nullptr : &found->second;
 }
@@ -48,7 +57,7 @@ GuardedFile* guardedAt(int folder, const char* path, int flags) {
 GuardedFile* guardedBehind(int fd) { return guardedAt(fd, "", AT_EMPTY_PATH); }
 
 void refuseIfGuarded(const GuardedFile* file) {
-  if (file != nullptr) fileGuards().refuse(file->path);
+  if (file != nullptr) fileGuards().refusals.change(file->path);
 }
 
 // For a call that fails on a read-only descriptor. Arguments that it does not take are ignored.
@@ -102,14 +111,52 @@ long guardedRemove(const char* path) {
   return result < 0 && errno == EISDIR ? rmdir(path) : result;
 }
 
+void refuseIfMovesGuarded(int folder, const char* path) {
+  refuseIfGuarded(guardedAt(folder, path, AT_SYMLINK_NOFOLLOW));
+  refuseIfGuarded(guardedAt(folder, path, AT_SYMLINK_NOFOLLOW, fileGuards().folders));
+}
+
 long guardedRenameAt(int fromFolder, const char* from, int toFolder, const char* to) {
-  refuseIfGuarded(guardedAt(fromFolder, from, AT_SYMLINK_NOFOLLOW));
-  refuseIfGuarded(guardedAt(toFolder, to, AT_SYMLINK_NOFOLLOW));
+  refuseIfMovesGuarded(fromFolder, from);
+  refuseIfMovesGuarded(toFolder, to);
   return syscall(SYS_renameat, fromFolder, from, toFolder, to);
 }
 
 long guardedRename(const char* from, const char* to) {
   return guardedRenameAt(AT_FDCWD, from, AT_FDCWD, to);
+}
+
+void inspectChange(const FileChange& change) {
+  const char* path = change.path.c_str();
+  if (change.path.empty()) {
+    fileGuards().refusals.unwatchedProgram(fileGuards().files.begin()->second.path);
+  } else if (change.kind == FileChange::kRename) {
+    refuseIfMovesGuarded(AT_FDCWD, path);
+  } else {
+    const int flags = change.kind == FileChange::kDelete ? AT_SYMLINK_NOFOLLOW : 0;
+    refuseIfGuarded(guardedAt(AT_FDCWD, path, flags));
+  }
+}
+
+const GuardedFile* unwatchedFile() {
+  for (const auto& [inode, file] : fileGuards().files) {
+    if (!file.isWatched) return &file;
+  }
+  return nullptr;
+}
+
+void refuseProgram() { fileGuards().refusals.unwatchedProgram(unwatchedFile()->path); }
+
+void guardAgainstPrograms() {
+  if (unwatchedFile() == nullptr) return;
+  if (watchFileChanges(inspectChange)) {
+    for (auto& [inode, file] : fileGuards().files) file.isWatched = true;
+    return;
+  }
+  for (const char* name : {"execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe",
+                           "posix_spawn", "posix_spawnp", "popen", "system"}) {
+    redirectImports({{name, refuseProgram}});
+  }
 }
 
 // A file that has been deleted cannot be mapped again, so a store to it crashes the clone.
@@ -134,10 +181,17 @@ void makePrivate(const SharedFileMapping& mapping) {
 
 void guardFile(const struct stat& status, const std::string& path) {
   fileGuards().files[{status.st_dev, status.st_ino}].path = path;
+  for (std::filesystem::path folder = path; folder.has_relative_path();) {
+    folder = folder.parent_path();
+    struct stat above {};
+    if (stat(folder.c_str(), &above) == 0) {
+      fileGuards().folders[{above.st_dev, above.st_ino}].path = path;
+    }
+  }
 }
 
-void enforceFileGuards(void (*refuse)(const std::string& path)) {
-  fileGuards().refuse = refuse;
+void enforceFileGuards(FileRefusals refusals) {
+  fileGuards().refusals = refusals;
   for (const SharedFileMapping& mapping : writableSharedFileMappings()) makePrivate(mapping);
   if (fileGuards().files.empty()) return;
   redirectImports({
@@ -163,6 +217,7 @@ void enforceFileGuards(void (*refuse)(const std::string& path)) {
       {"rename", guardedRename},
       {"renameat", guardedRenameAt},
   });
+  guardAgainstPrograms();
 }
 
 }  // namespace forkmark::os

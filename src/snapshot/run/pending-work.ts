@@ -8,7 +8,7 @@ import { hasImmediates, pendingTimers, type Timer } from './timers.js';
 // Taken now, because a test may install fake timers later.
 const { setImmediate, setTimeout } = timers;
 
-/** For requests, immediates and timers that fire once. */
+/** For requests, other threads' work, immediates and timers that fire once. */
 const MOST_WAIT_MS = 3000;
 /** For intervals, connections and child processes, which are often left to run. */
 const MOST_OPEN_ENDED_WAIT_MS = 1000;
@@ -23,13 +23,13 @@ const cutOff = (what: string, limitMs: number) =>
 
 /** Calls `done` with a warning for the user if work is being cut off. */
 export function afterPendingWork(done: (warning?: string) => void, startMs = loopTimeMs()): void {
-  const { requests, isClosing, hasPeers } = nativeRun().pendingWork();
+  const { requests, isClosing, hasPeers, isCompiling, hasBusyThreads } = nativeRun().pendingWork();
   const isBusy = requests > 0 || isClosing || hasImmediates();
   const referenced = pendingTimers().filter((timer) => timer.hasRef());
   const limitOf = (timer: Timer) => (timer._repeat ? MOST_OPEN_ENDED_WAIT_MS : MOST_WAIT_MS);
   const waitedMs = loopTimeMs() - startMs;
   if (
-    (isBusy && waitedMs < MOST_WAIT_MS) ||
+    ((isBusy || isCompiling || hasBusyThreads) && waitedMs < MOST_WAIT_MS) ||
     (hasPeers && waitedMs < MOST_OPEN_ENDED_WAIT_MS) ||
     referenced.some((timer) => dueMs(timer) - startMs <= limitOf(timer))
   ) {
@@ -37,6 +37,8 @@ export function afterPendingWork(done: (warning?: string) => void, startMs = loo
     setTimeout(() => setImmediate(afterPendingWork, done, startMs), POLL_MS);
   } else if (isBusy) {
     done(cutOff('I/O', MOST_WAIT_MS));
+  } else if (isCompiling || hasBusyThreads) {
+    done(cutOff("another thread's work", MOST_WAIT_MS));
   } else if (hasPeers) {
     done(cutOff('a connection or a child process', MOST_OPEN_ENDED_WAIT_MS));
   } else {

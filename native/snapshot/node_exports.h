@@ -1,0 +1,22 @@
+// Functions of Node and V8 that Node-API lacks, by their mangled names. POSIX only.
+#pragma once
+
+#include <dlfcn.h>
+
+#include <stdexcept>
+#include <string>
+
+namespace forkmark::capture {
+
+template <class Function>
+Function* exportOfNode(const char* name) {
+  void* address = dlsym(RTLD_DEFAULT, name);
+  if (address == nullptr) {
+    throw std::runtime_error(std::string("this build of Node does not export ") + name);
+  }
+  return reinterpret_cast<Function*>(address);
+}
+
+inline void* currentIsolate() { return exportOfNode<void*()>("_ZN2v87Isolate10GetCurrentEv")(); }
+
+}  // namespace forkmark::capture
