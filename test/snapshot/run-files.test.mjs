@@ -74,6 +74,8 @@ function callLibc(funcName, retType, paramsType, ...paramsValue) {
     'a child that opens it for update': () => shell('echo X 1<> data'),
     'a child that follows a link': () => shell('ln -s data link; echo X > link'),
     'a child that opens its descriptor again': () => shell('exec 7< data; echo X > /dev/fd/7'),
+    'a link to a descriptor': () => shell('exec < data; ln -s /dev/stdin l; echo X > .//l'),
+    "a child's output": ({ fd }) => shell('echo X', { stdio: ['ignore', fd] }),
     'a child that deletes it': () => shell('rm -r "$PWD"'),
     'a child that renames over it': () => shell('sed -i s/a/X/ data'),
     'a child that renames its folder': () => shell('mv "$PWD" "$PWD.old"'),
@@ -105,6 +107,16 @@ function callLibc(funcName, retType, paramsType, ...paramsValue) {
     const script =
       'cp data a; mv a b; ln -s data link; rm link; mkdir c; mv c d; cat b > /dev/null; ls';
     assert.equal(await run(() => shell(script)), 'b\nd\ndata\n');
+  });
+
+  it('leave other files free in a run that has no descriptor to spare', async () => {
+    open('data', 'r+', 'abcd');
+    const other = open('other', 'r', 'abcd').path;
+    await run(() => {
+      execFileSync('prlimit', [`--pid=${process.pid}`, '--nofile=3:']);
+      fs.unlinkSync(other);
+    });
+    assert.ok(!fs.existsSync(other));
   });
 
   describe('where no program can be watched', () => {

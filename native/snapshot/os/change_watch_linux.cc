@@ -5,22 +5,25 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
 #include <climits>
 #include <csignal>
-#include <string_view>
+#include <span>
 #include <thread>
 #include <vector>
 
 #include "os/clock.h"
-#include "os/descriptor.h"
 #include "os/faults.h"
+#include "os/memory.h"
 #include "os/seccomp.h"
 #include "snapshot/os/change_watch.h"
+#include "snapshot/os/foreign_paths.h"
 
 namespace forkmark::os {
 namespace {
@@ -28,7 +31,7 @@ namespace {
 // The headers that releases are built with are older than these parts of seccomp.
 struct Notice {
   uint64_t id;
-  uint32_t pid;
+  int32_t pid;
   uint32_t flags;
   seccomp_data call;
 };
@@ -43,6 +46,11 @@ constexpr auto kSend = _IOWR('!', 1, Verdict);
 constexpr uint32_t kNotify = 0x7fc00000;  // SECCOMP_RET_USER_NOTIF
 // TSYNC, SPEC_ALLOW, NEW_LISTENER and TSYNC_ESRCH: every thread, at full speed, with a listener.
 constexpr unsigned kFilterFlags = 1 | 4 | 8 | 16;
+// WAIT_KILLABLE_RECV, of Linux 5.19: a signal cannot interrupt a call once it is being looked at.
+constexpr unsigned kUninterrupted = 32;
+// SET_FLAGS with SYNC_WAKE_UP, of Linux 6.6: the look begins at once, on the caller's core.
+constexpr auto kSetFlags = _IOW('!', 4, uint64_t);
+constexpr uint64_t kWakeOnSameCore = 1;
 constexpr uint32_t kIoUringSetup = 425;
 constexpr int kOpenAt2 = 437;
 constexpr uint32_t kX32Bit = 0x40000000;
@@ -119,42 +127,34 @@ std::vector<sock_filter> changeFilter() {
   return filter;
 }
 
-// Relative to the caller's folder in /proc, since some paths mean something else to each process.
-std::string callersPath(int folder, const std::string& path) {
-  constexpr auto kOwnPaths = std::to_array<std::pair<std::string_view, const char*>>({
-      {"/proc/self/", ""},
-      {"/proc/thread-self/", ""},
-      {"/dev/fd/", "fd/"},
-      {"/dev/stdin", "fd/0"},
-      {"/dev/stdout", "fd/1"},
-      {"/dev/stderr", "fd/2"},
-      {"/", "root/"},
-  });
-  for (const auto& [start, meaning] : kOwnPaths) {
-    if (path.starts_with(start)) return meaning + path.substr(start.size());
-  }
-  return (folder == AT_FDCWD ? "cwd/" : "fd/" + std::to_string(folder) + "/") + path;
+// The read is split at a page's end, since the next page may be unmapped. Returns errno, or 0.
+int readMemory(int pid, uint64_t address, std::span<std::byte> into) {
+  const size_t first = std::min(into.size(), pageBytes() - address % pageBytes());
+  const std::array<uint64_t, 4> pieces{address, first, address + first, into.size() - first};
+  const iovec own{into.data(), into.size()};
+  return syscall(SYS_process_vm_readv, pid, &own, 1, pieces.data(), 2, 0) > 0 ? 0 : errno;
 }
 
 void inspectCall(const Notice& notice, void (*inspect)(const FileChange&)) {
   const seccomp_data& call = notice.call;
   if (call.arch != kArchitecture || (call.nr & kX32Bit) != 0) return inspect({});
-  const std::string caller = "/proc/" + std::to_string(notice.pid) + "/";
-  const Descriptor memory(open((caller + "mem").c_str(), O_RDONLY | O_CLOEXEC));
-  if (!memory && errno != ENOENT && errno != ESRCH) return inspect({});
-  // The kernel refuses a bad address by itself, and a caller that has died changes nothing.
-  const auto read = [&](int argument, void* into, size_t bytes) {
-    return pread(memory.get(), into, bytes, static_cast<off_t>(call.args[argument])) > 0;
-  };
   for (const PathArguments& row : kChangingCalls) {
+    if (row.call != call.nr) continue;
     std::array<char, PATH_MAX + 1> path{};
-    if (row.call != call.nr || !read(row.path, path.data(), PATH_MAX)) continue;
+    const int error = readMemory(notice.pid, call.args[row.path],
+                                 std::as_writable_bytes(std::span(path).first(PATH_MAX)));
+    // The kernel refuses a bad address by itself, and a caller that has died changes nothing.
+    if (error == EFAULT || error == ESRCH) continue;
+    if (error != 0) return inspect({});
     uint64_t flags = row.openFlags == kNone ? kChangingFlags : call.args[row.openFlags];
-    if (call.nr == kOpenAt2) read(2, &flags, sizeof flags);
+    if (call.nr == kOpenAt2) {
+      readMemory(notice.pid, call.args[2], std::as_writable_bytes(std::span(&flags, 1)));
+    }
     const bool makesNewFile = (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
     if ((flags & kChangingFlags) == 0 || makesNewFile) continue;
     const int folder = row.folder == kNone ? AT_FDCWD : static_cast<int>(call.args[row.folder]);
-    inspect({caller + callersPath(folder, path.data()), row.kind});
+    const bool followsLink = row.kind == FileChange::kWrite;
+    inspect({pathAsSeenBy(notice.pid, folder, path.data(), followsLink), row.kind});
   }
 }
 
@@ -178,23 +178,31 @@ void attend(int listener, void (*inspect)(const FileChange&)) {
   }
 }
 
-int installFilter(const sock_fprog* program) {
-  return static_cast<int>(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, kFilterFlags, program));
+int installFilter(const sock_fprog* program, unsigned moreFlags) {
+  return static_cast<int>(
+      syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, kFilterFlags | moreFlags, program));
 }
 
-constinit SeccompProbe filterProbe([] { installFilter(nullptr); });
+bool canReadMemory() {
+  std::byte byte{};
+  return readMemory(getpid(), reinterpret_cast<uintptr_t>(&byte), {&byte, 1}) == 0;
+}
+
+constinit SeccompProbe filterProbe([] { canReadMemory(), installFilter(nullptr, 0); });
 
 }  // namespace
 
 void prepareChangeWatch() { filterProbe.isSafe(); }
 
 bool watchFileChanges(void (*inspect)(const FileChange&)) {
-  if (injectedFault("changeWatch") != 0 || !filterProbe.isSafe()) return false;
+  if (injectedFault("changeWatch") != 0 || !filterProbe.isSafe() || !canReadMemory()) return false;
   std::vector<sock_filter> filter = changeFilter();
   const sock_fprog program{static_cast<uint16_t>(filter.size()), filter.data()};
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return false;
-  const int listener = installFilter(&program);
+  int listener = installFilter(&program, kUninterrupted);
+  if (listener < 0) listener = installFilter(&program, 0);
   if (listener < 0) return false;
+  syscall(SYS_ioctl, listener, kSetFlags, kWakeOnSameCore);
   std::thread(attend, listener, inspect).detach();
   return true;
 }

@@ -80,6 +80,13 @@ long guardedFcntl(int fd, int command, void* argument) {
   return result;
 }
 
+// A child is given its output in this way, and its writes would fail with no word of the file.
+long guardedDup2(int from, int to) {
+  if (to == STDOUT_FILENO || to == STDERR_FILENO) refuseIfGuarded(guardedBehind(from));
+  if (from == to) return syscall(SYS_fcntl, from, F_GETFD) < 0 ? -1 : to;
+  return syscall(SYS_dup3, from, to, 0);
+}
+
 // A second connection to a database may only want to read.
 long guardedOpenAt(int folder, const char* path, int flags, mode_t mode) {
   const bool mayChange = (flags & (O_ACCMODE | O_TRUNC)) != O_RDONLY && (flags & O_EXCL) == 0;
@@ -205,6 +212,7 @@ void enforceFileGuards(FileRefusals refusals) {
       {"ftruncate64", guardedWrite<SYS_ftruncate>},
       {"fcntl", guardedFcntl},
       {"fcntl64", guardedFcntl},
+      {"dup2", guardedDup2},
       {"open", guardedOpen},
       {"open64", guardedOpen},
       {"openat", guardedOpenAt},
