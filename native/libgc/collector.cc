@@ -90,6 +90,19 @@ void* allocateLarge(size_t bytes, unsigned kind) {
   return object;
 }
 
+[[gnu::noinline]] bool runNextFinalizer() {
+  const auto ready = Locked()->finalizers.takeReady();
+  if (ready) ready->finalizer.run(pointerTo(ready->object), ready->finalizer.data);
+  return ready.has_value();
+}
+
+// A finalizer leaves its object's address on the stack. A thread that then goes to sleep would keep
+// that object through the unused words of its next frames.
+[[gnu::noinline]] void wipeFinishedFrames() {
+  std::array<char, 2048> frames;
+  explicit_bzero(frames.data(), frames.size());
+}
+
 }  // namespace
 
 void afterForkInChild() {
@@ -163,10 +176,8 @@ void deallocate(void* object) {
 
 int runFinalizers() {
   int count = 0;
-  while (const auto ready = Locked()->finalizers.takeReady()) {
-    ready->finalizer.run(pointerTo(ready->object), ready->finalizer.data);
-    count++;
-  }
+  while (runNextFinalizer()) count++;
+  if (count > 0) wipeFinishedFrames();
   return count;
 }
 

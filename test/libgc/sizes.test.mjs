@@ -65,6 +65,7 @@ describeLibgc("libgc.so.1's heap size", () => {
 
     for (const name of [
       'finalize_the_last_object',
+      'finalize_twice_on_one_stack',
       'keep_few_finalizers_waiting_beside_live_data',
       'hold_memory_outside',
     ]) {

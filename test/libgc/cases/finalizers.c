@@ -243,3 +243,30 @@ SCENE(hold_memory_outside) {
     CHECK(made - deaths < 200);
   }
 }
+
+static void leave_address_on_stack(void* object, void* unused) {
+  void* volatile copies[64];
+  for (int i = 0; i < 64; i++) copies[i] = object;
+  CHECK(copies[0]);
+  GC_REGISTER_FINALIZER(object, count_death, &deaths, NULL, NULL);
+}
+
+static void make_twice_mortal(void) {
+  GC_REGISTER_FINALIZER(GC_MALLOC(32), leave_address_on_stack, NULL, NULL, NULL);
+}
+
+static void collect_under_unused_words(void) {
+  void* volatile unused[128];
+  unused[0] = NULL;
+  GC_gcollect();
+  CHECK(!unused[0]);
+}
+
+SCENE(finalize_twice_on_one_stack) {
+  GC_set_finalize_on_demand(1);
+  make_twice_mortal();
+  GC_gcollect();
+  CHECK(GC_invoke_finalizers() == 1);
+  collect_under_unused_words();
+  CHECK(GC_invoke_finalizers() == 1 && deaths == 1);
+}
