@@ -5,7 +5,8 @@
     # libgc.so.1 stops threads under the dynamic linker's lock, and only glibc lends it that.
     'forkmark_libgc%': '<!(node scripts/build/native-files.mjs has-glibc)',
     'files': 'node scripts/build/native-files.mjs',
-    # scripts/package/cross.mjs reads these two.
+    # scripts/package/cross.mjs reads these two. GCC's SLP vectorizer would join the two words of a
+    # mark stack's entry into one load, which waits for the two stores that have just pushed them.
     'gc_cflags': ['-O3', '-ftls-model=initial-exec', '-fno-strict-aliasing', '-ffunction-sections', '-fno-tree-slp-vectorize'],
     'gc_ldflags': [
       '-static-libstdc++',

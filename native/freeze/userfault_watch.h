@@ -60,6 +60,7 @@ class UserfaultWatch {
   bool unregisterRange(Bytes range) const { return control<_IOR(kApi, 0x01, Words<2>)>(range, 0); }
   // UFFDIO_WRITEPROTECT, with UFFDIO_WRITEPROTECT_MODE_WP.
   bool protect(Bytes range) const { return control<_IOWR(kApi, 0x06, Words<3>)>(range, 1); }
+  bool unprotect(Bytes range) const { return control<_IOWR(kApi, 0x06, Words<3>)>(range, 0); }
 
   // Visits the runs of matching pages, in order. It fails unless the whole range is registered, and
   // pages may then have been protected and not visited.

@@ -28,7 +28,8 @@ class AddressTable {
     return entry.key != 0 ? &entry : nullptr;
   }
 
-  void prefetch(Address key) const {
+  // GCC drops the call of a function that does nothing but prefetch, unless it is inlined first.
+  [[gnu::always_inline]] void prefetch(Address key) const {
     if (count_ > 0) __builtin_prefetch(&entries_[homeOf(key)]);
   }
 

@@ -23,6 +23,20 @@ using Call = int (*)(Address, Address, Address, Address, Address);
 
 constinit std::array<Call, kNames.size()> realCalls{};
 constinit size_t filesLoadedFirst = 0;
+// _dl_find_object, which knows a file only once the loader has finished with its imports.
+using FindFile = int (*)(const void* address, void* description);
+constinit FindFile findLoadedFile = nullptr;
+// The loader's count of the files that it has ever loaded, when all of them last had their hooks.
+constinit uint64_t loadsHooked = 0;
+
+uint64_t loadsSoFar() {
+  uint64_t loads = 0;
+  const auto read = [](dl_phdr_info* file, size_t /*size*/, void* into) {
+    return *static_cast<uint64_t*>(into) = file->dlpi_adds, 1;
+  };
+  dl_iterate_phdr(read, &loads);
+  return loads;
+}
 
 // The real calls are found at load time, because dlsym takes a lock of the loader and so cannot be
 // called under the Lock. Nothing is changed yet: the process may never start the collector.
@@ -36,7 +50,9 @@ constinit size_t filesLoadedFirst = 0;
     if (call != nullptr && dladdr(call, &home) != 0 && home.dli_fbase != program.dli_fbase)
       realCalls[name] = reinterpret_cast<Call>(call);
   }
+  findLoadedFile = reinterpret_cast<FindFile>(dlsym(RTLD_DEFAULT, "_dl_find_object"));
   dlerror();
+  loadsHooked = loadsSoFar();
   const auto count = [](dl_phdr_info* /*file*/, size_t /*size*/, void* /*data*/) {
     return filesLoadedFirst++, 0;
   };
@@ -78,9 +94,7 @@ int listHook(const char* path, const char* first, ...) {
   return hook<kName>(addressOf(path), addressOf(arguments), environment, 0, 0);
 }
 
-}  // namespace
-
-void hookCalls() {
+void hookCallsOf(const os::FileChoice& isChosen) {
   std::vector<os::Redirection> redirections;
   const auto add = [&](size_t real, const char* name, auto* replacement) {
     if (realCalls[real] != nullptr) redirections.emplace_back(name, replacement);
@@ -92,7 +106,27 @@ void hookCalls() {
   add(kExecv, "execl", &listHook<kExecv>);
   add(kExecvp, "execlp", &listHook<kExecvp>);
   add(kExecve, "execle", &listHook<kExecve>);
-  os::redirectImports(redirections, filesLoadedFirst);
+  os::redirectImports(redirections, isChosen);
+}
+
+}  // namespace
+
+void hookCalls() {
+  hookCallsOf([](size_t index, const void* /*address*/) { return index < filesLoadedFirst; });
+}
+
+void hookCallsOfNewFiles() {
+  const uint64_t loads = loadsSoFar();
+  if (findLoadedFile == nullptr || loads == loadsHooked) return;
+  bool areAllLoaded = true;
+  hookCallsOf([&areAllLoaded](size_t index, const void* address) {
+    if (index < filesLoadedFirst) return false;
+    std::array<uint64_t, 16> description{};  // A struct dl_find_object, with room to spare.
+    const bool isLoaded = findLoadedFile(address, description.data()) == 0;
+    areAllLoaded &= isLoaded;
+    return isLoaded;
+  });
+  if (areAllLoaded) loadsHooked = loads;
 }
 
 }  // namespace forkmark::libgc

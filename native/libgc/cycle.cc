@@ -1,5 +1,6 @@
 #include "libgc/cycle.h"
 
+#include "libgc/call_hooks.h"
 #include "libgc/cores.h"
 #include "libgc/host.h"
 #include "libgc/variables.h"
@@ -49,11 +50,12 @@ bool Cycle::mayStop() {
 }
 
 void Cycle::assist(size_t wantedBytes) {
-  pager_.reapIfDone();
-  populator_.reapIfDone();
+  pagers_.reapIfDone();
   if (busy_) return;
-  if (!hasWork(wantedBytes)) return growReserves();
+  const bool takesSteps = hasWork(wantedBytes);
+  if (!takesSteps && !pagers_.shouldGrowReserves()) return;
   const Pause pause(*this);
+  if (!takesSteps) return pagers_.growReserves();
   // A large object owes as many steps as small ones of its size would, up to the next capture. So
   // does what the program has allocated outside the heap.
   const size_t outsideBytes = state_.heap.outsideBytes;
@@ -65,26 +67,6 @@ void Cycle::assist(size_t wantedBytes) {
     paidBytes += phase_ == Phase::kMark ? kBytesPerWait : kBytesPerStep;
     step(wantedBytes);
   } while ((paidBytes < owedBytes && hasWork(wantedBytes)) || mustAwaitClone(wantedBytes));
-}
-
-// Where no pager may run, the heap grows only as the program needs it.
-void Cycle::growReserves() {
-  Pages& pages = state_.heap.pages;
-  if (!pages.wantsReserve() || populator_.isBusy()) return;
-  const Pause pause(*this);
-  if (settings.forks && settings.maxBytes == SIZE_MAX && usableCores() > 1 && mayStartPager())
-    populator_.populate(pages.growReserves(), pagerForm());
-  pages.forgoReserves();
-}
-
-bool Cycle::mayStartPager() const {
-  return !settings.stress && !closed_ && thisThread != nullptr &&
-         settings.needsMarksInPlace == nullptr && host::whyNoChildren() == nullptr;
-}
-
-BareThread::Form Cycle::pagerForm() const {
-  const bool seesThreads = settings.expectsThreads || state_.threads.all().size() > 1;
-  return seesThreads ? BareThread::Form::kThread : BareThread::Form::kProcess;
 }
 
 // However slow the clone is to mark or to end, neither the heap nor the number of dead objects
@@ -104,7 +86,7 @@ bool Cycle::hasWork(size_t wantedBytes) {
     case Phase::kIdle:
       // A fork would have to wait for the page fault that the populator is in.
       return isDue(wantedBytes) &&
-             (!populator_.isBusy() || pacer_.isOutrun(state_.heap, wantedBytes));
+             (!pagers_.isPopulating() || pacer_.isOutrun(state_.heap, wantedBytes));
     case Phase::kMark:
       if (!clone_) return mayStop();
       return pacer_.isOutrun(state_.heap, wantedBytes) ||
@@ -186,8 +168,7 @@ bool Cycle::start(const char* trigger, const std::optional<InPlace>& inPlace) {
   record_.trigger = trigger;
   record_.startedAtNs = os::monotonicNs();
   record_.faultsBefore = processFaults();
-  pager_.askToEnd();
-  populator_.askToEnd();
+  pagers_.askToEnd();
   if (!(inPlace ? markInPlace(*inPlace) : captureForClone())) return false;
   cyclesStarted_++;
   return true;
@@ -207,6 +188,7 @@ bool Cycle::stopWorld(const std::function<void()>& whileStopped,
 bool Cycle::captureForClone() {
   const uint64_t startNs = os::monotonicNs();
   if (const char* hazard = host::whyNoChildren()) return markInPlace({"unsafe", hazard});
+  hookCallsOfNewFiles();
   const bool remarks = pacer_.wantsRemark(state_);
   if (remarks && !remark_.written().prepare())
     return markInPlace({"links", "The OS does not tell which pages are written."});
@@ -344,9 +326,12 @@ void Cycle::settle(size_t count) {
   for (const Chore& chore : now) state_.perform(chore);
   chores_ = chores_.subspan(now.size());
   if (!chores_.empty()) return;
-  phase_ = remark_.isArmed() && !state_.marksAreFinal ? Phase::kRemark : Phase::kSweep;
-  if (phase_ == Phase::kRemark) return;
-  // Ending a write watch takes milliseconds, which is why the remark's own pause does not.
+  if (remark_.isArmed() && !state_.marksAreFinal) {
+    phase_ = Phase::kRemark;
+    return;
+  }
+  if (remark_.isArmed() && count != SIZE_MAX && remark_.written().stopSome()) return;
+  phase_ = Phase::kSweep;
   remark_.disarm();
   for (const auto space : {Pages::kScanned, Pages::kPointerFree}) {
     unswept_[space] = state_.heap.pages.chunksInUse(space);
@@ -428,7 +413,7 @@ void Cycle::release(size_t keptBytes, bool wait) {
     record_.cloneBytes = clone_->report().unsharedBytes;
     clone_.reset();
     state_.heap.isFrozen = false;
-    if (keptBytes != kKeepAll && mayStartPager()) pager_.restore(pages, pagerForm());
+    if (keptBytes != kKeepAll) pagers_.restoreHeap();
   }
   record_.heapBytes = pages.heldBytes();
   ended_ = std::exchange(record_, {});
@@ -446,8 +431,7 @@ void Cycle::endChildren() {
 // What the cycle would have freed, the child's next one finds again.
 void Cycle::abandonInChild() {
   if (clone_) clone_->disown();
-  pager_.disown();
-  populator_.disown();
+  pagers_.disown();
   remark_.written().disown();
   state_.heap.pages.unshare();
   // A capture would run the mark procedures of dead objects whose fields are already swept.
@@ -459,6 +443,7 @@ void Cycle::abandonInChild() {
 
 void Cycle::close() {
   closed_ = true;
+  pagers_.close();
   if (busy_) return;
   const Undisturbed undisturbed;
   endPager();

@@ -12,7 +12,7 @@
 
 #include "libgc/clone.h"
 #include "libgc/pacer.h"
-#include "libgc/pager.h"
+#include "libgc/pagers.h"
 #include "libgc/remark.h"
 #include "libgc/verifier.h"
 
@@ -37,7 +37,7 @@ class Cycle {
   uint64_t totalMarkNs() const { return totalMarkNs_; }
 
   // Ending the pager, or the pager and the clone, never stops the world.
-  void endPager() { pager_.end(), populator_.end(); }
+  void endPager() { pagers_.end(); }
   void endChildren();
   // For the child of a fork.
   void abandonInChild();
@@ -49,9 +49,6 @@ class Cycle {
   class Pause;
 
   bool mayStop();
-  void growReserves();
-  bool mayStartPager() const;
-  BareThread::Form pagerForm() const;
   bool isDue(size_t wantedBytes);
   bool mustAwaitClone(size_t wantedBytes) const;
   bool hasWork(size_t wantedBytes);
@@ -77,9 +74,7 @@ class Cycle {
   State& state_;
   Pacer pacer_;
   Remark remark_{state_};
-  Pager pager_;
-  // A second pager, which touches the reserves of a growing heap.
-  Pager populator_;
+  Pagers pagers_{state_};
   Phase phase_ = Phase::kIdle;
   // Set during a step, whose callbacks may allocate.
   bool busy_ = false;

@@ -42,6 +42,14 @@ class Heap {
   bool isUnreached(Address base) const { return hasBit(pages.unreached(), base); }
   // After a mark and until the sweep: whether the address is in the heap, and in no live object.
   bool isDead(Address address) const;
+  // Begins to load what `isDead` will read.
+  [[gnu::always_inline]] void prefetchState(Address address) const {
+    if (!pages.contains(address)) return;
+    const size_t offset = address - pages.base();
+    __builtin_prefetch(pages.table() + offset / kPageBytes);
+    __builtin_prefetch(pages.unreached() + offset / kBytesPerWord);
+    __builtin_prefetch(pages.allocated() + offset / kBytesPerWord);
+  }
   // Keeps an object from the sweep. No clone may be marking.
   void spare(Address base);
   // A clone that is marking must have reached the object, or never have seen it.

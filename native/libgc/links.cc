@@ -40,28 +40,40 @@ Links::Outcome Links::move(Address from, Address to) {
 }
 
 // The first write to a page after a fork is slow, and should not fall in the pause.
-bool Links::siftSuspects(const Heap& heap) {
-  return suspects.sift(targets_, [&heap](const auto& entry) {
+bool Links::siftSuspects(const Heap& heap, std::set<Address>& pagesToWrite) {
+  return suspects.sift(targets_, [&](const auto& entry) {
     const bool willBeCleared = heap.isDead(entry.value);
     if (!willBeCleared && !heap.isDead(entry.key)) return false;
     takeWriteFault(&entry);
-    if (willBeCleared && isWritable(heap, entry.key)) takeWriteFault(pointerTo(entry.key));
+    if (willBeCleared && isWritable(heap, entry.key) &&
+        pagesToWrite.insert(entry.key / kPageBytes * kPageBytes).second) {
+      takeWriteFault(pointerTo(entry.key));
+    }
     return true;
   });
 }
 
 size_t Links::clearDead(const Heap& heap) {
   const size_t before = count();
-  suspects.eraseIf(targets_, [&heap](const auto& entry) {
-    if (!heap.isDead(entry.value)) return false;
-    if (isWritable(heap, entry.key)) *pointerTo<void*>(entry.key) = nullptr;
-    return true;
-  });
+  suspects.eraseIf(
+      targets_,
+      [&heap](const auto& entry) {
+        if (!heap.isDead(entry.value)) return false;
+        if (isWritable(heap, entry.key)) *pointerTo<void*>(entry.key) = nullptr;
+        return true;
+      },
+      [&heap](const auto& entry) __attribute__((always_inline)) {
+        heap.prefetchState(entry.value);
+        heap.prefetchState(entry.key);
+        __builtin_prefetch(pointerTo(entry.key), 1);
+      });
   return before - count();
 }
 
 void Links::dropDangling(const Heap& heap) {
-  suspects.eraseIf(targets_, [&heap](const auto& entry) { return heap.isDead(entry.key); });
+  suspects.eraseIf(
+      targets_, [&heap](const auto& entry) { return heap.isDead(entry.key); },
+      [&heap](const auto& entry) __attribute__((always_inline)) { heap.prefetchState(entry.key); });
   targets_.shrink();
 }
 

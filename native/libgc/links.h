@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "libgc/heap.h"
 #include "libgc/suspects.h"
 
@@ -29,7 +31,8 @@ class Links {
   }
 
   // A step of a remark: acquits some links that turn out to be alive. False if none was left.
-  bool siftSuspects(const Heap& heap);
+  // It adds the address of each page in which a link will be cleared.
+  bool siftSuspects(const Heap& heap, std::set<Address>& pagesToWrite);
   // Clears and forgets the suspects whose targets are dead, and returns their number.
   size_t clearDead(const Heap& heap);
   // Forgets the suspects that lie in dead objects, since those words must never be written again.

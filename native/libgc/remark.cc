@@ -32,6 +32,7 @@ void Remark::disarm() {
   written_.stop();
   for (Suspects* suspects : state_.suspects()) suspects->stopTracking();
   marker_.reset();
+  linkPages_.clear();
   listed_ = std::vector<Extent>();
 }
 
@@ -41,7 +42,8 @@ bool Remark::step() {
   marker_->setWorldStopped(false);
   for (const uint64_t endNs = os::monotonicNs() + kStepNs; os::monotonicNs() < endNs;) {
     if (!marker_->finishSome(kPieceObjects) || state_.finalizers.siftSuspects(heap, *marker_) ||
-        state_.links.siftSuspects(heap) || state_.longLinks.siftSuspects(heap)) {
+        state_.links.siftSuspects(heap, linkPages_) ||
+        state_.longLinks.siftSuspects(heap, linkPages_)) {
       continue;
     }
     if (!listed_.empty()) {
@@ -74,6 +76,8 @@ bool Remark::startRoundBySharing(const std::function<bool()>& shareAfresh) {
   });
   if (bytes >= (settings.alwaysClones ? kPieceBytes / 8 : kWorthForkBytes) && shareAfresh()) {
     written_.afterFork();
+    // That fork has shared the tables' pages too, which the sifting had copied ahead of the pause.
+    for (Suspects* suspects : state_.suspects()) suspects->siftAgain();
   } else {
     listed_.clear();
   }
@@ -107,6 +111,7 @@ Findings Remark::finish(std::vector<Address>& ready) {
   marker.finish();
   if (settings.stress) Verifier(state_, false).check();
   state_.marksAreFinal = true;
+  written_.allowWrites(linkPages_);
   return state_.condemn(marker, ready);
 }
 

@@ -44,6 +44,8 @@ class Remark {
   std::optional<Marker> marker_;
   // The offsets that a round by sharing has yet to rescan.
   std::vector<Extent> listed_;
+  // The pages in which the pause will clear links.
+  std::set<Address> linkPages_;
   // Where a round with the kernel's watch goes on.
   size_t nextOffset_ = 0;
   // What this round and the last have found written.

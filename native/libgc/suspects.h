@@ -31,13 +31,22 @@ class Suspects {
     return true;
   }
 
-  // As the table's own call, but for the suspects alone.
-  template <class Value, class Visit>
-  void eraseIf(AddressTable<Value>& table, const Visit& visit) const {
+  void siftAgain() {
+    unsifted_.insert(unsifted_.end(), sifted_.begin(), sifted_.end());
+    sifted_.clear();
+  }
+
+  // As the table's own call, but for the suspects alone. Some time before an entry is visited,
+  // `prefetch` gets it, since a pause would otherwise go to one cache miss after another.
+  template <class Value, class Visit, class Prefetch>
+  void eraseIf(AddressTable<Value>& table, const Visit& visit, const Prefetch& prefetch) const {
     if (!isTracking_) return table.eraseIf(visit);
     for (const std::vector<Address>* keys : {&sifted_, &unsifted_}) {
       for (size_t at = 0; at < keys->size(); at++) {
-        if (at + kAhead < keys->size()) table.prefetch((*keys)[at + kAhead]);
+        if (at + 2 * kAhead < keys->size()) table.prefetch((*keys)[at + 2 * kAhead]);
+        if (at + kAhead < keys->size()) {
+          if (const auto* const later = table.find((*keys)[at + kAhead])) prefetch(*later);
+        }
         auto* const entry = table.find((*keys)[at]);
         if (entry != nullptr && visit(*entry)) table.erase(*entry);
       }
@@ -46,7 +55,8 @@ class Suspects {
 
   template <class Value, class Visit>
   void forEach(AddressTable<Value>& table, const Visit& visit) const {
-    eraseIf(table, [&visit](const auto& entry) { return visit(entry), false; });
+    eraseIf(
+        table, [&visit](const auto& entry) { return visit(entry), false; }, [](const auto&) {});
   }
 
  private:

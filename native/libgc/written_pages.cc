@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "os/inheritance.h"
+
 namespace forkmark::libgc {
 namespace {
 
@@ -33,6 +35,7 @@ bool WrittenPages::prepare() {
 // kernel merges would be shared although written, so merging is switched off.
 void WrittenPages::beforeFork() {
   if (goesBySharing()) return void(madvise(space().data(), space().size(), MADV_UNMERGEABLE));
+  unstoppedBytes_ = SIZE_MAX;
   watch_.registerRange(space());
   for (const Extent& offsets : pages_.chunksInUse(Pages::kScanned)) scan(offsets, true, ignore);
 }
@@ -42,11 +45,28 @@ void WrittenPages::afterFork() {
   hasLostTrack_ = false;
 }
 
+os::Bytes WrittenPages::unstopped() const {
+  return space().first(std::min(space().size(), unstoppedBytes_));
+}
+
+// It leaves a chunk that is in use, since `stop` would take a range with no mapping for a failure.
+bool WrittenPages::stopSome() {
+  constexpr size_t kPieceBytes = 32 * kMiB;
+  if (goesBySharing()) return false;
+  const std::vector<Extent> used = pages_.chunksInUse(Pages::kScanned);
+  const os::Bytes rest = unstopped();
+  if (used.empty() || rest.size() <= used.front().begin + kPieceBytes) return false;
+  watch_.unregisterRange(rest.last(kPieceBytes));
+  unstoppedBytes_ = rest.size() - kPieceBytes;
+  return true;
+}
+
 // The program may have closed the descriptors, and opened files of its own in their place.
 void WrittenPages::stop() {
   if (goesBySharing()) return;
-  const bool answers = watch_.registerRange(space()) && scan({0, os::pageBytes()}, false, ignore);
-  if (!watch_.unregisterRange(space()) || !answers) disown();
+  const os::Bytes rest = unstopped();
+  const bool answers = watch_.registerRange(rest) && scan({0, os::pageBytes()}, false, ignore);
+  if (!watch_.unregisterRange(rest) || !answers) disown();
 }
 
 void WrittenPages::disown() { watch_.disown(); }
@@ -76,6 +96,18 @@ void WrittenPages::takeAll(const Visit& visit) {
       const Extent chunk{at, at + Pages::kChunkBytes};
       if (goesBySharing() || !scan(chunk, false, visit)) visit(chunk);
     }
+  }
+}
+
+// A call costs as much as unprotecting some pages in vain, so near neighbours share one.
+void WrittenPages::allowWrites(const std::set<Address>& pages) const {
+  constexpr size_t kMostGapBytes = 16 * kPageBytes;
+  if (goesBySharing()) return;
+  const auto end = pages.lower_bound(pages_.base() + space().size());
+  for (auto page = pages.lower_bound(pages_.base()); page != end;) {
+    Extent run{*page, *page};
+    for (; page != end && *page - run.end <= kMostGapBytes; ++page) run.end = *page + kPageBytes;
+    watch_.unprotect(os::coveringPages({pointerTo<std::byte>(run.begin), run.bytes()}));
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "freeze/userfault_watch.h"
 #include "libgc/pages.h"
@@ -23,6 +24,9 @@ class WrittenPages {
   // These come just before and just after the fork, with the world stopped.
   void beforeFork();
   void afterFork();
+  // Ending the kernel's watch takes milliseconds, so this does it a piece at a time. False once
+  // only `stop` is left to do.
+  bool stopSome();
   void stop();
   // For the child of a fork, whose descriptors still watch its parent.
   void disown();
@@ -33,9 +37,12 @@ class WrittenPages {
   void take(const Extent& piece, const Visit& visit) const;
   // With the world stopped: visits all that was written and has not been taken.
   void takeAll(const Visit& visit);
+  // After that, with the kernel's watch: spares the pages at these addresses their write faults.
+  void allowWrites(const std::set<Address>& pages) const;
 
  private:
   os::Bytes space() const { return pages_.bytesAt(pages_.extentOf(Pages::kScanned)); }
+  os::Bytes unstopped() const;
   bool scan(const Extent& offsets, bool watchAgain, const Visit& visit) const;
   bool scanUnshared(const Visit& visit) const;
   bool hasForkedAgain() const;
@@ -46,6 +53,8 @@ class WrittenPages {
   os::Mapping sentinel_{os::pageBytes()};
   // Set once another fork has been noticed, since the sentinel tells of that only once.
   bool hasLostTrack_ = false;
+  // `stopSome` has ended the watch from this offset on.
+  size_t unstoppedBytes_ = SIZE_MAX;
 };
 
 }  // namespace forkmark::libgc

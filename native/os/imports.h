@@ -1,7 +1,8 @@
 // Linux only.
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
+#include <functional>
 #include <initializer_list>
 #include <span>
 #include <string_view>
@@ -16,13 +17,17 @@ struct Redirection {
   void* to;
 };
 
-// The first `libraryCount` loaded files, the program included, call these in place of the functions
-// named. None of those files may be in the middle of being loaded.
-void redirectImports(std::span<const Redirection> redirections, size_t libraryCount);
+// Takes a loaded file's place in the order of loading, and an address inside it.
+using FileChoice = std::function<bool(size_t index, const void* address)>;
+
+// The chosen files call these in place of the functions named. None of those files may be in the
+// middle of being loaded.
+void redirectImports(std::span<const Redirection> redirections, const FileChoice& isChosen);
 
 // For a clone with one thread: the same for every loaded file.
 inline void redirectImports(std::initializer_list<Redirection> redirections) {
-  redirectImports(std::span(redirections.begin(), redirections.end()), SIZE_MAX);
+  redirectImports(std::span(redirections.begin(), redirections.end()),
+                  [](size_t, const void*) { return true; });
 }
 
 }  // namespace forkmark::os

@@ -29,6 +29,8 @@ class Library {
     }
   }
 
+  const void* address() const { return dynamic_; }
+
   void redirect(int tableTag, int sizeTag, Redirections redirections) const {
     if (dynamic_ == nullptr || value(tableTag) == 0) return;
     const auto* symbols = table<Symbol>(DT_SYMTAB);
@@ -86,13 +88,14 @@ class Library {
 
 struct ImportWalk {
   Redirections redirections;
-  size_t librariesLeft;
+  const FileChoice& isChosen;
+  size_t index;
 };
 
 int visit(dl_phdr_info* info, size_t /*size*/, void* data) {
-  auto& [redirections, librariesLeft] = *static_cast<ImportWalk*>(data);
-  if (librariesLeft-- == 0) return 1;
+  auto& [redirections, isChosen, index] = *static_cast<ImportWalk*>(data);
   const Library library(*info);
+  if (!isChosen(index++, library.address())) return 0;
   library.redirect(DT_JMPREL, DT_PLTRELSZ, redirections);
   library.redirect(DT_RELA, DT_RELASZ, redirections);
   return 0;
@@ -100,8 +103,8 @@ int visit(dl_phdr_info* info, size_t /*size*/, void* data) {
 
 }  // namespace
 
-void redirectImports(Redirections redirections, size_t libraryCount) {
-  ImportWalk request{redirections, libraryCount};
+void redirectImports(Redirections redirections, const FileChoice& isChosen) {
+  ImportWalk request{redirections, isChosen, 0};
   dl_iterate_phdr(visit, &request);
 }
 

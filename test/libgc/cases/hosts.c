@@ -114,6 +114,13 @@ SCENE(exec_during_a_mark) {
   run_scene("have_no_child");
 }
 
+SCENE(exec_from_a_plugin_during_a_mark) {
+  void (*run)(const char*) = dlsym(dlopen(getenv("PLUGIN"), RTLD_LAZY), "run_scene_from_plugin");
+  CHECK(run && enter_mark() > 0);
+  run("have_no_child");
+  CHECK(false);
+}
+
 SCENE(fail_to_exec_during_a_mark) {
   CHECK(enter_mark() > 0 && execlp("no-such-program", "name", NULL) == -1 && errno == ENOENT);
   work();
