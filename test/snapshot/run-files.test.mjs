@@ -75,6 +75,9 @@ function callLibc(funcName, retType, paramsType, ...paramsValue) {
     'a child that follows a link': () => shell('ln -s data link; echo X > link'),
     'a child that opens its descriptor again': () => shell('exec 7< data; echo X > /dev/fd/7'),
     'a link to a descriptor': () => shell('exec < data; ln -s /dev/stdin l; echo X > .//l'),
+    'a long link': () => shell(`ln -s ${'./'.repeat(1500)} l; echo X > l/l/data`),
+    'a detour through /proc': () =>
+      shell('exec 7< data; echo X > /proc/net/../../thread-self/../../fd/7'),
     "a child's output": ({ fd }) => shell('echo X', { stdio: ['ignore', fd] }),
     'a child that deletes it': () => shell('rm -r "$PWD"'),
     'a child that renames over it': () => shell('sed -i s/a/X/ data'),
@@ -105,7 +108,7 @@ function callLibc(funcName, retType, paramsType, ...paramsValue) {
   it('can be read by a child, which may change what is beside them', async () => {
     open('data', 'r+', 'abcd');
     const script =
-      'cp data a; mv a b; ln -s data link; rm link; mkdir c; mv c d; cat b > /dev/null; ls';
+      'cp data a; mv a b; ln -s data link; rm link; ln -s l l; mv b l/b 2>&-; rm l; mkdir c; mv c d; cat b > /dev/null; ls';
     assert.equal(await run(() => shell(script)), 'b\nd\ndata\n');
   });
 
@@ -117,6 +120,16 @@ function callLibc(funcName, retType, paramsType, ...paramsValue) {
       fs.unlinkSync(other);
     });
     assert.ok(!fs.existsSync(other));
+  });
+
+  it('refuse a path that is too long to follow', async () => {
+    const { path } = open('data', 'r+', 'abcd');
+    const script = `mkdir d; ln -s ${'d/../'.repeat(800)} l; echo X > l/l/data`;
+    await assert.rejects(
+      run(() => shell(script)),
+      { code: 'ERR_RUN_UNSUPPORTED' },
+    );
+    assert.equal(fs.readFileSync(path, 'utf8'), 'abcd');
   });
 
   describe('where no program can be watched', () => {

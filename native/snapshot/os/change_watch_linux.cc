@@ -154,7 +154,9 @@ void inspectCall(const Notice& notice, void (*inspect)(const FileChange&)) {
     if ((flags & kChangingFlags) == 0 || makesNewFile) continue;
     const int folder = row.folder == kNone ? AT_FDCWD : static_cast<int>(call.args[row.folder]);
     const bool followsLink = row.kind == FileChange::kWrite;
-    inspect({pathAsSeenBy(notice.pid, folder, path.data(), followsLink), row.kind});
+    if (const auto found = pathAsSeenBy(notice.pid, folder, path.data(), followsLink)) {
+      inspect({*found, row.kind});
+    }
   }
 }
 

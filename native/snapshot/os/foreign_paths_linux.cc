@@ -2,6 +2,7 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
+#include <climits>
 #include <filesystem>
 
 #include "snapshot/os/foreign_paths.h"
@@ -19,29 +20,34 @@ bool isInProc(const std::string& folder) {
 
 }  // namespace
 
-std::string pathAsSeenBy(int pid, int folder, const std::string& path, bool followsLast) {
-  const std::string process = "/proc/" + std::to_string(pid);
+std::optional<std::string> pathAsSeenBy(int pid, int folder, const std::string& path,
+                                        bool followsLast) {
+  const std::string id = std::to_string(pid);
+  const std::string process = "/proc/" + id;
   const std::string root = process + "/root";
   std::string walked = process + (folder == AT_FDCWD ? "/cwd" : "/fd/" + std::to_string(folder));
   if (path.starts_with('/')) walked = root;
   std::string rest = path;
-  for (int links = 0; !rest.empty() && links <= kMostLinks;) {
+  for (int links = 0; !rest.empty();) {
     const std::string name = rest.substr(0, rest.find('/'));
     rest.erase(0, name.size() + 1);
-    if (name.empty()) continue;
+    if (name.empty() || name == ".") continue;
     const std::string next = std::filesystem::path(walked) / name;
-    std::error_code isNoLink;
-    const std::string target = std::filesystem::read_symlink(next, isNoLink);
-    if (isNoLink || (rest.empty() && !followsLast)) {
+    std::error_code error;
+    std::string target = std::filesystem::read_symlink(next, error);
+    if (error == std::errc::filename_too_long && name.size() <= NAME_MAX) return "";
+    const bool isOfProc = !error && isInProc(walked);
+    if (isOfProc && name == "self") target = id;
+    if (isOfProc && name == "thread-self") target = std::filesystem::path(id) / "task" / id;
+    // Any other link in /proc leads to an open file, and only the kernel can follow it.
+    const bool isMagic = isOfProc && !name.ends_with("self") && !target.starts_with("self/");
+    if (error || isMagic || (rest.empty() && !followsLast)) {
       walked = next;
-    } else if (isInProc(walked)) {
-      // Only the kernel can follow a link to an open file.
-      walked = name == "self" || name == "thread-self" ? process : next;
-    } else {
-      if (target.starts_with('/')) walked = root;
-      rest.insert(0, target + "/");
-      links++;
+      continue;
     }
+    if (++links > kMostLinks) return std::nullopt;
+    if (target.starts_with('/')) walked = root;
+    rest.insert(0, target + "/");
   }
   return walked;
 }
