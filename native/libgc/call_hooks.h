@@ -12,7 +12,8 @@ namespace forkmark::libgc {
 // This rewrites the imports of the files that were loaded along with the library. Exporting the
 // names would not do, since the C library often comes first in the search.
 void hookCalls();
-// The same for the files that have been loaded since, from glibc 2.35 on.
+// The same for the files that have been loaded since, from glibc 2.35 on. Call it before starting
+// a child.
 void hookCallsOfNewFiles();
 
 }  // namespace forkmark::libgc

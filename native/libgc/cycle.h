@@ -3,7 +3,8 @@
 //   1. Capture   Stop the other threads and gather the roots. Fork, or mark in place. Restart.
 //   2. Mark      In the clone. If that fails, capture again and mark in place.
 //   3. Settle    Do the clone's chores, and the frees that had to wait for it.
-//   4. Remark    If links are due to be cleared, or finalizers are watched: see remark.h.
+//   4. Remark    If links are due to be cleared, or finalizers are watched: see remark.h. Then
+//                Settle comes again, and ends the write watch in steps.
 //   5. Sweep     In proportion to what is allocated.
 //   6. Release   Give spare memory back, reap the clone, and start the pager.
 //

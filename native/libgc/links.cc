@@ -46,7 +46,8 @@ bool Links::siftSuspects(const Heap& heap, std::set<Address>& pagesToWrite) {
     if (!willBeCleared && !heap.isDead(entry.key)) return false;
     takeWriteFault(&entry);
     if (willBeCleared && isWritable(heap, entry.key) &&
-        pagesToWrite.insert(entry.key / kPageBytes * kPageBytes).second) {
+        (!heap.pages.contains(entry.key) ||
+         pagesToWrite.insert(entry.key / kPageBytes * kPageBytes).second)) {
       takeWriteFault(pointerTo(entry.key));
     }
     return true;

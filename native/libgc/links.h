@@ -31,7 +31,7 @@ class Links {
   }
 
   // A step of a remark: acquits some links that turn out to be alive. False if none was left.
-  // It adds the address of each page in which a link will be cleared.
+  // `pagesToWrite` gets the address of each of the heap's pages in which a link will be cleared.
   bool siftSuspects(const Heap& heap, std::set<Address>& pagesToWrite);
   // Clears and forgets the suspects whose targets are dead, and returns their number.
   size_t clearDead(const Heap& heap);

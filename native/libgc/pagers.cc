@@ -1,5 +1,6 @@
 #include "libgc/pagers.h"
 
+#include "libgc/call_hooks.h"
 #include "libgc/cores.h"
 #include "libgc/host.h"
 #include "libgc/variables.h"
@@ -7,14 +8,18 @@
 namespace forkmark::libgc {
 
 void Pagers::restoreHeap() {
-  if (mayStart()) restorer_.restore(state_.heap.pages, form());
+  if (!mayStart()) return;
+  hookCallsOfNewFiles();
+  restorer_.restore(state_.heap.pages, form());
 }
 
 // Where no pager may run, the heap grows only as the program needs it.
 void Pagers::growReserves() {
   Pages& pages = state_.heap.pages;
-  if (settings.forks && settings.maxBytes == SIZE_MAX && usableCores() > 1 && mayStart())
+  if (settings.forks && settings.maxBytes == SIZE_MAX && usableCores() > 1 && mayStart()) {
+    hookCallsOfNewFiles();
     populator_.populate(pages.growReserves(), form());
+  }
   pages.forgoReserves();
 }
 

@@ -49,7 +49,7 @@ os::Bytes WrittenPages::unstopped() const {
   return space().first(std::min(space().size(), unstoppedBytes_));
 }
 
-// It leaves a chunk that is in use, since `stop` would take a range with no mapping for a failure.
+// One chunk in use stays watched, since `stop` would take a range with no mapping for a failure.
 bool WrittenPages::stopSome() {
   constexpr size_t kPieceBytes = 32 * kMiB;
   if (goesBySharing()) return false;

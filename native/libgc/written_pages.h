@@ -37,7 +37,8 @@ class WrittenPages {
   void take(const Extent& piece, const Visit& visit) const;
   // With the world stopped: visits all that was written and has not been taken.
   void takeAll(const Visit& visit);
-  // After that, with the kernel's watch: spares the pages at these addresses their write faults.
+  // With the kernel's watch: spares the pages at these addresses their write faults. They count as
+  // written from then on, so this comes after `takeAll`.
   void allowWrites(const std::set<Address>& pages) const;
 
  private:

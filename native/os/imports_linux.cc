@@ -37,8 +37,10 @@ class Library {
     const auto* names = table<char>(DT_STRTAB);
     const std::span relocations(table<Relocation>(tableTag), value(sizeTag) / sizeof(Relocation));
     for (const Relocation& relocation : relocations) {
-      if (ELF64_R_SYM(relocation.r_info) == 0) continue;
-      const std::string_view name = names + symbols[ELF64_R_SYM(relocation.r_info)].st_name;
+      const Symbol& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
+      // A function that the library defines may have nothing but its name in common.
+      if (symbol.st_name == 0 || symbol.st_shndx != SHN_UNDEF) continue;
+      const std::string_view name = names + symbol.st_name;
       const auto found = std::ranges::find(redirections, name, &Redirection::name);
       if (found == redirections.end()) continue;
       const uintptr_t slot = base_ + relocation.r_offset;
@@ -55,9 +57,10 @@ class Library {
   void write(uintptr_t address, void* function) const {
     auto* slot = at<void*>(address);
     const Bytes page = coveringPages(std::as_writable_bytes(std::span(slot, 1)));
-    if (mprotect(page.data(), page.size(), PROT_READ | PROT_WRITE) != 0) return;
+    const bool isSealed = isReadOnly(address);
+    if (isSealed && mprotect(page.data(), page.size(), PROT_READ | PROT_WRITE) != 0) return;
     *slot = function;
-    if (isReadOnly(address)) mprotect(page.data(), page.size(), PROT_READ);
+    if (isSealed) mprotect(page.data(), page.size(), PROT_READ);
   }
 
   template <class T>

@@ -1,6 +1,7 @@
 // A program's own children, signals and descriptors must be as they would be with no clone.
 #include "check.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -176,6 +177,12 @@ MID_MARK_TEST(bears_the_closing_of_every_descriptor) {
 static int pretend_to_run(const char* path, char* const* arguments) { return 7; }
 
 static int (*volatile run_program)(const char*, char* const*) = execv;
+
+TEST(leaves_alone_a_plugins_own_function_with_the_name_of_a_hooked_call) {
+  int (*add)(int, int) = dlsym(dlopen(getenv("PLUGIN"), RTLD_NOW | RTLD_DEEPBIND), "add_by_setns");
+  run_cycles(3);
+  CHECK(add && add(40, 2) == 42);
+}
 
 EARLY_TEST(leaves_alone_a_variable_that_once_pointed_to_exec) {
   run_program = pretend_to_run;
