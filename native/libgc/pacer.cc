@@ -18,7 +18,7 @@ constexpr double kUnseenNsPerByte = 0.7;
 constexpr double kWorthForks = 2;
 constexpr double kLeastForkNs = 1.5e6;
 // Watched finalizers need remarks, whose pauses and faults multiply that length.
-constexpr double kWorthWithRemark = 4;
+constexpr double kWorthWithRemark = 2.5;
 // Up to this size a heap is quick to mark, and its finalizers matter more than that pause.
 constexpr size_t kSmallHeapBytes = 32 * kMiB;
 constexpr double kLeastParallelNs = 1e6;
