@@ -58,7 +58,7 @@ class UserfaultWatch {
   bool registerRange(Bytes range) const { return control<_IOWR(kApi, 0x00, Words<4>)>(range, 2); }
   // UFFDIO_UNREGISTER.
   bool unregisterRange(Bytes range) const { return control<_IOR(kApi, 0x01, Words<2>)>(range, 0); }
-  // UFFDIO_WRITEPROTECT, with UFFDIO_WRITEPROTECT_MODE_WP.
+  // UFFDIO_WRITEPROTECT, with and without UFFDIO_WRITEPROTECT_MODE_WP.
   bool protect(Bytes range) const { return control<_IOWR(kApi, 0x06, Words<3>)>(range, 1); }
   bool unprotect(Bytes range) const { return control<_IOWR(kApi, 0x06, Words<3>)>(range, 0); }
 

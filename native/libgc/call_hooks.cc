@@ -23,8 +23,8 @@ using Call = int (*)(Address, Address, Address, Address, Address);
 
 constinit std::array<Call, kNames.size()> realCalls{};
 constinit size_t filesLoadedFirst = 0;
-// _dl_find_object, which knows a file only once the loader has finished with its imports.
 using FindFile = int (*)(const void* address, void* description);
+// This is _dl_find_object, which knows a file only once the loader has finished with its imports.
 constinit FindFile findLoadedFile = nullptr;
 // The loader's count of the files that it has ever loaded, when all of them last had their hooks.
 constinit uint64_t loadsHooked = 0;

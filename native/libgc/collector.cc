@@ -90,6 +90,7 @@ void* allocateLarge(size_t bytes, unsigned kind) {
   return object;
 }
 
+// The object's address stays in this function's own frame, where `wipeFinishedFrames` reaches it.
 [[gnu::noinline]] bool runNextFinalizer() {
   const auto ready = Locked()->finalizers.takeReady();
   if (ready) ready->finalizer.run(pointerTo(ready->object), ready->finalizer.data);

@@ -1,7 +1,6 @@
 #include "libgc/cycle.h"
 
 #include "libgc/call_hooks.h"
-#include "libgc/cores.h"
 #include "libgc/host.h"
 #include "libgc/variables.h"
 #include "libgc/world.h"

@@ -99,7 +99,7 @@ void WrittenPages::takeAll(const Visit& visit) {
   }
 }
 
-// A call costs as much as unprotecting some pages in vain, so near neighbours share one.
+// A system call costs as much as unprotecting a few more pages, so near neighbours share one.
 void WrittenPages::allowWrites(const std::set<Address>& pages) const {
   constexpr size_t kMostGapBytes = 16 * kPageBytes;
   if (goesBySharing()) return;

@@ -25,9 +25,12 @@ using FileChoice = std::function<bool(size_t index, const void* address)>;
 void redirectImports(std::span<const Redirection> redirections, const FileChoice& isChosen);
 
 // For a clone with one thread: the same for every loaded file.
+inline void redirectImports(std::span<const Redirection> redirections) {
+  redirectImports(redirections, [](size_t, const void*) { return true; });
+}
+
 inline void redirectImports(std::initializer_list<Redirection> redirections) {
-  redirectImports(std::span(redirections.begin(), redirections.end()),
-                  [](size_t, const void*) { return true; });
+  redirectImports(std::span(redirections.begin(), redirections.end()));
 }
 
 }  // namespace forkmark::os

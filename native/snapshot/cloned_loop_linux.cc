@@ -129,7 +129,7 @@ bool hasEvents(uv_loop_t* loop) {
   return poll(&events, 1, 0) != 0;
 }
 
-// In this order: a task that has ended has woken the loop by then.
+// The threads are looked at first, since a task that has ended has woken the loop by then.
 bool isV8Done(uv_loop_t* loop) { return os::awaitIdleV8Threads(true) && !hasEvents(loop); }
 
 void runUntilDry(uv_loop_t* loop) {

@@ -88,7 +88,7 @@ bool isCompiling(uv_loop_t* loop) {
   return hasJobs(currentIsolate()) ? !isV8Done(loop) : hasEvents(loop);
 }
 
-// In this order: a thread that has gone to sleep has woken the loop by then.
+// The threads are looked at first, since one that has gone to sleep has woken the loop by then.
 bool mayThreadsSignal(uv_loop_t* loop) { return !areOtherThreadsParked() || hasEvents(loop); }
 
 void watchForStall(uv_loop_t* loop, void (*stalled)()) {

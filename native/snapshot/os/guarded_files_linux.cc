@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <map>
+#include <vector>
 
 #include "os/descriptor.h"
 #include "os/imports.h"
@@ -80,7 +81,7 @@ long guardedFcntl(int fd, int command, void* argument) {
   return result;
 }
 
-// A child is given its output in this way, and its writes would fail with no word of the file.
+// dup2 gives a child its output. Writes to a guarded file would fail there without naming it.
 long guardedDup2(int from, int to) {
   if (to == STDOUT_FILENO || to == STDERR_FILENO) refuseIfGuarded(guardedBehind(from));
   if (from == to) return syscall(SYS_fcntl, from, F_GETFD) < 0 ? -1 : to;
@@ -160,10 +161,12 @@ void guardAgainstPrograms() {
     for (auto& [inode, file] : fileGuards().files) file.isWatched = true;
     return;
   }
+  std::vector<Redirection> starts;
   for (const char* name : {"execl", "execle", "execlp", "execv", "execve", "execvp", "execvpe",
                            "posix_spawn", "posix_spawnp", "popen", "system"}) {
-    redirectImports({{name, refuseProgram}});
+    starts.emplace_back(name, refuseProgram);
   }
+  redirectImports(starts);
 }
 
 // A file that has been deleted cannot be mapped again, so a store to it crashes the clone.
