@@ -4,6 +4,7 @@
 #include <link.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include <cstdarg>
 
@@ -14,11 +15,11 @@
 namespace forkmark::libgc {
 namespace {
 
-// The first six are exec's. None of these calls has more than five arguments, each a word at most.
+// The first six are exec's. Only the last has more than five arguments, and each is a word at most.
 constexpr std::array kNames{"execv",     "execvp",  "execve", "execvpe", "fexecve",
                             "execveat",  "prctl",   "setuid", "seteuid", "setreuid",
-                            "setresuid", "unshare", "setns"};
-enum Name : size_t { kExecv, kExecvp, kExecve, kPrctl = 6 };
+                            "setresuid", "unshare", "setns",  "syscall"};
+enum Name : size_t { kExecv, kExecvp, kExecve, kPrctl = 6, kSyscall = kNames.size() - 1 };
 using Call = int (*)(Address, Address, Address, Address, Address);
 
 constinit std::array<Call, kNames.size()> realCalls{};
@@ -59,6 +60,12 @@ uint64_t loadsSoFar() {
   dl_iterate_phdr(count, nullptr);
 }
 
+// A signal handler that has interrupted the collector can do nothing safely, and the child of a
+// vfork has no children to end.
+bool mayEndChildren() {
+  return !host::isSandboxed() && Lock::depth() == 0 && getpid() == instance->processId;
+}
+
 // The Lock is held during the real call, so that no other thread starts a clone meanwhile.
 template <size_t kName>
 int hook(Address first, Address second, Address third, Address fourth, Address fifth) {
@@ -66,15 +73,24 @@ int hook(Address first, Address second, Address third, Address fourth, Address f
   // Giving up new privileges is the step before a filter, which may itself come by a raw call.
   const bool isSandboxing =
       kName == kPrctl && (option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS);
-  // A signal handler that has interrupted the collector can do nothing safely.
-  if ((kName == kPrctl && !isSandboxing) || host::isSandboxed() || Lock::depth() > 0 ||
-      getpid() != instance->processId) {
+  if ((kName == kPrctl && !isSandboxing) || !mayEndChildren())
     return realCalls[kName](first, second, third, fourth, fifth);
-  }
   const Locked gc;
   kName <= kPrctl ? gc->cycle.endChildren() : gc->cycle.endPager();
   if (isSandboxing) host::noteSandbox();
   return realCalls[kName](first, second, third, fourth, fifth);
+}
+
+// syscall() passes straight through, unless it is asked for an exec.
+long syscallHook(long number, long first, long second, long third, long fourth, long fifth,
+                 long sixth) {
+  const auto real =
+      reinterpret_cast<long (*)(long, ...)>(reinterpret_cast<void*>(realCalls[kSyscall]));
+  if ((number != SYS_execve && number != SYS_execveat) || !mayEndChildren())
+    return real(number, first, second, third, fourth, fifth, sixth);
+  const Locked gc;
+  gc->cycle.endChildren();
+  return real(number, first, second, third, fourth, fifth);
 }
 
 // For execl, execlp and execle, whose arguments end with a null, and in the last an environment.
@@ -102,7 +118,8 @@ void hookCallsOf(const os::FileChoice& isChosen) {
   [&]<size_t... kName>(std::index_sequence<kName...>) {
     (add(kName, kNames[kName], &hook<kName>), ...);
   }
-  (std::make_index_sequence<kNames.size()>());
+  (std::make_index_sequence<kSyscall>());
+  add(kSyscall, "syscall", &syscallHook);
   add(kExecv, "execl", &listHook<kExecv>);
   add(kExecvp, "execlp", &listHook<kExecvp>);
   add(kExecve, "execle", &listHook<kExecve>);

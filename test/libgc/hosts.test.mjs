@@ -75,6 +75,10 @@ describeLibgc("libgc.so.1's host", () => {
     scene('exec_from_a_plugin_during_a_mark', holdClones(120_000));
   });
 
+  it('leaves none either if the exec comes through syscall()', () => {
+    scene('exec_by_number_during_a_mark', holdClones(120_000));
+  });
+
   it('goes on after an exec that fails', () => {
     const { cycles } = scene('fail_to_exec_during_a_mark', holdClones(30));
     assert.ok(cycles.some(markedInClone));

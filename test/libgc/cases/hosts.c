@@ -114,6 +114,12 @@ SCENE(exec_during_a_mark) {
   run_scene("have_no_child");
 }
 
+SCENE(exec_by_number_during_a_mark) {
+  CHECK(enter_mark() > 0);
+  syscall(SYS_execve, "/proc/self/exe", (char*[]){"hosts", "have_no_child", NULL}, environ);
+  CHECK(false);
+}
+
 SCENE(exec_from_a_plugin_during_a_mark) {
   void (*run)(const char*) = dlsym(dlopen(getenv("PLUGIN"), RTLD_LAZY), "run_scene_from_plugin");
   CHECK(run && enter_mark() > 0);
