@@ -51,6 +51,8 @@ class Threads {
   struct Ended {
     void* result;
     bool isHeld;
+    // Which of the threads from GC_pthread_create it was, counting from 1. Otherwise 0.
+    uint64_t number;
   };
 
   // Registers the caller as the main thread.

@@ -36,6 +36,9 @@ struct AtExit {
 template <class Leave>
 AtExit(Leave) -> AtExit<Leave>;
 
+constinit std::atomic<uint64_t> threadsStarted{0};
+constinit thread_local uint64_t ownNumber = 0;
+
 // A result is a root until it is joined, which that of a detached thread never is.
 void keepResult(void* result) {
   pthread_attr_t attributes;
@@ -44,10 +47,12 @@ void keepResult(void* result) {
     pthread_attr_getdetachstate(&attributes, &state);
     pthread_attr_destroy(&attributes);
   }
-  if (state == PTHREAD_CREATE_JOINABLE) Locked()->threads.ended[pthread_self()] = {result, false};
+  if (state == PTHREAD_CREATE_JOINABLE)
+    Locked()->threads.ended[pthread_self()] = {result, false, ownNumber};
 }
 
 void* runThread(void* given) {
+  ownNumber = ++threadsStarted;
   const Address bottom = findStack().end;
   registerThisThread(bottom != 0 ? bottom : addressOf(__builtin_frame_address(0)));
   Start& start = *static_cast<Start*>(given);
@@ -77,13 +82,17 @@ FORKMARK_API int GC_pthread_create(pthread_t* thread, const pthread_attr_t* attr
 }
 
 // The id may be another thread's as soon as this one is joined, so only its own result is dropped.
+// Two results may be equal, but a thread that has taken over the id has started since this call.
 FORKMARK_API int GC_pthread_join(pthread_t thread, void** result) {
   void* own = nullptr;
+  const uint64_t startedBefore = threadsStarted;
   const int error = pthread_join(thread, &own);
   if (error != 0) return error;
   const Locked gc;
   const auto kept = gc->threads.ended.find(thread);
-  if (kept != gc->threads.ended.end() && kept->second.result == own) gc->threads.ended.erase(kept);
+  if (kept != gc->threads.ended.end() && kept->second.result == own &&
+      kept->second.number <= startedBefore)
+    gc->threads.ended.erase(kept);
   if (result != nullptr) *result = own;
   return 0;
 }
