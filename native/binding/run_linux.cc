@@ -18,6 +18,7 @@
 #include "snapshot/os/change_watch.h"
 #include "snapshot/os/guarded_files.h"
 #include "snapshot/os/inherited_descriptors.h"
+#include "snapshot/os/skipped_time.h"
 #include "snapshot/parent_channel.h"
 #include "snapshot/pending_work.h"
 
@@ -207,9 +208,14 @@ Napi::Value pendingWork(const Napi::CallbackInfo& info) {
   object["requests"] = work.requests;
   object["isClosing"] = work.isClosing;
   object["hasPeers"] = work.hasPeers;
-  object["isCompiling"] = capture::isCompiling(loop);
-  object["hasBusyThreads"] = work.awaitsThreads && capture::mayThreadsSignal(loop);
+  object["isCompiling"] = capture::isCompiling();
+  object["hasMessages"] = capture::mayHaveMessages(loop, work);
+  object["mayHear"] = work.mayHear;
   return object;
+}
+
+void skipTime(const Napi::CallbackInfo& info) {
+  os::skipTime(static_cast<uint64_t>(info[0].ToNumber().DoubleValue() * 1e6));
 }
 
 void recoverLookUps(const Napi::CallbackInfo& info) { capture::recoverLookUps(loopOf(info.Env())); }
@@ -227,6 +233,7 @@ void exportRun(Napi::Object exports) {
   add<receiveFromParent>(exports, "receiveFromParent");
   add<severedDescriptor>(exports, "severedDescriptor");
   add<pendingWork>(exports, "pendingWork");
+  add<skipTime>(exports, "skipTime");
   add<recoverLookUps>(exports, "recoverLookUps");
   add<reseedMathRandom>(exports, "reseedMathRandom");
 }

@@ -17,9 +17,6 @@ void disownLoop(uv_loop_s* loop);
 // Whether the loop's next turn has something to do, apart from timers.
 bool hasEvents(uv_loop_s* loop);
 
-// Whether V8's threads are idle, and the loop has taken up all that they have done.
-bool isV8Done(uv_loop_s* loop);
-
 // Returns once nothing keeps the loop alive, and V8 has no background work whose end could.
 void runUntilDry(uv_loop_s* loop);
 

@@ -129,14 +129,12 @@ bool hasEvents(uv_loop_t* loop) {
   return poll(&events, 1, 0) != 0;
 }
 
-// The threads are looked at first, since a task that has ended has woken the loop by then.
-bool isV8Done(uv_loop_t* loop) { return os::awaitIdleV8Threads(true) && !hasEvents(loop); }
-
 void runUntilDry(uv_loop_t* loop) {
   while (true) {
     uv_run(loop, UV_RUN_DEFAULT);
     forceTurn(loop);
-    if (uv_loop_alive(loop) == 0 && isV8Done(loop)) return;
+    // The threads are looked at first, since a task that has ended has woken the loop by then.
+    if (uv_loop_alive(loop) == 0 && os::awaitIdleV8Threads(true) && !hasEvents(loop)) return;
   }
 }
 

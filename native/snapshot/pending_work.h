@@ -5,7 +5,7 @@ struct uv_loop_s;
 
 namespace forkmark::capture {
 
-// Only what keeps the loop alive counts.
+// Only what keeps the loop alive counts, except for `mayHear`.
 struct PendingWork {
   // Work for libuv's pool, connections being made, and writes.
   unsigned requests = 0;
@@ -19,16 +19,19 @@ struct PendingWork {
   bool hasOthers = false;
   // Some request waits for the kernel, not for the pool.
   bool isSending = false;
+  // Some handle could bring an event from outside the process.
+  bool mayHear = false;
 };
 
 PendingWork pendingWork(uv_loop_s* loop);
 
 // Whether V8 is compiling WebAssembly, which keeps no loop alive. A compilation that waits for its
 // stream, as one of the parent's would for ever, does not count.
-bool isCompiling(uv_loop_s* loop);
+bool isCompiling();
 
-// Whether another thread has signalled the loop, or is awake or due to wake and so still may.
-bool mayThreadsSignal(uv_loop_s* loop);
+// Whether an event is ready, or the loop awaits a thread that is awake or due to wake. Ask it after
+// `isCompiling`, since a compilation that has ended leaves an event to settle its promise.
+bool mayHaveMessages(uv_loop_s* loop, const PendingWork& work);
 
 // Calls `stalled` from the loop if it waits for another thread, while each of those waits too. The
 // thread that would have woken them was the parent's.

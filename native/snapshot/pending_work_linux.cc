@@ -8,6 +8,7 @@
 #include "snapshot/cloned_loop.h"
 #include "snapshot/node_exports.h"
 #include "snapshot/os/change_watch.h"
+#include "snapshot/os/v8_threads.h"
 #include "snapshot/pending_work.h"
 
 namespace forkmark::capture {
@@ -26,7 +27,10 @@ void notePending(const uv_any_handle& any, PendingWork& work) {
   if (isStream) {
     work.isSending |= any.stream.connect_req != nullptr || any.stream.write_queue_size > 0;
   }
-  if (uv_is_active(&any.handle) == 0 || uv_has_ref(&any.handle) == 0) return;
+  if (uv_is_active(&any.handle) == 0) return;
+  work.mayHear |= isStream || type == UV_PROCESS || type == UV_POLL || type == UV_UDP ||
+                  type == UV_FS_EVENT || type == UV_FS_POLL;
+  if (uv_has_ref(&any.handle) == 0) return;
   if (type == UV_PROCESS || type == UV_POLL || (isStream && any.stream.connection_cb == nullptr)) {
     work.hasPeers = true;
   } else if (type == UV_ASYNC) {
@@ -81,15 +85,16 @@ PendingWork pendingWork(uv_loop_t* loop) {
   return work;
 }
 
-bool isCompiling(uv_loop_t* loop) {
+bool isCompiling() {
   static auto* const hasJobs =
       exportOfNode<bool(void*)>("_ZN2v87Isolate25HasPendingBackgroundTasksEv");
-  // A compilation that has ended leaves a task to settle its promise.
-  return hasJobs(currentIsolate()) ? !isV8Done(loop) : hasEvents(loop);
+  return hasJobs(currentIsolate()) && !os::awaitIdleV8Threads(true);
 }
 
 // The threads are looked at first, since one that has gone to sleep has woken the loop by then.
-bool mayThreadsSignal(uv_loop_t* loop) { return !areOtherThreadsParked() || hasEvents(loop); }
+bool mayHaveMessages(uv_loop_t* loop, const PendingWork& work) {
+  return (work.awaitsThreads && !areOtherThreadsParked()) || hasEvents(loop);
+}
 
 void watchForStall(uv_loop_t* loop, void (*stalled)()) {
   // It lasts as long as the clone.

@@ -28,7 +28,7 @@ export interface SeveredDescriptor {
   readonly peer: AddressInfo | null;
 }
 
-/** What keeps a clone's event loop alive, apart from timers and servers. */
+/** What a clone's event loop is waiting for, apart from timers. */
 export interface PendingWork {
   /** Work for libuv's pool, connections being made, and writes. */
   readonly requests: number;
@@ -38,8 +38,10 @@ export interface PendingWork {
   readonly hasPeers: boolean;
   /** V8 is compiling WebAssembly. */
   readonly isCompiling: boolean;
-  /** A port or an addon waits for a message, and one is on its way or a thread may yet send it. */
-  readonly hasBusyThreads: boolean;
+  /** An event is ready, or a port or an addon waits for one that a thread may yet send. */
+  readonly hasMessages: boolean;
+  /** A server, a watcher or a peer that keeps no loop alive could still bring an event. */
+  readonly mayHear: boolean;
 }
 
 export interface NativeRun {
@@ -53,6 +55,8 @@ export interface NativeRun {
   /** Null unless the clone has been cut off from the descriptor. */
   severedDescriptor(fd: number): SeveredDescriptor | null;
   pendingWork(): PendingWork;
+  /** Moves every clock ahead, that of the timers too. */
+  skipTime(ms: number): void;
   /** Lets look-ups start although the parent's were in flight. It may hang for one of their locks. */
   recoverLookUps(): void;
   /** For the context in which the object was made, and for every older one. */

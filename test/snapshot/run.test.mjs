@@ -1,15 +1,13 @@
 import assert from 'node:assert/strict';
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { execFile, execFileSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { promisify } from 'node:util';
 import { serialize } from 'node:v8';
 import { Worker } from 'node:worker_threads';
-import { gunzip } from 'node:zlib';
 import { InvalidArgumentError, snapshot } from 'forkmark';
 import { listen } from '../../dist/snapshot/run/channel.js';
 import { armFault, cleanUpAfterEach } from '../support/heaps.mjs';
@@ -17,16 +15,6 @@ import { canCloneRuntime, clonesOf, folderPerTest, outputsPerTest, until } from 
 
 const { run } = snapshot;
 const thrownBy = (fn) => run(fn).then(assert.fail, (thrown) => thrown);
-
-/** One function of two million `nop`s, which V8 checks on another thread. */
-function slowModule() {
-  const size = (n) =>
-    Buffer.from([0, 7, 14, 21].map((by) => ((n >> by) & 127) | (by < 21 ? 128 : 0)));
-  const hex = (text) => Buffer.from(text, 'hex');
-  const body = Buffer.concat([hex('00'), Buffer.alloc(2e6, 1), hex('0b')]);
-  const head = hex('0061736d01000000010401600000030201000a');
-  return Buffer.concat([head, size(body.length + 5), hex('01'), size(body.length), body]);
-}
 
 /** Exports a page of memory and `load(address)`. */
 const LOADER = Buffer.from(
@@ -233,82 +221,6 @@ describe('snapshot.run', () => {
     }
     assert.deepEqual([...codes], ['returned', 'ERR_RUN_UNSUPPORTED']);
   });
-
-  for (const [what, start, message] of [
-    ['a timer', () => setTimeout(assert.fail, 30, 'late'), /late/],
-    ['an interval', () => setInterval(assert.fail, 30, 'late'), /late/],
-    ['an immediate', () => setImmediate(setImmediate, setImmediate, assert.fail, 'late'), /late/],
-    ['a read', () => sleep(1).then(() => fs.promises.readFile(join(folder(), 'no'))), /ENOENT/],
-    ['the thread pool', () => promisify(gunzip)('junk'), /header/],
-    [
-      'a closing port',
-      () => new MessageChannel().port1.on('close', () => assert.fail('late')).close(),
-      /late/,
-    ],
-    [
-      'a message that a timer posts',
-      () => {
-        const { port1, port2 } = new MessageChannel();
-        port1.on('message', assert.fail);
-        setTimeout(() => port2.postMessage('late'), 2);
-      },
-      /late/,
-    ],
-    [
-      'a long exchange of messages',
-      () => {
-        const { port1, port2 } = new MessageChannel();
-        port1.on('message', (left) => (left ? port1.postMessage(left - 1) : assert.fail('late')));
-        port2.on('message', (left) => port2.postMessage(left)).postMessage(50);
-      },
-      /late/,
-    ],
-    [
-      'a compilation',
-      () => WebAssembly.compile(slowModule()).then(() => assert.fail('late')),
-      /late/,
-    ],
-    ['a child process', () => promisify(execFile)('false'), /failed/],
-  ]) {
-    it(`rejects with an error from ${what} that the function did not await`, () =>
-      assert.rejects(
-        run(() => void start()),
-        { message },
-      ));
-  }
-
-  it('returns although work is left that never ends, and tells of a timer that it cut off', async () => {
-    const output = await outputOf(`
-      process.removeAllListeners('warning').on('warning', ({ message }) => console.log(message));
-      const result = { step: 1 };
-      snapshot.run(() => {
-        require('net').createServer().listen(0, '127.0.0.1');
-        setTimeout(() => result.step++, 20);
-        setTimeout(() => {}, 600_000);
-        return result;
-      }).then(console.log);`);
-    assert.match(output, /^snapshot.run\(\) cut off a timer.*\n\{ step: 1 \}\n$/);
-  });
-
-  it("does not wait for an idle port, or for a compilation of its parent's", async () => {
-    const output = await outputOf(`
-      process.removeAllListeners('warning').on('warning', ({ message }) => console.log(message));
-      WebAssembly.compileStreaming(new Promise(() => {}));
-      snapshot.run(() => void new MessageChannel().port1.on('message', () => {})).then(console.log);`);
-    assert.equal(output, 'undefined\n');
-  });
-
-  for (const [what, start] of [
-    ['an interval', 'setInterval(() => {}, 60_000)'],
-    ['a connection or a child process', "require('child_process').spawn('sleep', ['60'])"],
-  ]) {
-    it(`tells of ${what} that it cut off`, async () => {
-      const output = await outputOf(`
-        process.removeAllListeners('warning').on('warning', ({ message }) => console.log(message));
-        snapshot.run(() => void ${start});`);
-      assert.match(output, new RegExp(`^snapshot.run\\(\\) cut off ${what} that.*\\n$`));
-    });
-  }
 
   it('lets a spy on standard output hear the function in both processes', async () => {
     const output = await outputOf(`

@@ -7,13 +7,14 @@ import type { HeapHandle } from '../../native/heap.js';
 import { nativeRun } from '../../native/run.js';
 import { observers } from '../../trace/observer.js';
 import { SnapshotError, type SnapshotErrorCode } from '../errors.js';
+import { trackAnswers } from './answers.js';
 import { ask, channelTools, encode, tell, tellEncoded } from './channel.js';
 import { type Counted, Coverage } from './coverage/index.js';
 import { guardedModules, installGuards, refuseDebugger } from './guards.js';
 import { forwardHooks, type HookAnswer } from './loader-hooks.js';
 import { mayBeLookingUp, renewNetwork } from './network.js';
 import { forwardOutput, openOutput } from './output.js';
-import { afterPendingWork } from './pending-work.js';
+import { PendingWorkWait } from './pending-work.js';
 import { takeOverProcess } from './process.js';
 import { findRandomPools, renewRandomness } from './randomness.js';
 import { packThrown } from './thrown.js';
@@ -70,6 +71,7 @@ export class Inside {
     forwardOutput(tell);
     forwardHooks(ask<HookAnswer>, refuse);
     installGuards(refuse);
+    trackAnswers();
     this.coverage?.reset();
     tell({ kind: 'ready' });
     void this.call();
@@ -105,10 +107,13 @@ export class Inside {
       this.fail('ERR_RUN_UNSUPPORTED', `The function's result cannot leave its clone: ${reason}`);
     }
     clearTimeout(this.grace);
-    afterPendingWork((warning) => {
-      if (warning) tell({ kind: 'warning', text: warning });
-      this.end(outcome);
-    });
+    new PendingWorkWait({
+      done: (warning) => {
+        if (warning) tell({ kind: 'warning', text: warning });
+        this.end(outcome);
+      },
+      stuck: (message) => this.fail('ERR_RUN_STUCK', message),
+    }).look();
   }
 
   private fail(code: SnapshotErrorCode, message: string): never {
