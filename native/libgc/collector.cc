@@ -90,6 +90,22 @@ void* allocateLarge(size_t bytes, unsigned kind) {
   return object;
 }
 
+// The free lists of a thread that is gone are garbage, but for the uncollectable objects on them.
+// A stray word may keep one of an opaque kind after the next has been reused, and its link would
+// then pass for a vtable, so those links are cleared.
+void dropLists(Collector& gc, const FreeLists& lists) {
+  for (size_t index = 0; index < gc.heap.kinds.count(); index++) {
+    const Kind& kind = gc.heap.kinds[index];
+    if (!kind.uncollectable && !kind.isOpaque) continue;
+    for (void* next : lists.heads[index]) {
+      while (void* const object = next) {
+        next = std::exchange(*static_cast<void**>(object), nullptr);
+        if (kind.uncollectable) gc.cycle.free(addressOf(object));
+      }
+    }
+  }
+}
+
 // The object's address stays in this function's own frame, where `wipeFinishedFrames` reaches it.
 [[gnu::noinline]] bool runNextFinalizer() {
   const auto ready = Locked()->finalizers.takeReady();
@@ -137,8 +153,11 @@ void Locked::initialise() {
 void Locked::settleInChild() {
   *instance->isSettledIn = 1;
   instance->processId = getpid();
-  instance->threads.forgetOthers();
   instance->cycle.abandonInChild();
+  for (const Thread& thread : instance->threads.all()) {
+    if (&thread != thisThread) dropLists(*instance, thread.lists);
+  }
+  instance->threads.forgetOthers();
 }
 
 void* allocateSlowly(size_t bytes, unsigned kind) {
@@ -207,14 +226,9 @@ bool registerThisThread(Address bottom) {
   return true;
 }
 
-// The thread's free lists are garbage from now on, but for the uncollectable objects on them.
 void unregisterThisThread() {
   const Locked gc;
-  for (const unsigned kind : {kUncollectable, kPointerFreeUncollectable}) {
-    for (void* object : thisThread->lists.heads[kind]) {
-      while (object != nullptr) deallocate(std::exchange(object, *static_cast<void**>(object)));
-    }
-  }
+  dropLists(*instance, thisThread->lists);
   // The pager may be using this thread's thread-local storage, which is about to go.
   gc->cycle.endPager();
   gc->threads.remove();

@@ -1,5 +1,6 @@
 #include "check.h"
 
+#include <dlfcn.h>
 #include <gc/gc_mark.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -174,6 +175,46 @@ TEST(keeps_the_result_of_a_thread_until_it_is_joined) {
   run_cycles(4);
   CHECK(deaths == 0);
   for (int i = 0; i < 40; i++) CHECK(i % 2 ? !join(threads[i]) : intact(join(threads[i]), i));
+}
+
+static GC_word hidden_answer;
+static pthread_t heir;
+static bool wants_heir;
+
+static void* give_same_answer(void* unused) { return GC_REVEAL_POINTER(hidden_answer); }
+
+// The collector calls this in place of the C library's, so that a new thread can take over the id,
+// and end, in the middle of GC_pthread_join.
+int pthread_join(pthread_t thread, void** result) {
+  int (*real)(pthread_t, void**) = dlsym(RTLD_NEXT, "pthread_join");
+  int error = real(thread, result);
+  if (!wants_heir) return error;
+  wants_heir = false;
+  heir = start(give_same_answer, NULL);
+  CHECK(pthread_equal(heir, thread));
+  clockid_t clock;
+  while (pthread_getcpuclockid(heir, &clock) == 0) sched_yield();
+  return error;
+}
+
+// It runs on a thread of its own, whose stack goes with it.
+static void* join_as_the_id_passes_on(void* unused) {
+  Canary** volatile slots = GC_MALLOC(COUNT * sizeof(Canary*));
+  fill_with_mortals(slots);
+  hidden_answer = GC_HIDE_POINTER(slots);
+  pthread_t first = start(give_same_answer, NULL);
+  wants_heir = true;
+  CHECK(join(first) == slots);
+  sem_post(&ready);
+  return NULL;
+}
+
+TEST(keeps_the_equal_result_of_a_thread_that_takes_over_an_id_during_a_join) {
+  pthread_t joiner = start(join_as_the_id_passes_on, NULL);
+  await(&ready);
+  join(joiner);
+  run_cycles(4);
+  CHECK(deaths == 0 && all_intact(join(heir)));
 }
 
 static void* churn_briefly(void* unused) {
