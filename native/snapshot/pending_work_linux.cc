@@ -7,7 +7,6 @@
 #include "os/proc_files.h"
 #include "snapshot/cloned_loop.h"
 #include "snapshot/node_exports.h"
-#include "snapshot/os/change_watch.h"
 #include "snapshot/os/v8_threads.h"
 #include "snapshot/pending_work.h"
 
@@ -44,7 +43,7 @@ void notePending(const uv_any_handle& any, PendingWork& work) {
 bool areOtherThreadsParked() {
   int loops = 0;
   return std::ranges::all_of(os::threadIds(), [&](int tid) {
-    if (tid == static_cast<int>(os::threadId()) || tid == os::changeWatchThread()) return true;
+    if (tid == static_cast<int>(os::threadId())) return true;
     const auto wait = os::waitOf("/proc/self/task/" + std::to_string(tid));
     return wait && (wait->isForEvents ? ++loops == 1 : wait->futex != 0 && !wait->isTimed);
   });

@@ -21,6 +21,7 @@
 #include "os/posix_error.h"
 #include "os/proc_files.h"
 #include "snapshot/edge_names.h"
+#include "snapshot/os/change_watch.h"
 #include "snapshot/os/condition_wakes.h"
 #include "snapshot/os/descendants.h"
 #include "snapshot/os/inherited_descriptors.h"
@@ -88,11 +89,14 @@ class ForkedRuntime final : public RuntimeClone {
     test_hooks::runtimeForked(false);
   }
 
+  ~ForkedRuntime() override { ForkedRuntime::kill(true); }
+
   int pid() const override { return child_.pid(); }
 
   Activity poll() override {
     if (child_.ended()) {
       descendants_.kill(pid());
+      reapWatch();
       // Every later fork would have to copy it.
       text_ = reply();
       taken_ = memoryTaken();
@@ -106,8 +110,9 @@ class ForkedRuntime final : public RuntimeClone {
 
   void kill(bool wait) override {
     descendants_.kill(pid());
-    if (wait) return child_.end();
-    child_.kill();
+    if (!wait) return void(child_.kill());
+    child_.end();
+    reapWatch();
   }
 
   std::optional<std::string> reply() const override {
@@ -123,11 +128,17 @@ class ForkedRuntime final : public RuntimeClone {
   }
 
  private:
+  // Only once, since the clone's id may afterwards be another's.
+  void reapWatch() {
+    if (child_.ended() && !std::exchange(isWatchReaped_, true)) os::reapChangeWatch(pid());
+  }
+
   os::Mapping reply_;
   os::Descendants descendants_;
   os::Child child_;
   std::optional<std::string> text_;
   os::MemoryTaken taken_;
+  bool isWatchReaped_ = false;
 };
 
 void checkPlatform() {

@@ -6,7 +6,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { snapshot } from 'forkmark';
 import { armFault, cleanUpAfterEach } from '../support/heaps.mjs';
-import { canCloneRuntime, folderPerTest } from './support.mjs';
+import { canCloneRuntime, clonesOf, folderPerTest, until } from './support.mjs';
 
 const { run } = snapshot;
 
@@ -110,6 +110,77 @@ function callLibc(funcName, retType, paramsType, ...paramsValue) {
     const script =
       'cp data a; mv a b; ln -s data link; rm link; ln -s l l; mv b l/b 2>&-; rm l; mkdir c; mv c d; cat b > /dev/null; ls';
     assert.equal(await run(() => shell(script)), 'b\nd\ndata\n');
+  });
+
+  it("let no signal interrupt a child's calls on other files", async () => {
+    open('data', 'r+', 'abcd');
+    // Perl's handlers do not restart calls, and it does not repeat an open or an unlink.
+    const script = `
+      $SIG{USR1} = sub { $signals++ };
+      $own = $$;
+      $sender = fork or do { select undef, undef, undef, 1e-5 while kill USR1, $own; exit };
+      while ($signals < 2000) { open(F, ">other") && unlink("other") or $failures++ }
+      kill KILL, $sender;
+      print 0 + $failures`;
+    const perl = () => execFileSync('perl', ['-e', script], { cwd: folder(), encoding: 'utf8' });
+    assert.equal(await run(perl), '0');
+  });
+
+  (process.arch === 'x64' ? it : it.skip)(
+    "let only a signal that has a handler end a child's wait on a socket",
+    async () => {
+      open('data', 'r+', 'abcd');
+      const script = `
+      use Socket;
+      $SIG{USR1} = sub {};
+      socketpair A, B, AF_UNIX, SOCK_STREAM, 0;
+      setsockopt A, SOL_SOCKET, SO_RCVTIMEO, pack 'l!l!', 30, 0;
+      sub asleep { do { open S, "/proc/$own/stat" } until <S> =~ /\\) S / }
+      $own = $$;
+      fork or do { asleep; kill WINCH, $own; asleep; syswrite B, 'a'; sysread B, $_, 1; asleep; kill USR1, $own; exit };
+      for (1, 2) { print sysread(A, $byte, 1) ? $byte : $!{EINTR} && 'interrupted'; syswrite A, 'b' }`;
+      const perl = () => execFileSync('perl', ['-e', script], { encoding: 'utf8' });
+      assert.equal(await run(perl), 'ainterrupted');
+    },
+  );
+
+  it('let a child be stopped, continued and ended by signals', async () => {
+    open('data', 'r+', 'abcd');
+    const script = `
+      (while :; do echo >> ticks; done) & until [ -s ticks ]; do :; done
+      kill -STOP $!; until grep -q '^State:.[tT]' /proc/$!/status; do :; done
+      sleep 0.1; rm ticks; sleep 0.1; ls
+      kill -CONT $!; until [ -s ticks ]; do :; done
+      kill -TERM $!; wait $!; echo $?`;
+    assert.equal(await run(() => shell(script, { stdio: 'pipe' })), 'data\n143\n');
+  });
+
+  it('refuse a child that would trace another, which could not work', async () => {
+    open('data', 'r+', 'abcd');
+    const ptrace = { x64: 101, arm64: 117 }[process.arch];
+    await assert.rejects(
+      run(() => shell(`perl -e 'syscall(${ptrace}, 0, 0, 0, 0)'`)),
+      { code: 'ERR_RUN_UNSUPPORTED', message: /a program that could not be kept/ },
+    );
+  });
+
+  it('leave no process behind, however the run ends', async () => {
+    const { path } = open('data', 'r+', 'abcd');
+    const stop = new AbortController();
+    process.once('SIGUSR2', () => stop.abort());
+    const parent = process.pid;
+    const hang = () => shell(`kill -USR2 ${parent}; sleep 60`);
+    const ends = await Promise.allSettled([
+      run(() => 1),
+      run(() => shell(`rm '${path}'`)),
+      run(() => process.kill(process.pid, 'SIGKILL')),
+      run(hang, { signal: stop.signal }),
+    ]);
+    assert.deepEqual(
+      ends.map(({ value, reason }) => value ?? reason.code),
+      [1, 'ERR_RUN_UNSUPPORTED', 'ERR_RUN_DIED', DOMException.ABORT_ERR],
+    );
+    await until('the end of every child', () => clonesOf().length === 0);
   });
 
   it('leave other files free in a run that has no descriptor to spare', async () => {

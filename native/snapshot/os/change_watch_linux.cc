@@ -1,214 +1,182 @@
-#include <fcntl.h>
-#include <linux/audit.h>
-#include <linux/filter.h>
 #include <linux/seccomp.h>
-#include <sys/ioctl.h>
+#include <sched.h>
+#include <semaphore.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
+#include <sys/user.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <atomic>
 #include <cerrno>
-#include <climits>
 #include <csignal>
-#include <span>
 #include <thread>
-#include <vector>
 
-#include "os/clock.h"
 #include "os/faults.h"
-#include "os/memory.h"
+#include "os/lines.h"
 #include "os/seccomp.h"
 #include "snapshot/os/change_watch.h"
-#include "snapshot/os/foreign_paths.h"
 
 namespace forkmark::os {
 namespace {
 
-// The headers that releases are built with are older than these parts of seccomp.
-struct Notice {
-  uint64_t id;
-  int32_t pid;
-  uint32_t flags;
-  seccomp_data call;
-};
-struct Verdict {
-  uint64_t id;
-  int64_t value = 0;
-  int32_t error = 0;
-  uint32_t flags = 1;  // SECCOMP_USER_NOTIF_FLAG_CONTINUE
-};
-constexpr auto kReceive = _IOWR('!', 0, Notice);
-constexpr auto kSend = _IOWR('!', 1, Verdict);
-constexpr uint32_t kNotify = 0x7fc00000;  // SECCOMP_RET_USER_NOTIF
-// TSYNC, SPEC_ALLOW, NEW_LISTENER and TSYNC_ESRCH: every thread, at full speed, with a listener.
-constexpr unsigned kFilterFlags = 1 | 4 | 8 | 16;
-// WAIT_KILLABLE_RECV, of Linux 5.19: a signal cannot interrupt a call once it is being looked at.
-constexpr unsigned kUninterrupted = 32;
-// SET_FLAGS with SYNC_WAKE_UP, of Linux 6.6: the look begins at once, on the caller's core.
-constexpr auto kSetFlags = _IOW('!', 4, uint64_t);
-constexpr uint64_t kWakeOnSameCore = 1;
-constexpr uint32_t kIoUringSetup = 425;
-constexpr int kOpenAt2 = 437;
-constexpr uint32_t kX32Bit = 0x40000000;
+// PTRACE_GET_SYSCALL_INFO, which the headers that releases are built with lack.
+constexpr int kGetCall = 0x420e;
+// A held call would go ahead if the tracer died, so its tracees die with it.
+constexpr uintptr_t kTraceOptions = PTRACE_O_TRACESECCOMP | PTRACE_O_TRACEFORK |
+                                    PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_EXITKILL;
 
-#if defined(__aarch64__)
-constexpr uint32_t kArchitecture = AUDIT_ARCH_AARCH64;
-#else
-constexpr uint32_t kArchitecture = AUDIT_ARCH_X86_64;
-#endif
-
-constexpr int kNone = -1;
-constexpr uint32_t kChangingFlags = O_WRONLY | O_RDWR | O_TRUNC;
-
-// Which of a call's arguments name a file that it changes. A rename has two such rows.
-struct PathArguments {
-  int call;
-  int folder;
-  int path;
-  FileChange::Kind kind;
-  int openFlags = kNone;
-};
-
-constexpr auto kChangingCalls = std::to_array<PathArguments>({
-#ifdef SYS_open
-    {SYS_open, kNone, 0, FileChange::kWrite, 1},
-    {SYS_creat, kNone, 0, FileChange::kWrite},
-    {SYS_unlink, kNone, 0, FileChange::kDelete},
-    {SYS_rename, kNone, 0, FileChange::kRename},
-    {SYS_rename, kNone, 1, FileChange::kRename},
-#endif
-    {SYS_openat, 0, 1, FileChange::kWrite, 2},
-    {kOpenAt2, 0, 1, FileChange::kWrite},
-    {SYS_truncate, kNone, 0, FileChange::kWrite},
-    {SYS_unlinkat, 0, 1, FileChange::kDelete},
-    {SYS_renameat, 0, 1, FileChange::kRename},
-    {SYS_renameat, 2, 3, FileChange::kRename},
-    {SYS_renameat2, 0, 1, FileChange::kRename},
-    {SYS_renameat2, 2, 3, FileChange::kRename},
-});
-
-std::vector<sock_filter> changeFilter() {
-  const auto load = [](size_t offset) -> sock_filter {
-    return {BPF_LD | BPF_W | BPF_ABS, 0, 0, static_cast<uint32_t>(offset)};
-  };
-  const auto skipUnless = [](uint16_t test, uint32_t value, uint8_t count) -> sock_filter {
-    return {static_cast<uint16_t>(BPF_JMP | BPF_K | test), 0, count, value};
-  };
-  const auto answer = [](uint32_t action) -> sock_filter {
-    return {BPF_RET | BPF_K, 0, 0, action};
-  };
-  std::vector<sock_filter> filter{
-      load(offsetof(seccomp_data, arch)),
-      {BPF_JMP | BPF_K | BPF_JEQ, 1, 0, kArchitecture},
-      answer(kNotify),
-      load(offsetof(seccomp_data, nr)),
-      skipUnless(BPF_JSET, kX32Bit, 1),
-      answer(kNotify),
-      // A ring's requests would pass unseen. Programs do without one, as on an older kernel.
-      skipUnless(BPF_JEQ, kIoUringSetup, 1),
-      answer(SECCOMP_RET_ERRNO | ENOSYS),
-  };
-  for (const PathArguments& row : kChangingCalls) {
-    if (row.openFlags == kNone) {
-      filter.insert(filter.end(), {skipUnless(BPF_JEQ, row.call, 1), answer(kNotify)});
-      continue;
-    }
-    filter.insert(
-        filter.end(),
-        {skipUnless(BPF_JEQ, row.call, 4),
-         load(offsetof(seccomp_data, args) + row.openFlags * sizeof(uint64_t)),
-         skipUnless(BPF_JSET, kChangingFlags, 1), answer(kNotify), answer(SECCOMP_RET_ALLOW)});
+// A wait for it has no time-out, so a thread that waits counts as parked.
+class Event {
+ public:
+  Event() { sem_init(&semaphore_, 0, 0); }
+  void announce() { sem_post(&semaphore_); }
+  void await() {
+    while (sem_wait(&semaphore_) != 0) continue;
   }
-  filter.push_back(answer(SECCOMP_RET_ALLOW));
-  return filter;
+
+ private:
+  sem_t semaphore_{};
+};
+
+// What the tracer shares with the process that it traces.
+struct Watch {
+  InspectChange inspect = nullptr;
+  int tracedPid = getpid();
+  Event mayAttach;
+  Event hasTried;
+  bool isAttached = false;
+  Event hasObjected;
+  std::optional<Objection> objection;
+};
+
+bool askTrace(int request, int pid, uintptr_t data = 0, size_t size = 0) {
+  return syscall(SYS_ptrace, request, pid, size, data) >= 0;
 }
 
-// The read is split at a page's end, since the next page may be unmapped. Returns errno, or 0.
-int readMemory(int pid, uint64_t address, std::span<std::byte> into) {
-  const size_t first = std::min(into.size(), pageBytes() - address % pageBytes());
-  const std::array<uint64_t, 4> pieces{address, first, address + first, into.size() - first};
-  const iovec own{into.data(), into.size()};
-  return syscall(SYS_process_vm_readv, pid, &own, 1, pieces.data(), 2, 0) > 0 ? 0 : errno;
+bool readCall(int pid, HeldCall& call) {
+  return askTrace(kGetCall, pid, reinterpret_cast<uintptr_t>(&call), sizeof call);
 }
 
-void inspectCall(const Notice& notice, void (*inspect)(const FileChange&)) {
-  const seccomp_data& call = notice.call;
-  if (call.arch != kArchitecture || (call.nr & kX32Bit) != 0) return inspect({});
-  for (const PathArguments& row : kChangingCalls) {
-    if (row.call != call.nr) continue;
-    std::array<char, PATH_MAX + 1> path{};
-    const int error = readMemory(notice.pid, call.args[row.path],
-                                 std::as_writable_bytes(std::span(path).first(PATH_MAX)));
-    // The kernel refuses a bad address by itself, and a caller that has died changes nothing.
-    if (error == EFAULT || error == ESRCH) continue;
-    if (error != 0) return inspect({});
-    uint64_t flags = row.openFlags == kNone ? kChangingFlags : call.args[row.openFlags];
-    if (call.nr == kOpenAt2) {
-      readMemory(notice.pid, call.args[2], std::as_writable_bytes(std::span(&flags, 1)));
-    }
-    const bool makesNewFile = (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
-    if ((flags & kChangingFlags) == 0 || makesNewFile) continue;
-    const int folder = row.folder == kNone ? AT_FDCWD : static_cast<int>(call.args[row.folder]);
-    const bool followsLink = row.kind == FileChange::kWrite;
-    if (const auto found = pathAsSeenBy(notice.pid, folder, path.data(), followsLink)) {
-      inspect({*found, row.kind});
-    }
+// A call cannot be read only if its caller has just been killed.
+bool mayGoAhead(Watch& watch, int pid) {
+  HeldCall call{};
+  if (!readCall(pid, call)) return false;
+  std::optional<Objection> found;
+  // With only two captures, std::function allocates nothing.
+  forEachChange(pid, call, [&watch, &found](const FileChange& change) {
+    if (!found) found = watch.inspect(change);
+  });
+  if (found && !watch.objection) {
+    watch.objection = found;
+    watch.hasObjected.announce();
   }
+  return !found;
 }
 
-std::atomic<int> watchingThread{0};
+// A traced process is woken even by a signal that it ignores, and a few calls then fail with EINTR,
+// such as a read from a socket that has a time-out. This has the kernel repeat the call unless a
+// handler runs. An event loop expects EINTR and would lose time by that. On arm64 the call's first
+// argument is already gone.
+void repeatUnlessHandled([[maybe_unused]] int pid) {
+#ifdef __x86_64__
+  constexpr int kRestartUnlessHandled = 514;  // The kernel's ERESTARTNOHAND.
+  constexpr std::array kCalls{SYS_read,     SYS_readv,      SYS_recvfrom,       SYS_recvmsg,
+                              SYS_recvmmsg, SYS_write,      SYS_writev,         SYS_sendto,
+                              SYS_sendmsg,  SYS_accept,     SYS_accept4,        SYS_connect,
+                              SYS_semop,    SYS_semtimedop, SYS_rt_sigtimedwait};
+  user_regs_struct registers{};
+  const auto place = reinterpret_cast<uintptr_t>(&registers);
+  if (!askTrace(PTRACE_GETREGS, pid, place) || static_cast<int64_t>(registers.rax) != -EINTR ||
+      std::ranges::count(kCalls, static_cast<int>(registers.orig_rax)) == 0) {
+    return;
+  }
+  registers.rax = -kRestartUnlessHandled;
+  askTrace(PTRACE_SETREGS, pid, place);
+#endif
+}
 
-// Once the listener is closed, as it is when this process ends, every watched call fails.
-void attend(int listener, void (*inspect)(const FileChange&)) {
+// One stop shows whether this kernel tells a tracer about calls.
+bool attach(int pid) {
+  HeldCall call{};
+  if (!askTrace(PTRACE_SEIZE, pid) || !askTrace(PTRACE_INTERRUPT, pid)) return false;
+  return waitpid(pid, nullptr, __WALL) == pid && readCall(pid, call) &&
+         askTrace(PTRACE_SETOPTIONS, pid, kTraceOptions) && askTrace(PTRACE_CONT, pid);
+}
+
+// Signals pass through unchanged, and a process that one has stopped stays so until it is
+// continued.
+int trace(void* shared) {
+  Watch& watch = *static_cast<Watch*>(shared);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  watch.mayAttach.await();
+  watch.isAttached = attach(watch.tracedPid);
+  watch.hasTried.announce();
+  while (watch.isAttached) {
+    int status = 0;
+    const int pid = waitpid(-1, &status, __WALL);
+    if (pid < 0 || (pid == watch.tracedPid && !WIFSTOPPED(status))) break;
+    const int event = status >> 16;
+    if (!WIFSTOPPED(status) || (event == PTRACE_EVENT_SECCOMP && !mayGoAhead(watch, pid))) continue;
+    if (event == 0) repeatUnlessHandled(pid);
+    const bool staysStopped = event == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
+    askTrace(staysStopped ? PTRACE_LISTEN : PTRACE_CONT, pid, event == 0 ? WSTOPSIG(status) : 0);
+  }
+  return 0;
+}
+
+// A process cannot trace its own threads, so the tracer is one that shares the memory. It borrows
+// the thread-local storage of this thread, which is not traced and only sleeps until an objection.
+void hostTracer(Watch* watch) {
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, nullptr);
-  watchingThread = static_cast<int>(threadId());
-  while (true) {
-    Notice notice{};
-    if (syscall(SYS_ioctl, listener, kReceive, &notice) == 0) {
-      inspectCall(notice, inspect);
-      const Verdict goAhead{.id = notice.id};
-      syscall(SYS_ioctl, listener, kSend, &goAhead);
-    } else if (errno != EINTR && errno != ENOENT) {
-      return;
-    }
+  alignas(16) std::array<std::byte, size_t{256} << 10> stack;
+  if (const int tracer =
+          clone(trace, stack.data() + stack.size(), CLONE_VM | CLONE_FILES | CLONE_PARENT, watch);
+      tracer > 0) {
+    // Yama lets only an ancestor attach, unless it is told otherwise.
+    prctl(PR_SET_PTRACER, tracer);
+    watch->mayAttach.announce();
+  } else {
+    watch->hasTried.announce();
   }
+  watch->hasObjected.await();
+  if (const auto& objection = watch->objection) objection->refuse(*objection->path);
 }
 
-int installFilter(const sock_fprog* program, unsigned moreFlags) {
-  return static_cast<int>(
-      syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, kFilterFlags | moreFlags, program));
+// Under another run's watch, trying to trace would itself be refused.
+bool mayTrace() {
+  static constinit SeccompProbe probe([] {
+    canReadPaths();
+    askTrace(PTRACE_CONT, 0);
+    syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, nullptr);
+  });
+  bool isTraced = false;
+  forEachLine("/proc/thread-self/status", [&isTraced](std::string_view line) {
+    isTraced |= line.starts_with("TracerPid:") && !line.ends_with("\t0");
+  });
+  return !isTraced && probe.isSafe();
 }
-
-bool canReadMemory() {
-  std::byte byte{};
-  return readMemory(getpid(), reinterpret_cast<uintptr_t>(&byte), {&byte, 1}) == 0;
-}
-
-constinit SeccompProbe filterProbe([] { canReadMemory(), installFilter(nullptr, 0); });
 
 }  // namespace
 
-void prepareChangeWatch() { filterProbe.isSafe(); }
+void prepareChangeWatch() { mayTrace(); }
 
-bool watchFileChanges(void (*inspect)(const FileChange&)) {
-  if (injectedFault("changeWatch") != 0 || !filterProbe.isSafe() || !canReadMemory()) return false;
-  std::vector<sock_filter> filter = changeFilter();
-  const sock_fprog program{static_cast<uint16_t>(filter.size()), filter.data()};
-  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return false;
-  int listener = installFilter(&program, kUninterrupted);
-  if (listener < 0) listener = installFilter(&program, 0);
-  if (listener < 0) return false;
-  syscall(SYS_ioctl, listener, kSetFlags, kWakeOnSameCore);
-  std::thread(attend, listener, inspect).detach();
-  return true;
+bool watchFileChanges(InspectChange inspect) {
+  if (injectedFault("changeWatch") != 0 || !mayTrace() || !canReadPaths()) return false;
+  // It lasts as long as the clone.
+  auto* const watch = new Watch;
+  watch->inspect = inspect;
+  std::thread(hostTracer, watch).detach();
+  watch->hasTried.await();
+  return watch->isAttached && holdChangingCalls();
 }
 
-int changeWatchThread() { return watchingThread; }
+// The tracer is in the clone's process group, and ends with the clone.
+void reapChangeWatch(int clonePid) {
+  while (waitpid(-clonePid, nullptr, __WALL) < 0 && errno == EINTR) continue;
+}
 
 }  // namespace forkmark::os

@@ -119,14 +119,15 @@ long guardedRemove(const char* path) {
   return result < 0 && errno == EISDIR ? rmdir(path) : result;
 }
 
-void refuseIfMovesGuarded(int folder, const char* path) {
-  refuseIfGuarded(guardedAt(folder, path, AT_SYMLINK_NOFOLLOW));
-  refuseIfGuarded(guardedAt(folder, path, AT_SYMLINK_NOFOLLOW, fileGuards().folders));
+const GuardedFile* guardedMovedBy(int folder, const char* path) {
+  const GuardedFile* file = guardedAt(folder, path, AT_SYMLINK_NOFOLLOW);
+  return file != nullptr ? file
+                         : guardedAt(folder, path, AT_SYMLINK_NOFOLLOW, fileGuards().folders);
 }
 
 long guardedRenameAt(int fromFolder, const char* from, int toFolder, const char* to) {
-  refuseIfMovesGuarded(fromFolder, from);
-  refuseIfMovesGuarded(toFolder, to);
+  refuseIfGuarded(guardedMovedBy(fromFolder, from));
+  refuseIfGuarded(guardedMovedBy(toFolder, to));
   return syscall(SYS_renameat, fromFolder, from, toFolder, to);
 }
 
@@ -134,16 +135,17 @@ long guardedRename(const char* from, const char* to) {
   return guardedRenameAt(AT_FDCWD, from, AT_FDCWD, to);
 }
 
-void inspectChange(const FileChange& change) {
-  const char* path = change.path.c_str();
-  if (change.path.empty()) {
-    fileGuards().refusals.unwatchedProgram(fileGuards().files.begin()->second.path);
-  } else if (change.kind == FileChange::kRename) {
-    refuseIfMovesGuarded(AT_FDCWD, path);
-  } else {
-    const int flags = change.kind == FileChange::kDelete ? AT_SYMLINK_NOFOLLOW : 0;
-    refuseIfGuarded(guardedAt(AT_FDCWD, path, flags));
+std::optional<Objection> inspectChange(const FileChange& change) {
+  const auto& [files, folders, refusals] = fileGuards();
+  if (change.path == nullptr) {
+    return Objection{refusals.unwatchedProgram, &files.begin()->second.path};
   }
+  const int flags = change.kind == FileChange::kDelete ? AT_SYMLINK_NOFOLLOW : 0;
+  const GuardedFile* file = change.kind == FileChange::kRename
+                                ? guardedMovedBy(AT_FDCWD, change.path)
+                                : guardedAt(AT_FDCWD, change.path, flags);
+  if (file == nullptr) return std::nullopt;
+  return Objection{refusals.change, &file->path};
 }
 
 const GuardedFile* unwatchedFile() {
