@@ -81,6 +81,7 @@ bool Cycle::isDue(size_t wantedBytes) {
 
 bool Cycle::hasWork(size_t wantedBytes) {
   const auto isTimeToLook = [this] { return os::monotonicNs() - lookedAtNs_ >= kLookGapNs; };
+  if (mustAwaitClone(wantedBytes)) return true;
   switch (phase_) {
     case Phase::kIdle:
       // A fork would have to wait for the page fault that the populator is in.
@@ -116,7 +117,7 @@ void Cycle::step(size_t wantedBytes) {
 void Cycle::startByPacer() {
   std::optional<InPlace> inPlace = pacer_.whyInPlace(state_);
   if (!inPlace && owesMarkInPlace_) inPlace = {"unsafe", "The program forked during a sweep."};
-  if (!inPlace && closed_) inPlace = {"unsafe", "The program is exiting."};
+  if (!inPlace && state_.isExiting) inPlace = {"unsafe", "The program is exiting."};
   start(settings.stress ? "stress" : "pacer", inPlace);
 }
 
@@ -441,8 +442,7 @@ void Cycle::abandonInChild() {
 }
 
 void Cycle::close() {
-  closed_ = true;
-  pagers_.close();
+  state_.isExiting = true;
   if (busy_) return;
   const Undisturbed undisturbed;
   endPager();

@@ -79,7 +79,6 @@ class Cycle {
   Phase phase_ = Phase::kIdle;
   // Set during a step, whose callbacks may allocate.
   bool busy_ = false;
-  bool closed_ = false;
   // After a failed stop, the next is not tried before this instant.
   uint64_t notBeforeNs_ = 0;
   uint64_t totalMarkNs_ = 0;

@@ -24,7 +24,7 @@ void Pagers::growReserves() {
 }
 
 bool Pagers::mayStart() const {
-  return !settings.stress && !isClosed_ && thisThread != nullptr &&
+  return !settings.stress && !state_.isExiting && thisThread != nullptr &&
          settings.needsMarksInPlace == nullptr && host::whyNoChildren() == nullptr;
 }
 

@@ -19,8 +19,6 @@ class Pagers {
   void reapIfDone() { restorer_.reapIfDone(), populator_.reapIfDone(); }
   void askToEnd() { restorer_.askToEnd(), populator_.askToEnd(); }
   void end() { restorer_.end(), populator_.end(); }
-  // At exit. Neither starts again.
-  void close() { isClosed_ = true; }
   // For the child of a fork.
   void disown() { restorer_.disown(), populator_.disown(); }
 
@@ -31,7 +29,6 @@ class Pagers {
   State& state_;
   Pager restorer_;
   Pager populator_;
-  bool isClosed_ = false;
 };
 
 }  // namespace forkmark::libgc

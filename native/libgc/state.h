@@ -49,6 +49,8 @@ struct State {
   std::vector<Address> finalizedOpaque;
   // Whether the sweep will go by the bitmap as it is, or as a mark in place is making it.
   bool marksAreFinal = false;
+  // No clone or pager starts once this is set.
+  bool isExiting = false;
 
   // The kernel zeroes this page in the child of any fork, even one that runs no atfork handlers.
   os::Mapping forkPage{os::pageBytes()};

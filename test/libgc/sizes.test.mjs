@@ -74,6 +74,9 @@ describeLibgc("libgc.so.1's heap size", () => {
     }
   }
 
+  it('is as prompt with memory held outside when every mark is in a clone', () =>
+    pass('finalizers', 'hold_memory_outside', 'fork'));
+
   it("costs a thread at most twice what Boehm's does", () => {
     const [theirs, ours] = ['boehm', 'fork'].map((mode) =>
       Number(pass('sizes', 'start_a_crowd_of_threads', mode).lines[0]),

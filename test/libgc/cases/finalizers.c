@@ -236,11 +236,12 @@ static void* report_a_mebibyte(void* unused) {
   return NULL;
 }
 
+// An object may wait for two cycles. A clone's may be outrun by 72 MiB and two lists of 19 objects.
 SCENE(hold_memory_outside) {
   for (int made = 0; made < 4 * COUNT; made++) {
     GC_REGISTER_FINALIZER(GC_MALLOC(200), count_death, &deaths, NULL, NULL);
     GC_call_with_alloc_lock(report_a_mebibyte, NULL);
-    CHECK(made - deaths < 200);
+    CHECK(made - deaths < 250);
   }
 }
 
