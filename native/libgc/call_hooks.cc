@@ -1,7 +1,6 @@
 #include "libgc/call_hooks.h"
 
 #include <dlfcn.h>
-#include <link.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -11,6 +10,7 @@
 #include "libgc/collector.h"
 #include "libgc/host.h"
 #include "os/imports.h"
+#include "os/loaded_files.h"
 
 namespace forkmark::libgc {
 namespace {
@@ -27,15 +27,22 @@ constinit size_t filesLoadedFirst = 0;
 using FindFile = int (*)(const void* address, void* description);
 // This is _dl_find_object, which knows a file only once the loader has finished with its imports.
 constinit FindFile findLoadedFile = nullptr;
-// The loader's count of the files that it has ever loaded, when all of them last had their hooks.
+
+// The loader's counts of the files that it has ever loaded and unloaded.
+struct Loads {
+  uint64_t added;
+  uint64_t removed;
+};
+constinit Loads loadsAtStart{};
+// The first count, when every file last had its hooks.
 constinit uint64_t loadsHooked = 0;
 
-uint64_t loadsSoFar() {
-  uint64_t loads = 0;
-  const auto read = [](dl_phdr_info* file, size_t /*size*/, void* into) {
-    return *static_cast<uint64_t*>(into) = file->dlpi_adds, 1;
-  };
-  dl_iterate_phdr(read, &loads);
+Loads loadsSoFar() {
+  Loads loads{};
+  os::forEachLoadedFile([&loads](const dl_phdr_info& file) {
+    loads = {file.dlpi_adds, file.dlpi_subs};
+    return false;
+  });
   return loads;
 }
 
@@ -53,11 +60,9 @@ uint64_t loadsSoFar() {
   }
   findLoadedFile = reinterpret_cast<FindFile>(dlsym(RTLD_DEFAULT, "_dl_find_object"));
   dlerror();
-  loadsHooked = loadsSoFar();
-  const auto count = [](dl_phdr_info* /*file*/, size_t /*size*/, void* /*data*/) {
-    return filesLoadedFirst++, 0;
-  };
-  dl_iterate_phdr(count, nullptr);
+  loadsAtStart = loadsSoFar();
+  loadsHooked = loadsAtStart.added;
+  os::forEachLoadedFile([](const dl_phdr_info& /*file*/) { return ++filesLoadedFirst > 0; });
 }
 
 // A signal handler that has interrupted the collector can do nothing safely, and the child of a
@@ -133,17 +138,19 @@ void hookCalls() {
 }
 
 void hookCallsOfNewFiles() {
-  const uint64_t loads = loadsSoFar();
-  if (findLoadedFile == nullptr || loads == loadsHooked) return;
+  const Loads loads = loadsSoFar();
+  if (findLoadedFile == nullptr || loads.added == loadsHooked) return;
+  // Once a file has been unloaded, a new one may stand among the first.
+  const size_t hookedCount = loads.removed == loadsAtStart.removed ? filesLoadedFirst : 0;
   bool areAllLoaded = true;
-  hookCallsOf([&areAllLoaded](size_t index, const void* address) {
-    if (index < filesLoadedFirst) return false;
+  hookCallsOf([&areAllLoaded, hookedCount](size_t index, const void* address) {
+    if (index < hookedCount) return false;
     std::array<uint64_t, 16> description{};  // A struct dl_find_object, with room to spare.
     const bool isLoaded = findLoadedFile(address, description.data()) == 0;
     areAllLoaded &= isLoaded;
     return isLoaded;
   });
-  if (areAllLoaded) loadsHooked = loads;
+  if (areAllLoaded) loadsHooked = loads.added;
 }
 
 }  // namespace forkmark::libgc

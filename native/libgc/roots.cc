@@ -1,12 +1,11 @@
 #include "libgc/roots.h"
 
-#include <link.h>
-
 #include <charconv>
 #include <span>
 
 #include "libgc/variables.h"
 #include "os/lines.h"
+#include "os/loaded_files.h"
 
 namespace forkmark::libgc {
 namespace {
@@ -17,14 +16,6 @@ constexpr size_t kAlwaysCopiedBytes = kMiB;
 Extent inWholeWords(const Extent& range) {
   const Address begin = (range.begin + kWordBytes - 1) / kWordBytes * kWordBytes;
   return {begin, std::max(begin, range.end / kWordBytes * kWordBytes)};
-}
-
-template <class Visit>
-void forEachLoadedFile(const Visit& visit) {
-  const auto call = [](dl_phdr_info* file, size_t /*size*/, void* own) {
-    return (*static_cast<const Visit*>(own))(*file) ? 0 : 1;
-  };
-  dl_iterate_phdr(call, const_cast<Visit*>(&visit));
 }
 
 // The flags say that a mapping is shared, is wiped by a fork, or belongs to a device.
@@ -79,7 +70,7 @@ void Roots::remove(const Extent& range) {
 bool Roots::stopWorld(Threads& threads) {
   set_ = {};
   bool stopped = false;
-  forEachLoadedFile([&](const dl_phdr_info& /*file*/) {
+  os::forEachLoadedFile([&](const dl_phdr_info& /*file*/) {
     stopped = threads.stopOthers();
     if (stopped) addLoadedData();
     return false;
@@ -111,7 +102,7 @@ void Roots::gather(const Threads& threads, bool isStopped) {
 
 void Roots::addLoadedData() {
   bool isProgram = true;
-  forEachLoadedFile([&](const dl_phdr_info& file) {
+  os::forEachLoadedFile([&](const dl_phdr_info& file) {
     const std::span segments(file.dlpi_phdr, file.dlpi_phnum);
     const auto extentOf = [&file](const ElfW(Phdr) & segment) {
       return Extent{file.dlpi_addr + segment.p_vaddr,

@@ -8,6 +8,7 @@
 
 #include "os/imports.h"
 #include "os/inheritance.h"
+#include "os/loaded_files.h"
 
 namespace forkmark::os {
 namespace {
@@ -89,26 +90,17 @@ class Library {
   uintptr_t readOnlyEnd_ = 0;
 };
 
-struct ImportWalk {
-  Redirections redirections;
-  const FileChoice& isChosen;
-  size_t index;
-};
-
-int visit(dl_phdr_info* info, size_t /*size*/, void* data) {
-  auto& [redirections, isChosen, index] = *static_cast<ImportWalk*>(data);
-  const Library library(*info);
-  if (!isChosen(index++, library.address())) return 0;
-  library.redirect(DT_JMPREL, DT_PLTRELSZ, redirections);
-  library.redirect(DT_RELA, DT_RELASZ, redirections);
-  return 0;
-}
-
 }  // namespace
 
 void redirectImports(Redirections redirections, const FileChoice& isChosen) {
-  ImportWalk request{redirections, isChosen, 0};
-  dl_iterate_phdr(visit, &request);
+  size_t index = 0;
+  forEachLoadedFile([&](const dl_phdr_info& file) {
+    if (const Library library(file); isChosen(index++, library.address())) {
+      library.redirect(DT_JMPREL, DT_PLTRELSZ, redirections);
+      library.redirect(DT_RELA, DT_RELASZ, redirections);
+    }
+    return true;
+  });
 }
 
 }  // namespace forkmark::os

@@ -5,7 +5,6 @@
 //   a double array    the cache, of 64 numbers
 //
 // The last word leads to the next older context. Their places vary with the version of V8.
-#include <dlfcn.h>
 #include <sys/random.h>
 
 #include <cstdint>
@@ -45,8 +44,8 @@ bool areRandomSlots(const Tagged* slots) {
 
 Tagged creationContextOf(void* object) {
   // The older of the two ignores the isolate.
-  void* find = dlsym(RTLD_DEFAULT, "_ZN2v86Object18GetCreationContextEPNS_7IsolateE");
-  if (find == nullptr) find = dlsym(RTLD_DEFAULT, "_ZN2v86Object18GetCreationContextEv");
+  void* const find = firstExportOf(
+      {"_ZN2v86Object18GetCreationContextEPNS_7IsolateE", "_ZN2v86Object18GetCreationContextEv"});
   if (find == nullptr) return 0;
   return *reinterpret_cast<Tagged* (*)(void*, void*)>(find)(object, currentIsolate());
 }

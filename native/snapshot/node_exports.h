@@ -3,14 +3,23 @@
 
 #include <dlfcn.h>
 
+#include <initializer_list>
 #include <stdexcept>
 #include <string>
 
 namespace forkmark::capture {
 
+// For a name that differs between versions. Null if this one has none of them.
+inline void* firstExportOf(std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    if (void* address = dlsym(RTLD_DEFAULT, name)) return address;
+  }
+  return nullptr;
+}
+
 template <class Function>
 Function* exportOfNode(const char* name) {
-  void* address = dlsym(RTLD_DEFAULT, name);
+  void* address = firstExportOf({name});
   if (address == nullptr) {
     throw std::runtime_error(std::string("this build of Node does not export ") + name);
   }

@@ -73,6 +73,7 @@ describeLibgc("libgc.so.1's host", () => {
 
   it('leaves none either if a library that was opened later calls exec', () => {
     scene('exec_from_a_plugin_during_a_mark', holdClones(120_000));
+    scene('exec_from_a_plugin_in_the_place_of_a_closed_library', holdClones(120_000));
   });
 
   it('leaves none either if the exec comes through syscall()', () => {

@@ -1,6 +1,5 @@
 // Node 20 gives these threads no names, and their number is an option. The pool is known by how it
 // idles: all on one condition variable, which is in allocated memory, whereas libuv's is static.
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +12,7 @@
 #include "os/clock.h"
 #include "os/faults.h"
 #include "os/proc_files.h"
+#include "snapshot/node_exports.h"
 #include "snapshot/os/v8_threads.h"
 
 namespace forkmark::os {
@@ -118,21 +118,14 @@ std::optional<IdleSpell> idleNow(const Threads& threads) {
   return IdleSpell(threads.condition, threads.timers, timersNs);
 }
 
-void* firstSymbol(std::initializer_list<const char*> names) {
-  for (const char* name : names) {
-    if (void* address = dlsym(RTLD_DEFAULT, name)) return address;
-  }
-  return nullptr;
-}
-
 // Node's WorkerThreadsTaskRunner begins with the queue on which the pool waits. make_shared has put
 // it after a header of two words, whose first points two words into a table with a known name.
 void* runnerAround(uintptr_t condition) {
-  static const auto* const table = static_cast<void**>(
-      firstSymbol({"_ZTVSt23_Sp_counted_ptr_inplaceIN4node23WorkerThreadsTaskRunnerESaIvELN9__gnu_"
-                   "cxx12_Lock_policyE2EE",
-                   "_ZTVSt23_Sp_counted_ptr_inplaceIN4node23WorkerThreadsTaskRunnerESaIS1_ELN9__"
-                   "gnu_cxx12_Lock_policyE2EE"}));
+  static const auto* const table = static_cast<void**>(capture::firstExportOf(
+      {"_ZTVSt23_Sp_counted_ptr_inplaceIN4node23WorkerThreadsTaskRunnerESaIvELN9__gnu_"
+       "cxx12_Lock_policyE2EE",
+       "_ZTVSt23_Sp_counted_ptr_inplaceIN4node23WorkerThreadsTaskRunnerESaIS1_ELN9__"
+       "gnu_cxx12_Lock_policyE2EE"}));
   constexpr int kMostWordsBack = 24;
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel names addresses in text
   auto* word = reinterpret_cast<void**>(condition);
@@ -147,8 +140,8 @@ void* runnerAround(uintptr_t condition) {
 V8PoolSeed::V8PoolSeed(const IdleSpell& idle) : runner_(runnerAround(idle.condition())) {
   // The older one ignores the last argument.
   static void* const constructor =
-      firstSymbol({"_ZN4node23WorkerThreadsTaskRunnerC1EiNS_21PlatformDebugLogLevelE",
-                   "_ZN4node23WorkerThreadsTaskRunnerC1Ei"});
+      capture::firstExportOf({"_ZN4node23WorkerThreadsTaskRunnerC1EiNS_21PlatformDebugLogLevelE",
+                              "_ZN4node23WorkerThreadsTaskRunnerC1Ei"});
   if (constructor == nullptr || runner_ == nullptr) {
     throw std::runtime_error("this build of Node does not export its pool of threads");
   }

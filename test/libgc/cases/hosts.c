@@ -127,6 +127,24 @@ SCENE(exec_from_a_plugin_during_a_mark) {
   CHECK(false);
 }
 
+static void* early_library;
+
+// The C library would otherwise take its variables from dlopen, which has none yet.
+static void open_early_library(int count, char** arguments, char** variables) {
+  environ = variables;
+  if (count > 1 && strstr(arguments[1], "closed"))
+    early_library = dlopen("libresolv.so.2", RTLD_NOW);
+}
+
+// This runs before the collector's own constructor.
+__attribute__((section(".preinit_array"), used)) static void (*early)(int, char**,
+                                                                      char**) = open_early_library;
+
+SCENE(exec_from_a_plugin_in_the_place_of_a_closed_library) {
+  CHECK(early_library && dlclose(early_library) == 0);
+  exec_from_a_plugin_during_a_mark();
+}
+
 SCENE(fail_to_exec_during_a_mark) {
   CHECK(enter_mark() > 0 && execlp("no-such-program", "name", NULL) == -1 && errno == ENOENT);
   work();
