@@ -7,7 +7,8 @@ namespace forkmark::capture {
 
 // Only what keeps the loop alive counts, except for `mayHear`.
 struct PendingWork {
-  // Work for libuv's pool, connections being made, and writes.
+  // Work for libuv's pool, and connections being made. A write that waits for its reader counts
+  // as a peer, since it may never end.
   unsigned requests = 0;
   // A handle has been closed, and its callback comes at the end of this turn.
   bool isClosing = false;

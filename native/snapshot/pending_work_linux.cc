@@ -23,8 +23,11 @@ constexpr int kDoubtfulStallLooks = 50;
 void notePending(const uv_any_handle& any, PendingWork& work) {
   const uv_handle_type type = any.handle.type;
   const bool isStream = type == UV_TCP || type == UV_NAMED_PIPE || type == UV_TTY;
-  if (isStream) {
-    work.isSending |= any.stream.connect_req != nullptr || any.stream.write_queue_size > 0;
+  work.isSending |= isStream && any.stream.connect_req != nullptr;
+  if (isStream && any.stream.write_queue_size > 0) {
+    // Node has one write at a time on a stream, and perhaps a shutdown behind it.
+    work.requests -= std::min(work.requests, any.stream.shutdown_req != nullptr ? 2U : 1U);
+    work.hasPeers = work.isSending = true;
   }
   if (uv_is_active(&any.handle) == 0) return;
   work.mayHear |= isStream || type == UV_PROCESS || type == UV_POLL || type == UV_UDP ||

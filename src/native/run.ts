@@ -30,7 +30,7 @@ export interface SeveredDescriptor {
 
 /** What a clone's event loop is waiting for, apart from timers. */
 export interface PendingWork {
-  /** Work for libuv's pool, connections being made, and writes. */
+  /** Work for libuv's pool, and connections being made. */
   readonly requests: number;
   /** A handle has been closed, and its callback is still to come. */
   readonly isClosing: boolean;

@@ -82,6 +82,10 @@ function callLibc(funcName, retType, paramsType, ...paramsValue) {
     'a child that deletes it': () => shell('rm -r "$PWD"'),
     'a child that renames over it': () => shell('sed -i s/a/X/ data'),
     'a child that renames its folder': () => shell('mv "$PWD" "$PWD.old"'),
+    'a child that swaps its folder with another': () => {
+      const [call, exchange] = [{ x64: 316, arm64: 276 }[process.arch], 2];
+      shell(`perl -e 'syscall ${call}, 0, $ARGV[0], 0, $ARGV[1], ${exchange}' "$PWD.other" "$PWD"`);
+    },
     'a child with no environment': () => shell('truncate -s 1 data', { env: {} }),
     'a child that is not awaited': ({ path }) => void execFile('cp', [process.execPath, path]),
     "a nested run's child": () => run(() => shell('echo X > data')),
@@ -108,7 +112,7 @@ function callLibc(funcName, retType, paramsType, ...paramsValue) {
   it('can be read by a child, which may change what is beside them', async () => {
     open('data', 'r+', 'abcd');
     const script =
-      'cp data a; mv a b; ln -s data link; rm link; ln -s l l; mv b l/b 2>&-; rm l; mkdir c; mv c d; cat b > /dev/null; ls';
+      'cp data a; mv a b; ln -s data link; rm link; ln -s l l; mv b l/b 2>&-; rm l; mkdir c; mv c d; mv b d; mv d/b "$PWD"; mv -n b data; cat b > /dev/null; ls';
     assert.equal(await run(() => shell(script)), 'b\nd\ndata\n');
   });
 

@@ -19,6 +19,11 @@ describe('a request that the function of snapshot.run has not awaited', () => {
     await assert.rejects(snapshot.run(readSlowly), { message: 'late' });
   });
 
+  it('does not fail the run if a loop keeps making it afresh', async () => {
+    const poll = () => void setInterval(() => execFile('sleep', ['0.4'], assert.ifError), 60_000);
+    assert.equal(await snapshot.run(poll), undefined);
+  });
+
   it('fails the run by name if it does not end', () =>
     assert.rejects(
       snapshot.run(() => void execFile('sleep', ['60'], assert.ifError)),

@@ -76,6 +76,16 @@ describe('work that the function of snapshot.run has not awaited', () => {
     ['a child process', () => promisify(execFile)('false'), /failed/],
     ['a slow command', () => promisify(execFile)('sh', ['-c', 'sleep 1.2; false']), /failed/],
     ['a timer that is days off', () => setTimeout(late, 2 ** 31 - 1), /late/],
+    [
+      'a child that starts as the wait for children would end',
+      () => sleep(1050).then(() => spawn('sleep', ['0.05']).on('exit', late)),
+      /late/,
+    ],
+    [
+      'a timer beside a child that is left running',
+      () => spawn('sleep', ['60']) && setTimeout(setImmediate, 30_000, late),
+      /late/,
+    ],
     ['a slow interval', () => setInterval(late, 60_000), /late/],
     [
       'the last of many retries',
@@ -89,12 +99,16 @@ describe('work that the function of snapshot.run has not awaited', () => {
     [
       'a polling loop that meets its deadline',
       () => {
-        const deadline = Date.now() + 300_000;
-        setInterval(() => Date.now() > deadline && late(), 10);
+        const deadline = Date.now() + 50_000;
+        setInterval(() => Date.now() > deadline && late(), 500);
       },
       /late/,
     ],
-    ['a timer beside a loop', () => setInterval(() => {}, 10) && setTimeout(late, 1e9), /late/],
+    [
+      'a timer beside a loop',
+      () => setInterval(() => {}, 5000) && setTimeout(late, 600_000),
+      /late/,
+    ],
     [
       'a timer beside a server',
       () => createServer().listen(0, '127.0.0.1') && setTimeout(late, 1e5),
@@ -135,6 +149,19 @@ describe('work that the function of snapshot.run has not awaited', () => {
     assert.equal(output, 'first\nsecond\n{ step: 1 }\n');
   });
 
+  it('fires each timer at its own time, however many there are', async () => {
+    const output = await outputOf(`
+      const { setTimeout: sleep } = require('timers/promises');
+      const job = async () => {
+        const watchdog = setTimeout(() => console.log('too late'), 600_000);
+        for (let step = 0; step < 100; step++) await sleep(5000);
+        clearTimeout(watchdog);
+        console.log('in time');
+      };
+      snapshot.run(() => void job());`);
+    assert.equal(output, 'in time\n');
+  });
+
   it('finds every clock moved on by the time that was skipped, and timed waits no longer', async () => {
     const clocks = () => [Date.now(), performance.now(), Number(process.hrtime.bigint()) / 1e6];
     const measure = async () => {
@@ -148,21 +175,33 @@ describe('work that the function of snapshot.run has not awaited', () => {
   });
 
   for (const [what, child] of [
-    ['is left running', "spawn('sleep', ['60']).on('exit', ended)"],
+    ['soon ends', "spawn('sleep', ['0.05']).on('exit', ended)"],
     ['keeps no loop alive', "spawn('sleep', ['0.05']).on('exit', ended).unref()"],
   ]) {
     it(`does not set off the time-out of a child that ${what}`, async () => {
       const output = await outputOf(`
         process.removeAllListeners('warning');
         snapshot.run(() => {
-          const timeOut = setTimeout(() => { throw new Error('too early'); }, 120_000);
-          const ended = () => clearTimeout(timeOut);
-          require('child_process').${child};
+          setTimeout(() => {
+            const timeOut = setTimeout(() => { throw new Error('too early'); }, 120_000);
+            const ended = () => clearTimeout(timeOut);
+            require('child_process').${child};
+          }, 5000);
           return 'passed';
         }).then(console.log);`);
       assert.equal(output, 'passed\n');
     });
   }
+
+  it('does not hurry the heartbeat of a child that is left running', async () => {
+    const output = await outputOf(`
+      process.removeAllListeners('warning');
+      snapshot.run(() => {
+        require('child_process').spawn('sleep', ['60']);
+        setInterval(() => console.log('no answer'), 30_000);
+      }).then(console.log);`);
+    assert.equal(output, 'undefined\n');
+  });
 
   it("does not wait for an idle port, or for a compilation of its parent's", async () => {
     const output = await outputOf(`
@@ -176,8 +215,12 @@ describe('work that the function of snapshot.run has not awaited', () => {
     ['an interval', 'setInterval(() => {}, 60_000)'],
     ['a loop of timers', '(function poll() { setTimeout(poll, 60_000); })()'],
     ['a connection or a child process', "require('child_process').exec('sleep 60')"],
+    [
+      'a connection or a child process',
+      "require('child_process').spawn('sleep', ['60']).stdin.end(Buffer.alloc(1 << 22))",
+    ],
   ]) {
-    it(`tells of ${what} that it cut off`, async () => {
+    it(`tells of ${what} that it cut off: ${start}`, async () => {
       const output = await outputOf(`
         process.removeAllListeners('warning').on('warning', ({ message }) => console.log(message));
         snapshot.run(() => void ${start});`);

@@ -25,6 +25,8 @@ namespace {
 constexpr unsigned kAtFullSpeed = 4;
 constexpr uint32_t kIoUringSetup = 425;
 constexpr int kOpenAt2 = 437;
+constexpr unsigned kRenameNoReplace = 1;
+constexpr unsigned kRenameExchange = 2;
 constexpr uint32_t kX32Bit = 0x40000000;
 
 #if defined(__aarch64__)
@@ -36,7 +38,8 @@ constexpr uint32_t kArchitecture = AUDIT_ARCH_X86_64;
 constexpr int kNone = -1;
 constexpr uint32_t kChangingFlags = O_WRONLY | O_RDWR | O_TRUNC;
 
-// Which of a call's arguments name a file that it changes. A rename has two such rows.
+// Which of a call's arguments name a file that it changes. A rename has two such rows, since it
+// deletes its target.
 struct PathArguments {
   int call;
   int folder;
@@ -51,16 +54,16 @@ constexpr auto kChangingCalls = std::to_array<PathArguments>({
     {SYS_creat, kNone, 0, FileChange::kWrite},
     {SYS_unlink, kNone, 0, FileChange::kDelete},
     {SYS_rename, kNone, 0, FileChange::kRename},
-    {SYS_rename, kNone, 1, FileChange::kRename},
+    {SYS_rename, kNone, 1, FileChange::kDelete},
 #endif
     {SYS_openat, 0, 1, FileChange::kWrite, 2},
     {kOpenAt2, 0, 1, FileChange::kWrite},
     {SYS_truncate, kNone, 0, FileChange::kWrite},
     {SYS_unlinkat, 0, 1, FileChange::kDelete},
     {SYS_renameat, 0, 1, FileChange::kRename},
-    {SYS_renameat, 2, 3, FileChange::kRename},
+    {SYS_renameat, 2, 3, FileChange::kDelete},
     {SYS_renameat2, 0, 1, FileChange::kRename},
-    {SYS_renameat2, 2, 3, FileChange::kRename},
+    {SYS_renameat2, 2, 3, FileChange::kDelete},
 });
 
 std::vector<sock_filter> changeFilter() {
@@ -147,12 +150,15 @@ void forEachChange(int pid, const HeldCall& call,
     }
     const bool makesNewFile = (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
     if ((flags & kChangingFlags) == 0 || makesNewFile) continue;
+    const bool isTarget = number == SYS_renameat2 && row.kind == FileChange::kDelete;
+    if (isTarget && (arguments[4] & kRenameNoReplace) != 0) continue;
+    const bool isSwapped = isTarget && (arguments[4] & kRenameExchange) != 0;
     const int folder = row.folder == kNone ? AT_FDCWD : static_cast<int>(arguments[row.folder]);
     PathBuffer found;
     const PathWalk walk =
         pathAsSeenBy(pid, folder, path.data(), row.kind == FileChange::kWrite, found);
     if (walk == PathWalk::kTooLong) return visit({});
-    if (walk == PathWalk::kFound) visit({found.data(), row.kind});
+    if (walk == PathWalk::kFound) visit({found.data(), isSwapped ? FileChange::kRename : row.kind});
   }
 }
 

@@ -127,7 +127,7 @@ const GuardedFile* guardedMovedBy(int folder, const char* path) {
 
 long guardedRenameAt(int fromFolder, const char* from, int toFolder, const char* to) {
   refuseIfGuarded(guardedMovedBy(fromFolder, from));
-  refuseIfGuarded(guardedMovedBy(toFolder, to));
+  refuseIfGuarded(guardedAt(toFolder, to, AT_SYMLINK_NOFOLLOW));
   return syscall(SYS_renameat, fromFolder, from, toFolder, to);
 }
 

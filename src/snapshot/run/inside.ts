@@ -108,10 +108,8 @@ export class Inside {
     }
     clearTimeout(this.grace);
     new PendingWorkWait({
-      done: (warning) => {
-        if (warning) tell({ kind: 'warning', text: warning });
-        this.end(outcome);
-      },
+      warn: (text) => tell({ kind: 'warning', text }),
+      done: () => this.end(outcome),
       stuck: (message) => this.fail('ERR_RUN_STUCK', message),
     }).look();
   }

@@ -9,21 +9,26 @@ import { hasImmediates, pendingTimers, type Timer } from './timers.js';
 // Taken now, because a test may install fake timers later.
 const { setImmediate, setTimeout } = timers;
 
-/** Requests that take longer than this in all fail the run, since their outcome is not known. */
+/** Requests that take longer than this fail the run, since their outcome is not known. */
 const MOST_REQUEST_MS = 10_000;
 /** For messages, immediates and timers that fire once. */
 const MOST_WAIT_MS = 3000;
 /** For intervals, connections and child processes, which are often left to run. */
 const MOST_OPEN_ENDED_WAIT_MS = 1000;
-/** Timers that are set again more often than this are taken for a loop. */
-const MOST_SKIPS = 32;
-/** The shortest skip grows by this, so that a polling loop reaches a deadline ten minutes off. */
-const SKIP_GROWTH = 1.5;
+/** A loop of timers is followed for this long, within these numbers of turns. */
+const LOOP_MS = 60_000;
+const LEAST_TURNS = 32;
+const MOST_TURNS = 1000;
+/** Timers are also taken for a loop once their turns have really taken this long. */
+const MOST_SKIPPING_MS = 5000;
+/** A timer may be the time-out for something outside, which gets this share of it in real time. */
+const OUTSIDE_SHARE = 1 / 20;
 /** What passes between two looks beyond this went to a callback, and is no wait. */
 const MOST_LOOK_GAP_MS = 100;
 const POLL_MS = 2;
 
 const loopTimeMs = () => internalBinding<{ getLibuvNow(): number }>('timers').getLibuvNow();
+const referencedTimers = () => pendingTimers().filter((timer) => timer.hasRef());
 const dueMs = (timer: Timer) => timer._idleStart + timer._idleTimeout;
 
 function pendingRequest(work: PendingWork): string | undefined {
@@ -32,12 +37,12 @@ function pendingRequest(work: PendingWork): string | undefined {
   return work.hasPeers ? unanswered() : undefined;
 }
 
-const cutOff = (what: string) =>
-  `snapshot.run() cut off ${what} that its function had left running. End it, or unref() it.`;
+const isOneShot = (timer: Timer) => !timer._repeat;
+const lastDueMs = (some: readonly Timer[]) => some.map(dueMs).reduce((a, b) => Math.max(a, b), 0);
 
 export interface PendingWorkEnds {
-  /** With a warning for the user if work that has no end is being cut off. */
-  done(warning?: string): void;
+  warn(text: string): void;
+  done(): void;
   stuck(message: string): void;
 }
 
@@ -45,10 +50,16 @@ export interface PendingWorkEnds {
 export class PendingWorkWait {
   private readonly startMs = loopTimeMs();
   private lookedAtMs = this.startMs;
+  /** The timers that are pending at the first skip fire, whatever else goes on. */
+  private owedUntilMs: number | undefined;
+  private hasWarned = false;
+  /** The time with requests since the last skip. */
   private requestMs = 0;
-  /** The time without requests since the last skip. */
+  /** The time without any since the timers' last turn. */
   private restMs = 0;
   private skips = 0;
+  /** The time of the first skip, moved ahead by all that has been skipped. */
+  private skippingSinceMs = Infinity;
 
   constructor(private readonly ends: PendingWorkEnds) {}
 
@@ -78,35 +89,60 @@ export class PendingWorkWait {
     setTimeout(() => setImmediate(() => this.look()), POLL_MS);
   }
 
-  private lookAtRest({ hasMessages, hasPeers, mayHear }: PendingWork): void {
-    const left = pendingTimers().filter((timer) => timer.hasRef());
-    const isActive = hasImmediates() || hasMessages;
+  private lookAtRest(work: PendingWork): void {
+    const left = referencedTimers();
     const isDueSoon = (timer: Timer) =>
-      dueMs(timer) - this.startMs <= (timer._repeat ? MOST_OPEN_ENDED_WAIT_MS : MOST_WAIT_MS);
-    // A timer may be the time-out for something outside, which does not skip along.
-    const awaitsOutside = hasPeers || (mayHear && left.length > 0 && this.skips === 0);
-    if (
-      (isActive && this.restMs < MOST_WAIT_MS) ||
-      (awaitsOutside && this.restMs < MOST_OPEN_ENDED_WAIT_MS) ||
-      left.some(isDueSoon)
-    ) {
+      dueMs(timer) - this.startMs <= (isOneShot(timer) ? MOST_WAIT_MS : MOST_OPEN_ENDED_WAIT_MS);
+    const next = left.reduce((a, b) => (a && dueMs(a) <= dueMs(b) ? a : b), left[0]);
+    const isActive = hasImmediates() || work.hasMessages;
+    if (left.some(isDueSoon)) this.restMs = 0;
+    if (left.some(isDueSoon) || this.restMs < this.patienceMs(work, isActive, next)) {
       this.lookSoon();
-    } else if (hasPeers) {
-      this.ends.done(cutOff('a connection or a child process'));
-    } else if (isActive) {
-      this.ends.done(cutOff('a loop of immediates or messages'));
-    } else if (left.length > 0 && this.skips < MOST_SKIPS) {
-      this.skipTo(left.map(dueMs).sort((a, b) => a - b));
-    } else {
-      this.ends.done(left[0] && cutOff(left[0]._repeat ? 'an interval' : 'a loop of timers'));
+      return;
     }
+
+    if (work.hasPeers) this.cutOff('a connection or a child process');
+    else if (isActive) this.cutOff('a loop of immediates or messages');
+    // An interval beside a peer is mostly its heartbeat, which the peer could not keep up with.
+    this.owedUntilMs ??= lastDueMs(work.hasPeers ? left.filter(isOneShot) : left);
+    if (next && this.maySkipTo(dueMs(next), this.owedUntilMs, !work.hasPeers && !isActive)) {
+      this.skip(Math.max(dueMs(next) - this.lookedAtMs, 1));
+      return;
+    }
+    if (next) this.cutOff(isOneShot(next) ? 'a loop of timers' : 'an interval');
+    this.ends.done();
   }
 
-  /** The last skip goes to the last timer, so that a loop cannot keep any other from firing. */
-  private skipTo(dueTimes: readonly number[]): void {
-    const due = Number(dueTimes.at(++this.skips < MOST_SKIPS ? 0 : -1));
-    nativeRun().skipTime(Math.max(due - loopTimeMs(), SKIP_GROWTH ** this.skips));
+  /** How long to wait in real time, before the next timer or the end. */
+  private patienceMs(work: PendingWork, isActive: boolean, next: Timer | undefined): number {
+    if (isActive) return MOST_WAIT_MS;
+    if (work.hasPeers && !(this.hasWarned && next)) return MOST_OPEN_ENDED_WAIT_MS;
+    if (!next || !(work.hasPeers || (work.mayHear && isOneShot(next)))) return 0;
+    return Math.min((dueMs(next) - this.lookedAtMs) * OUTSIDE_SHARE, MOST_OPEN_ENDED_WAIT_MS);
+  }
+
+  private maySkipTo(nextMs: number, owedUntilMs: number, followsLoops: boolean): boolean {
+    if (this.lookedAtMs - this.skippingSinceMs > MOST_SKIPPING_MS) return false;
+    const turns = nextMs - this.startMs > LOOP_MS ? LEAST_TURNS : MOST_TURNS;
+    return nextMs <= owedUntilMs || (followsLoops && this.skips < turns);
+  }
+
+  private cutOff(what: string): void {
+    if (this.hasWarned) return;
+    this.hasWarned = true;
+    this.ends.warn(
+      `snapshot.run() cut off ${what} that its function had left running. End it, or unref() it.`,
+    );
+  }
+
+  /** It goes no further than the next timer, so that each fires at its own time and in its turn. */
+  private skip(ms: number): void {
+    nativeRun().skipTime(ms);
+    this.skips++;
+    this.skippingSinceMs = Math.min(this.skippingSinceMs, this.lookedAtMs) + ms;
+    this.lookedAtMs += ms;
+    this.requestMs = 0;
     this.restMs = 0;
-    this.lookSoon();
+    setImmediate(() => this.look());
   }
 }
