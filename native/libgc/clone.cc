@@ -43,7 +43,7 @@ std::vector<Extent> withhold(const Pages& pages) {
 }  // namespace
 
 Clone::Clone(State& state, const Plan& plan) {
-  const RecordedEdges records(state.heap, state.finalizedOpaque);
+  const RecordedEdges records(state.heap, state.finalizedOpaque, state.roots.gathered().setAside);
   const RootSet roots = state.roots.copyForClone();
   const size_t opaqueCount = records.count() + state.finalizedOpaque.size();
   mappedBytes_ =

@@ -108,8 +108,11 @@ void dropLists(Collector& gc, const FreeLists& lists) {
 
 // The object's address stays in this function's own frame, where `wipeFinishedFrames` reaches it.
 [[gnu::noinline]] bool runNextFinalizer() {
+  if (thisThread != nullptr) thisThread->runningFinalizers++;
   const auto ready = Locked()->finalizers.takeReady();
   if (ready) ready->finalizer.run(pointerTo(ready->object), ready->finalizer.data);
+  // A finalizer may have registered its thread.
+  if (thisThread != nullptr && thisThread->runningFinalizers > 0) thisThread->runningFinalizers--;
   return ready.has_value();
 }
 
@@ -219,7 +222,8 @@ void offerFinalizers() {
 
 bool registerThisThread(Address bottom) {
   const Locked gc;
-  if (thisThread != nullptr) return false;
+  // Under Boehm, a thread that lingers here would be unregistered by now.
+  if (thisThread != nullptr) return std::exchange(thisThread->lingers, false);
   if (pthread_setspecific(threadEnd, pointerTo(1)) != 0)
     fail("the C library cannot note a thread's end");
   gc->threads.add(bottom);

@@ -251,6 +251,7 @@ void Cycle::awaitMark(uint64_t waitNs) {
   } else if (clone_ && clone_->outcome() == Outcome::kMarked) {
     record_.markNs = clone_->report().markNs;
     chores_ = clone_->chores();
+    state_.queuesForClone = !state_.finalizersAreWatched();
     state_.marksAreFinal = !remark_.isArmed();
     if (state_.marksAreFinal) state_.finalizedOpaque.clear();
     if (verifier_) verifier_->check(chores_);

@@ -5,8 +5,8 @@ namespace forkmark::libgc {
 void FieldVisitor::visitFields(const Heap& heap, Address object) {
   const Page& page = *heap.pages.find(object);
   const Kind& kind = heap.kinds[page.kind];
-  Descriptor descriptor = kind.descriptor + (kind.addsSize ? page.bytes() : 0);
-  if ((descriptor & kTagMask) == kPerObject) descriptor = ownDescriptor(object, descriptor);
+  const Descriptor descriptor =
+      ownDescriptor(object, kind.descriptor + (kind.addsSize ? page.bytes() : 0));
   if ((descriptor & kTagMask) == kLength) {
     for (size_t at = 0; at + kWordBytes <= descriptor; at += kWordBytes) field(wordAt(object + at));
   } else if ((descriptor & kTagMask) == kBitmap) {

@@ -21,12 +21,18 @@ class FieldVisitor {
   void visitFields(const Heap& heap, Address object);
   // For a descriptor with the tag kProcedure, which may also stand for a Pattern.
   void runProcedure(const Heap& heap, Address object, Descriptor descriptor);
-  // Finds the real descriptor of an object whose kind has the tag kPerObject.
-  static Descriptor ownDescriptor(Address object, Descriptor ofKind) {
-    if (static_cast<intptr_t>(ofKind) >= 0) return wordAt(object + ofKind - kPerObject);
-    // On a free list, word 0 is the next free object, whose own words are zeros.
-    const Address type = wordAt(object);
-    return type == 0 ? 0 : wordAt(type - (ofKind + kIndirectBias - kPerObject));
+  // Follows a descriptor with the tag kPerObject to the real one, which may take several steps.
+  static Descriptor ownDescriptor(Address object, Descriptor descriptor) {
+    while ((descriptor & kTagMask) == kPerObject) {
+      if (static_cast<intptr_t>(descriptor) >= 0) {
+        descriptor = wordAt(object + descriptor - kPerObject);
+      } else {
+        // On a free list, word 0 is the next free object, whose own words are zeros.
+        const Address type = wordAt(object);
+        descriptor = type == 0 ? 0 : wordAt(type - (descriptor + kIndirectBias - kPerObject));
+      }
+    }
+    return descriptor;
   }
 
  private:

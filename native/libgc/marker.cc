@@ -320,7 +320,7 @@ void Marker::drain(size_t mostObjects) {
 // Handles all that the inner loop does not. A length goes back on the stack, in pieces.
 [[gnu::noinline]] void Marker::scan(Work work) {
   auto [object, descriptor] = work;
-  if ((descriptor & kTagMask) == kPerObject) descriptor = ownDescriptor(object, descriptor);
+  descriptor = ownDescriptor(object, descriptor);
   if ((descriptor & kTagMask) == kLength) {
     while (descriptor > kPieceBytes) {
       const size_t kept =
@@ -363,16 +363,18 @@ void Marker::rescanPage(size_t index) {
   if (page.head == 0 || heap_.kinds[page.kind].isOpaque) return;
   const Address pageStart = pages.base() + index * kPageBytes;
   const Address first = pages.base() + page.startOf(index * kPageBytes);
-  const bool isFirstReached = heap_.isAllocated(first) && !heap_.isUnreached(first);
+  // The program may have revived a dead object of such a kind, changed it and dropped it again.
+  const bool scansDead = heap_.kinds[page.kind].alwaysScanned;
+  const bool scansFirst = heap_.isAllocated(first) && (scansDead || !heap_.isUnreached(first));
   if (!page.isLarge()) {
-    if (first < pageStart && isFirstReached) pushObject(first);
+    if (first < pageStart && scansFirst) pushObject(first);
     for (size_t word = index * kWordsPerPage; word < (index + 1) * kWordsPerPage; word++) {
-      heap_.forEachBit(word, pages.allocated()[word] & ~pages.unreached()[word],
+      heap_.forEachBit(word, pages.allocated()[word] & ~(scansDead ? 0 : pages.unreached()[word]),
                        [this](Address object) { pushObject(object); });
     }
     return;
   }
-  if (!isFirstReached) return;
+  if (!scansFirst) return;
   const Layout& layout = layouts_[page.kind];
   const Descriptor descriptor = layout.descriptor + (page.bytes() & layout.sizeMask);
   if ((descriptor & kTagMask) != kLength) {
@@ -389,10 +391,12 @@ bool Marker::rescanPutOff() {
   return !std::exchange(putOff_, {}).empty();
 }
 
-void Marker::rescanOpaque() {
+void Marker::rescanOpaque(const RootSet& roots) {
   const auto isOpaque = [](const Kind& kind) { return kind.isOpaque; };
   if (!heap_.kinds.any(isOpaque)) return;
-  heap_.forEachObject(isOpaque, [this](Address object) {
+  const std::vector<Address> unused = sortedOpaque(heap_, roots.setAside);
+  heap_.forEachObject(isOpaque, [&](Address object) {
+    if (std::ranges::binary_search(unused, object)) return;
     if (!heap_.isUnreached(object) || heap_.kindOf(object).alwaysScanned) pushObject(object);
   });
 }

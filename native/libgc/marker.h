@@ -42,7 +42,7 @@ class Marker final : public FieldVisitor {
   void rescan(const Extent& offsets);
   // False if there were none.
   bool rescanPutOff();
-  void rescanOpaque();
+  void rescanOpaque(const RootSet& roots);
 
   bool hasWork() const { return stack_.depth() > 0; }
   size_t scannedBytes() const { return tally_.scannedBytes; }

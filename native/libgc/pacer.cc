@@ -88,12 +88,13 @@ double Pacer::expectedMarkNs(const Heap& heap) const {
 }
 
 // A few watched finalizers can wait, as the one that Guile registers afresh for each cycle can.
+// The others need a remark only to have dead links cleared before them.
 bool Pacer::wantsRemark(const State& state) const {
   const size_t added = state.finalizers.everAdded() - atCapture_.finalizersAdded;
-  const bool finalizersNeedOne =
-      std::max(added, last_.readyFinalizers) > kFewFinalizers ||
-      cyclesWithReadyFinalizers_ >= (settings.alwaysClones ? 1 : kFinalizerPatience);
-  return (state.finalizersAreWatched() && finalizersNeedOne) || remarksOwed_ > 0;
+  if (remarksOwed_ > 0) return true;
+  if (!state.finalizersAreWatched()) return last_.readyFinalizers > 0 && last_.deadLinks > 0;
+  return std::max(added, last_.readyFinalizers) > kFewFinalizers ||
+         cyclesWithReadyFinalizers_ >= (settings.alwaysClones ? 1 : kFinalizerPatience);
 }
 
 bool Pacer::wantsParallelMark(const State& state) const {

@@ -2,14 +2,25 @@
 
 namespace forkmark::libgc {
 
-RecordedEdges::RecordedEdges(const Heap& heap, std::vector<Address> finalized) : heap_(heap) {
+std::vector<Address> sortedOpaque(const Heap& heap, const std::vector<Address>& objects) {
+  std::vector<Address> opaque;
+  std::ranges::copy_if(objects, std::back_inserter(opaque),
+                       [&heap](Address object) { return heap.kindOf(object).isOpaque; });
+  std::ranges::sort(opaque);
+  return opaque;
+}
+
+RecordedEdges::RecordedEdges(const Heap& heap, std::vector<Address> finalized,
+                             const std::vector<Address>& setAside)
+    : heap_(heap) {
   const auto isOpaque = [](const Kind& kind) { return kind.isOpaque; };
   if (!heap.kinds.any(isOpaque)) return;
   std::ranges::sort(finalized);
+  const std::vector<Address> unused = sortedOpaque(heap, setAside);
   heap.forEachObject(isOpaque, [&](Address object) {
     if (std::ranges::binary_search(finalized, object)) return;
     records_.push_back({object, edges_.size()});
-    visitFields(heap, object);
+    if (!std::ranges::binary_search(unused, object)) visitFields(heap, object);
   });
 }
 

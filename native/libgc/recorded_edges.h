@@ -7,6 +7,9 @@
 
 namespace forkmark::libgc {
 
+// Those of the objects that are of opaque kinds, in the order of their addresses.
+std::vector<Address> sortedOpaque(const Heap& heap, const std::vector<Address>& objects);
+
 // What each object of an opaque kind pointed to at the capture.
 //
 // A mark procedure may write, as Guile's does to clear the dead slots of its stack, and a clone's
@@ -14,8 +17,10 @@ namespace forkmark::libgc {
 class RecordedEdges final : FieldVisitor {
  public:
   // With the world stopped. It leaves out the `finalized` objects, whose procedures might read what
-  // their finalizers have freed.
-  RecordedEdges(const Heap& heap, std::vector<Address> finalized);
+  // their finalizers have freed. Those that are `setAside` on free lists get no edges, since their
+  // links might pass for descriptors.
+  RecordedEdges(const Heap& heap, std::vector<Address> finalized,
+                const std::vector<Address>& setAside);
 
   size_t count() const { return records_.size(); }
   // Nothing if the object was left out.

@@ -102,7 +102,7 @@ Findings Remark::finish(std::vector<Address>& ready) {
   Marker& marker = *marker_;
   marker.setWorldStopped(true);
   // Mark procedures may write, so they come before the pages and the roots are read.
-  marker.rescanOpaque();
+  marker.rescanOpaque(state_.roots.gathered());
   marker.finish();
   written_.takeAll([this](const Extent& run) { rescan(run); });
   marker.rescanPutOff();

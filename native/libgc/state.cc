@@ -25,8 +25,13 @@ std::vector<Address> State::findReady(Marker& marker, std::vector<Address>& kept
 
 Findings State::condemn(Marker& marker, std::vector<Address>& ready) {
   size_t cleared = links.clearDead(heap);
-  // What the queue has kept once more is still waiting for its finalizers.
-  if (!finalizers.anyReady()) finalizedOpaque.clear();
+  // What is still reached has been revived, unless it is being kept for a finalizer even now.
+  const bool isFinalizing =
+      finalizers.anyReady() || std::ranges::any_of(threads.all(), [](const Thread& thread) {
+        return thread.runningFinalizers > 0;
+      });
+  std::erase_if(finalizedOpaque,
+                [&](Address object) { return !isFinalizing || heap.isDead(object); });
   ready = findReady(marker, finalizedOpaque);
   cleared += longLinks.clearDead(heap);
   Findings findings = findingsOf(marker);
@@ -50,11 +55,13 @@ Findings State::concludeAlone(Marker& marker, std::vector<Chore>& chores) {
     return count;
   };
   std::vector<Address> targets;
-  for (const Links* table : {&links, &longLinks}) {
-    table->forEach([&](Address /*link*/, Address target) {
-      if (heap.isDead(target)) targets.push_back(target);
-    });
-  }
+  const auto noteIfDead = [&](Address /*link*/, Address target) {
+    if (heap.isDead(target)) targets.push_back(target);
+  };
+  links.forEach(noteIfDead);
+  // A finalizer may count on the links to what its object reaches having been cleared.
+  const bool mayFinalize = targets.empty();
+  longLinks.forEach(noteIfDead);
   const size_t bytesBefore = marker.liveBytes();
   const size_t finalizersBefore = targets.empty() ? 0 : countDeadFinalizers();
   for (const Address target : targets) {
@@ -66,8 +73,10 @@ Findings State::concludeAlone(Marker& marker, std::vector<Chore>& chores) {
 
   std::vector<Address> keptOpaque;
   const std::vector<Address> ready = findReady(marker, keptOpaque);
-  for (const Address object : ready) chores.push_back({Chore::kFinalize, object});
-  for (const Address object : keptOpaque) chores.push_back({Chore::kNoteFinalizedOpaque, object});
+  if (mayFinalize) {
+    for (const Address object : ready) chores.push_back({Chore::kFinalize, object});
+    for (const Address object : keptOpaque) chores.push_back({Chore::kNoteFinalizedOpaque, object});
+  }
   for (const Links* table : {&links, &longLinks}) {
     table->forEach([&](Address link, Address /*target*/) {
       if (heap.isDead(link))
@@ -103,8 +112,7 @@ Findings State::listSuspects(const Marker& marker, std::vector<Chore>& chores) c
 void State::perform(const Chore& chore) {
   switch (chore.kind) {
     case Chore::kFinalize:
-      // A watched finalizer must wait for a remark. Its object is kept in any case.
-      if (!finalizersAreWatched()) finalizers.enqueue(chore.address);
+      if (queuesForClone) finalizers.enqueue(chore.address);
       break;
     case Chore::kDropLink:
     case Chore::kDropLongLink:
@@ -112,7 +120,7 @@ void State::perform(const Chore& chore) {
         (chore.kind == Chore::kDropLink ? links : longLinks).remove(chore.address);
       break;
     case Chore::kNoteFinalizedOpaque:
-      if (!finalizersAreWatched()) finalizedOpaque.push_back(chore.address);
+      if (queuesForClone) finalizedOpaque.push_back(chore.address);
       break;
     case Chore::kSuspectFinalizer:
       return finalizers.suspects.add(chore.address);

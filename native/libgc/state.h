@@ -49,6 +49,9 @@ struct State {
   std::vector<Address> finalizedOpaque;
   // Whether the sweep will go by the bitmap as it is, or as a mark in place is making it.
   bool marksAreFinal = false;
+  // Whether what the clone has found ready is queued, decided once for all its chores. A watched
+  // finalizer must wait for a remark, and its object is kept in any case.
+  bool queuesForClone = false;
   // No clone or pager starts once this is set.
   bool isExiting = false;
 
@@ -61,7 +64,8 @@ struct State {
   // With the world stopped: clears the links to what is dead, and finds what is `ready` to be
   // finalized. `bury` must follow before the Lock is released.
   Findings condemn(Marker& marker, std::vector<Address>& ready);
-  // In a clone: keeps the targets of links, and lists the finalizers that are ready.
+  // In a clone: keeps the targets of links. If no short link is dead, it lists the finalizers that
+  // are ready.
   Findings concludeAlone(Marker& marker, std::vector<Chore>& chores);
   // In a clone: lists all that a remark must decide.
   Findings listSuspects(const Marker& marker, std::vector<Chore>& chores) const;

@@ -121,7 +121,7 @@ void Threads::add(Address bottom) {
   thread.bottom = bottom;
   thisThread = &thread;
   // The id may be that of a thread that was joined behind the collector's back.
-  ended.erase(thread.id);
+  if (!hasReturned) ended.erase(thread.id);
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, suspendSignal());

@@ -31,6 +31,10 @@ struct Thread {
   Extent wholeStack{};
   // Whether it is inside GC_do_blocking, where it touches no object and need not be stopped.
   bool blocked = false;
+  // How many finalizers it is in the middle of.
+  std::atomic<unsigned> runningFinalizers{0};
+  // Set once its start function has ended. It stays registered only for the sake of destructors.
+  bool lingers = false;
   // The number of the last stop that it has answered.
   std::atomic<uint32_t> answered{0};
   // Set when a stop has given up waiting for it. Its signal handler clears this.
@@ -45,6 +49,9 @@ struct Thread {
 
 // Null on a thread that is not registered.
 inline thread_local constinit Thread* thisThread = nullptr;
+
+// Whether this thread's start function has ended. A destructor may register the thread again.
+inline thread_local constinit bool hasReturned = false;
 
 class Threads {
  public:

@@ -41,6 +41,8 @@ constinit thread_local uint64_t ownNumber = 0;
 
 // A result is a root until it is joined, which that of a detached thread never is.
 void keepResult(void* result) {
+  hasReturned = true;
+  if (thisThread != nullptr) thisThread->lingers = true;
   pthread_attr_t attributes;
   int state = PTHREAD_CREATE_JOINABLE;
   if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
@@ -85,15 +87,16 @@ FORKMARK_API int GC_pthread_create(pthread_t* thread, const pthread_attr_t* attr
 // Two results may be equal, but a thread that has taken over the id has started since this call.
 FORKMARK_API int GC_pthread_join(pthread_t thread, void** result) {
   void* own = nullptr;
+  // Inside GC_do_blocking this frame is no root, so the result goes straight to its place.
+  void** const place = result != nullptr ? result : &own;
   const uint64_t startedBefore = threadsStarted;
-  const int error = pthread_join(thread, &own);
+  const int error = pthread_join(thread, place);
   if (error != 0) return error;
   const Locked gc;
   const auto kept = gc->threads.ended.find(thread);
-  if (kept != gc->threads.ended.end() && kept->second.result == own &&
+  if (kept != gc->threads.ended.end() && kept->second.result == *place &&
       kept->second.number <= startedBefore)
     gc->threads.ended.erase(kept);
-  if (result != nullptr) *result = own;
   return 0;
 }
 

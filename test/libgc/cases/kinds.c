@@ -2,6 +2,8 @@
 
 #include <gc/gc_mark.h>
 #include <gc/gc_typed.h>
+#include <pthread.h>
+#include <semaphore.h>
 
 TEST(does_not_scan_pointer_free_objects) {
   check_not_scanned(GC_MALLOC_ATOMIC(COUNT * sizeof(void*)));
@@ -181,4 +183,74 @@ TEST(runs_no_mark_procedure_on_a_dead_object_whose_owner_was_finalized) {
   EVENTUALLY(deaths >= MOST);
   run_cycles(2);
   CHECK(runs_after_finalizer < COUNT - MOST);
+}
+
+static sem_t has_begun, may_end;
+
+// It has the program collect before it is done with its object.
+static void finalize_around_a_collection(void* owner, void* unused) {
+  sem_post(&has_begun);
+  while (sem_wait(&may_end) != 0) continue;
+  for (int i = 0; i < COUNT; i++) note_finalized(((void**)owner)[i], NULL);
+}
+
+static void* drop_an_owner(void* unused) {
+  void** owner = GC_MALLOC(COUNT * sizeof *owner);
+  for (int i = 0; i < COUNT; i++) owner[i] = GC_generic_malloc(16, kind);
+  GC_REGISTER_FINALIZER(owner, finalize_around_a_collection, NULL, NULL, NULL);
+  return NULL;
+}
+
+static void* invoke_finalizers(void* unused) {
+  GC_invoke_finalizers();
+  return NULL;
+}
+
+TEST(runs_no_mark_procedure_on_what_was_being_finalized_during_a_collection) {
+  GC_set_finalize_on_demand(1);
+  sem_init(&has_begun, 0, 0);
+  sem_init(&may_end, 0, 0);
+  kind = kind_with(count_late_runs);
+  run_cycles(2);
+  pthread_t thread;
+  CHECK(GC_pthread_create(&thread, NULL, drop_an_owner, NULL) == 0);
+  CHECK(GC_pthread_join(thread, NULL) == 0);
+  EVENTUALLY(GC_should_invoke_finalizers());
+  CHECK(GC_pthread_create(&thread, NULL, invoke_finalizers, NULL) == 0);
+  while (sem_wait(&has_begun) != 0) continue;
+  GC_gcollect();
+  sem_post(&may_end);
+  CHECK(GC_pthread_join(thread, NULL) == 0);
+  run_cycles(3);
+  CHECK(deaths == COUNT && runs_after_finalizer < COUNT - MOST);
+}
+
+// There are more of them than the collector queues in one step.
+TEST(runs_no_mark_procedure_on_what_was_finalized_as_the_program_began_to_invoke_finalizers) {
+  run_cycles(2);
+  kind = kind_with(count_late_runs);
+  GC_disable();
+  for (int i = 0; i < 3 * COUNT; i++)
+    GC_REGISTER_FINALIZER(GC_generic_malloc(16, kind), note_finalized, NULL, NULL, NULL);
+  GC_enable();
+  while (deaths == 0) GC_MALLOC(24);
+  GC_invoke_finalizers();
+  EVENTUALLY(deaths >= 3 * MOST);
+  run_cycles(2);
+  CHECK(runs_after_finalizer < COUNT - MOST);
+}
+
+// Read as a length, the link of a slot on a free list would reach far beyond the heap.
+TEST(follows_a_descriptor_in_the_first_word_and_not_the_link_of_a_free_slot) {
+  static GC_word* objects[COUNT];
+  kind = (int)GC_new_kind(GC_new_free_list(), GC_DS_PER_OBJECT, 0, 1);
+  GC_disable();
+  for (int i = 0; i < COUNT; i++) {
+    objects[i] = GC_generic_malloc(24, kind);
+    objects[i][0] = 16 | GC_DS_LENGTH;
+    objects[i][1] = (GC_word)canary(i);
+  }
+  GC_enable();
+  run_cycles(3);
+  for (int i = 0; i < COUNT; i++) CHECK(intact((Canary*)objects[i][1], i));
 }

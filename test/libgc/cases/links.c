@@ -251,6 +251,25 @@ TEST(clears_a_link_before_the_finalizer_and_a_long_link_after_it) {
   EVENTUALLY(deaths >= MOST && cleared(long_links) >= MOST);
 }
 
+static int links_left_set;
+
+static void look_at_link_to_child(void* owner, void* unused) {
+  links_left_set += short_links[(*(Canary**)owner)->id] != NULL;
+  deaths++;
+}
+
+TEST(clears_a_link_before_the_finalizer_of_its_targets_owner) {
+  short_links = new_links();
+  for (int i = 0; i < COUNT; i++) {
+    Canary** owner = GC_NEW(Canary*);
+    link_to(&short_links[i], *owner = canary(i), GC_general_register_disappearing_link);
+    GC_REGISTER_FINALIZER(owner, look_at_link_to_child, NULL, NULL, NULL);
+  }
+  EVENTUALLY(deaths >= MOST);
+  // Under Boehm, stray words keep about a tenth of the targets.
+  CHECK(links_left_set < COUNT / 2);
+}
+
 MID_MARK_TEST(leaves_alone_a_link_that_was_moved_or_unregistered) {
   static Canary* kept[COUNT];
   Canary **links = new_links(), **moved = new_links();

@@ -179,22 +179,30 @@ TEST(keeps_the_result_of_a_thread_until_it_is_joined) {
 
 static GC_word hidden_answer;
 static pthread_t heir;
-static bool wants_heir;
+static void (*after_next_join)(pthread_t joined);
 
 static void* give_same_answer(void* unused) { return GC_REVEAL_POINTER(hidden_answer); }
 
-// The collector calls this in place of the C library's, so that a new thread can take over the id,
-// and end, in the middle of GC_pthread_join.
+// The collector calls this in place of the C library's, so that a test can act in the middle of
+// GC_pthread_join.
 int pthread_join(pthread_t thread, void** result) {
   int (*real)(pthread_t, void**) = dlsym(RTLD_NEXT, "pthread_join");
   int error = real(thread, result);
-  if (!wants_heir) return error;
-  wants_heir = false;
-  heir = start(give_same_answer, NULL);
-  CHECK(pthread_equal(heir, thread));
-  clockid_t clock;
-  while (pthread_getcpuclockid(heir, &clock) == 0) sched_yield();
+  void (*act)(pthread_t) = after_next_join;
+  after_next_join = NULL;
+  if (act) act(thread);
   return error;
+}
+
+static void await_end(pthread_t thread) {
+  clockid_t clock;
+  while (pthread_getcpuclockid(thread, &clock) == 0) sched_yield();
+}
+
+static void pass_the_id_on(pthread_t joined) {
+  heir = start(give_same_answer, NULL);
+  CHECK(pthread_equal(heir, joined));
+  await_end(heir);
 }
 
 // It runs on a thread of its own, whose stack goes with it.
@@ -203,7 +211,7 @@ static void* join_as_the_id_passes_on(void* unused) {
   fill_with_mortals(slots);
   hidden_answer = GC_HIDE_POINTER(slots);
   pthread_t first = start(give_same_answer, NULL);
-  wants_heir = true;
+  after_next_join = pass_the_id_on;
   CHECK(join(first) == slots);
   sem_post(&ready);
   return NULL;
@@ -215,6 +223,64 @@ TEST(keeps_the_equal_result_of_a_thread_that_takes_over_an_id_during_a_join) {
   join(joiner);
   run_cycles(4);
   CHECK(deaths == 0 && all_intact(join(heir)));
+}
+
+static void* give_mortals(void* unused) {
+  Canary** slots = GC_MALLOC(COUNT * sizeof *slots);
+  fill_with_mortals(slots);
+  return slots;
+}
+
+static void* give_nothing(void* unused) { return NULL; }
+
+static void* joined_result;
+
+static void let_the_main_thread_act(pthread_t joined) {
+  sem_post(&ready);
+  await(&resume);
+}
+
+static void* join_into_static_data(void* thread) {
+  after_next_join = let_the_main_thread_act;
+  CHECK(GC_pthread_join((pthread_t)thread, &joined_result) == 0);
+  return NULL;
+}
+
+static void* join_while_blocked(void* unused) {
+  return GC_do_blocking(join_into_static_data, (void*)start(give_mortals, NULL));
+}
+
+TEST(keeps_a_result_that_is_joined_inside_a_blocking_call_as_the_id_passes_on) {
+  pthread_t joiner = start(join_while_blocked, NULL);
+  await(&ready);
+  await_end(start(give_nothing, NULL));
+  run_cycles(4);
+  sem_post(&resume);
+  join(joiner);
+  CHECK(deaths == 0 && all_intact(joined_result));
+}
+
+static void allocate_as_a_guest(void* unused) {
+  struct GC_stack_base base;
+  CHECK(GC_get_stack_base(&base) == GC_SUCCESS && GC_register_my_thread(&base) == GC_SUCCESS);
+  churn(1024);
+  GC_unregister_my_thread();
+}
+
+static void* give_mortals_after_two_destructors(void* unused) {
+  for (int i = 0; i < 2; i++) {
+    pthread_key_t key;
+    CHECK(pthread_key_create(&key, allocate_as_a_guest) == 0 && pthread_setspecific(key, "") == 0);
+  }
+  return give_mortals(NULL);
+}
+
+TEST(keeps_the_result_of_a_thread_whose_destructors_register_it_again) {
+  GC_allow_register_threads();
+  pthread_t thread = start(give_mortals_after_two_destructors, NULL);
+  await_end(thread);
+  run_cycles(4);
+  CHECK(deaths == 0 && all_intact(join(thread)));
 }
 
 static void* churn_briefly(void* unused) {

@@ -51,6 +51,15 @@ TEST(runs_a_procedure_that_the_vtable_names) {
   check_descriptor(GC_MAKE_PROC(PROCEDURE, ARGUMENT));
 }
 
+TEST(follows_a_vtable_to_a_descriptor_in_the_object) {
+  static GC_word vtable[2] = {0, sizeof(GC_word) | GC_DS_PER_OBJECT};
+  GC_init_gcj_malloc(PROCEDURE, mark_seen);
+  GC_word* volatile array = GC_gcj_malloc((2 + COUNT) * sizeof(GC_word), vtable);
+  array[1] = (2 + COUNT) * sizeof(GC_word) | GC_DS_LENGTH;
+  check_strong((Canary**)array + 2);
+  GC_reachable_here(array);
+}
+
 static GC_word short_vtable[2] = {0, 16 | GC_DS_LENGTH};
 static sem_t allocated;
 
