@@ -107,7 +107,7 @@ Clone::Outcome Clone::mark(State& state, const Plan& plan, const RecordedEdges& 
   marker.reset(roots);
   report_->hasReset = 1;
   marker.markFrom(roots, plan.threadCount);
-  state.finalizers.visitRoots(marker);
+  state.markForFinalizers(marker);
   report_->findings =
       plan.beforeRemark ? state.listSuspects(marker, chores) : state.concludeAlone(marker, chores);
   return marker.lacksRecord() ? Outcome::kLacksRecord : Outcome::kMarked;

@@ -35,8 +35,6 @@ void* withRoom(const Locked& gc, size_t bytes, const Take& take) {
   void* taken = take();
   if (taken == nullptr && bytes < gc->heap.pages.spaceBytes() && gc->cycle.makeRoom())
     taken = take();
-  if (taken == nullptr)
-    warn("GC Warning: out of memory; the heap holds %lu MiB\n", gc->heap.pages.usedBytes() / kMiB);
   if (GC_on_heap_resize != nullptr &&
       gc->heap.pages.heldBytes() > announcedBytes + announcedBytes / 8) {
     announcedBytes = gc->heap.pages.heldBytes();
@@ -88,6 +86,23 @@ void* allocateLarge(size_t bytes, unsigned kind) {
   }
   zero();
   return object;
+}
+
+// Garbage that has a finalizer is freed only by the collection after the one that finds it, so an
+// allocation that fails is tried again once the finalizers have run.
+template <class Attempt>
+bool tryBetweenFinalizers(const Attempt& attempt) {
+  constexpr int kMostTries = 3;
+  for (int tries = 1;; tries++) {
+    offerFinalizers();
+    bool hasRoom = false;
+    enterCollector([&] { hasRoom = attempt(); });
+    if (hasRoom) return true;
+    const Locked gc;
+    if (tries < kMostTries && gc->finalizers.everQueued() > 0) continue;
+    warn("GC Warning: out of memory; the heap holds %lu MiB\n", gc->heap.pages.usedBytes() / kMiB);
+    return false;
+  }
 }
 
 // The free lists of a thread that is gone are garbage, but for the uncollectable objects on them.
@@ -164,25 +179,27 @@ void Locked::settleInChild() {
 }
 
 void* allocateSlowly(size_t bytes, unsigned kind) {
-  offerFinalizers();
   void* object = nullptr;
-  enterCollector([&] {
+  const bool hasRoom = tryBetweenFinalizers([&] {
     object = bytes > kLargestSlotBytes ? allocateLarge(bytes, kind) : allocateSmall(bytes, kind);
+    return object != nullptr;
   });
   // What this allocation's own steps have queued should not wait for the next slow one.
   offerFinalizers();
-  return object != nullptr ? object : GC_oom_fn(bytes - (bytes == SIZE_MAX ? 0 : padBytes));
+  if (hasRoom) return object;
+  const bool isPadded = bytes != SIZE_MAX && !instance->heap.kinds[kind].uncollectable;
+  return GC_oom_fn(bytes - (isPadded ? padBytes : 0));
 }
 
 void allocateList(size_t bytes, unsigned kind, void** list) {
-  offerFinalizers();
-  enterCollector([&] {
+  tryBetweenFinalizers([&] {
     const Locked gc;
     if (bytes <= kLargestSlotBytes) {
       *list = withRoom(gc, bytes, [&] { return takeList(gc, kind, classOf(bytes)); });
     } else if (*list = allocateLarge(bytes, kind); *list != nullptr) {
       *static_cast<void**>(*list) = nullptr;
     }
+    return *list != nullptr;
   });
 }
 

@@ -203,6 +203,7 @@ bool Cycle::captureForClone() {
     record_.captureNs += os::monotonicNs() - startNs;
     if (settings.stress) verifier_.emplace(state_, !remarks);
     phase_ = Phase::kMark;
+    announceMarkEnd();
   };
   if (!stopWorld(fork, nullptr)) return false;
   pacer_.forked(record_.captureNs);
@@ -225,7 +226,8 @@ bool Cycle::markInPlace(InPlace why) {
     Marker marker(state_.heap, nullptr, [] {});
     marker.reset(state_.roots.gathered());
     marker.markFrom(state_.roots.gathered(), record_.markThreads);
-    state_.finalizers.visitRoots(marker);
+    state_.markForFinalizers(marker);
+    announceMarkEnd();
     findings = state_.condemn(marker, ready);
     record_.markNs = os::monotonicNs() - capturedNs;
     record_.markCpuNs = processCpuNs() - cpuBeforeNs;

@@ -30,6 +30,21 @@ bool Finalizers::siftSuspects(const Heap& heap, Marker& marker) {
   });
 }
 
+// A long chain is not followed to its end, which would take a pass for each of its links.
+void Finalizers::visitDataOfLive(const Heap& heap, Marker& marker) const {
+  constexpr int kMostPasses = 4;
+  bool hasMarked = true;
+  for (int pass = 0; pass < kMostPasses && std::exchange(hasMarked, false); pass++) {
+    const size_t bytesBefore = marker.scannedBytes();
+    forEach([&](Address object, Address data) {
+      if (!heap.pages.contains(data) || heap.isDead(object)) return;
+      marker.root(data);
+      marker.finish();
+    });
+    hasMarked = marker.scannedBytes() > bytesBefore;
+  }
+}
+
 void Finalizers::visitRoots(Marker& marker) {
   const auto keep = [&marker](Address word) {
     marker.root(word);

@@ -139,6 +139,11 @@ Address Heap::baseOf(Address address) const {
   return whole ? pages.base() + start : 0;
 }
 
+bool Heap::isFree(Address address) const {
+  const Address base = baseOf(address);
+  return pages.contains(address) && (base == 0 || !isAllocated(base));
+}
+
 bool Heap::isDead(Address address) const {
   if (!pages.contains(address)) return false;
   const Address base = baseOf(address);

@@ -40,6 +40,8 @@ class Heap {
   const Kind& kindOf(Address base) const { return kinds[pages.find(base)->kind]; }
   bool isAllocated(Address base) const { return hasBit(pages.allocated(), base); }
   bool isUnreached(Address base) const { return hasBit(pages.unreached(), base); }
+  // Whether the address is in the heap, and in no allocated object.
+  bool isFree(Address address) const;
   // After a mark and until the sweep: whether the address is in the heap, and in no live object.
   bool isDead(Address address) const;
   // Begins to load what `isDead` will read.

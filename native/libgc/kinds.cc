@@ -48,7 +48,9 @@ Descriptor Kinds::describeArray(Descriptor element, size_t elementBytes) {
   if (known != 0) return known;
   Pattern pattern{std::vector<bool>(elementBytes / kWordBytes), true};
   for (size_t i = 0; i < pattern.isPointer.size(); i++) {
-    if ((element & kTagMask) == kProcedure) {
+    if (isOpaque(element)) {
+      pattern.isPointer[i] = true;
+    } else if ((element & kTagMask) == kProcedure) {
       const std::vector<bool>& own = patterns_[argumentIn(element)].isPointer;
       pattern.isPointer[i] = i < own.size() && own[i];
     } else if ((element & kTagMask) == kBitmap) {

@@ -80,10 +80,9 @@ void Marker::markFrom(const RootSet& roots, size_t threadCount) {
   if (!helpers.empty()) pool_ = &pool;
 
   visitRoots(roots);
-  heap_.forEachObject([](const Kind& kind) { return kind.uncollectable || kind.alwaysScanned; },
+  heap_.forEachObject([](const Kind& kind) { return kind.uncollectable; },
                       [this](Address object) {
-                        heap_.kindOf(object).uncollectable ? root(object)
-                                                           : visitFieldsOf(object, false);
+                        root(object);
                         finish();
                       });
   if (pool_ == nullptr) return;

@@ -2,6 +2,7 @@
 
 #include "libgc/variables.h"
 #include "libgc/verifier.h"
+#include "libgc/world.h"
 #include "os/clock.h"
 
 namespace forkmark::libgc {
@@ -107,10 +108,12 @@ Findings Remark::finish(std::vector<Address>& ready) {
   written_.takeAll([this](const Extent& run) { rescan(run); });
   marker.rescanPutOff();
   marker.visitRoots(state_.roots.gathered());
+  state_.noteUnrootedOpaque();
   state_.finalizers.visitRoots(marker);
   marker.finish();
   if (settings.stress) Verifier(state_, false).check();
   state_.marksAreFinal = true;
+  announceMarkEnd();
   written_.allowWrites(linkPages_);
   return state_.condemn(marker, ready);
 }

@@ -66,13 +66,13 @@ void Roots::remove(const Extent& range) {
 }
 
 // It holds the loader's lock meanwhile, so that no stopped thread does, and no library comes or
-// goes.
+// goes. The program's filter for static roots runs first, since it may take a lock.
 bool Roots::stopWorld(Threads& threads) {
   set_ = {};
   bool stopped = false;
   os::forEachLoadedFile([&](const dl_phdr_info& /*file*/) {
+    addLoadedData();
     stopped = threads.stopOthers();
-    if (stopped) addLoadedData();
     return false;
   });
   return stopped;

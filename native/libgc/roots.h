@@ -33,7 +33,7 @@ class Roots {
   }
   void clearExclusions() { excluded_.clear(); }
 
-  // Stops the other threads, and notes the data of the program and its libraries. False, with the
+  // Notes the data of the program and its libraries, and stops the other threads. False, with the
   // world running, if it cannot be stopped.
   bool stopWorld(Threads& threads);
   // Comes after every other callback before the mark, since one that allocates changes the free

@@ -8,19 +8,37 @@ Findings State::findingsOf(const Marker& marker) const {
   return {marker.liveBytes(), marker.scannedBytes(), roots.gathered().bytes, 0, 0, 0, 0};
 }
 
-std::vector<Address> State::findReady(Marker& marker, std::vector<Address>& keptOpaque) {
+bool State::scansDeadObjects() const {
+  return heap.kinds.any([](const Kind& kind) { return kind.alwaysScanned; });
+}
+
+void State::noteUnrootedOpaque() {
+  if (finalizers.count() == 0 && !scansDeadObjects()) return;
   const auto isOpaque = [](const Kind& kind) { return kind.isOpaque; };
-  std::vector<Address> dead;
-  if (finalizers.count() > 0 && heap.kinds.any(isOpaque)) {
-    heap.forEachObject(isOpaque, [&](Address object) {
-      if (heap.isUnreached(object)) dead.push_back(object);
-    });
-  }
-  std::vector<Address> ready = finalizers.findReady(heap, marker);
-  for (const Address object : dead) {
-    if (!heap.isUnreached(object)) keptOpaque.push_back(object);
-  }
-  return ready;
+  if (!heap.kinds.any(isOpaque)) return;
+  heap.forEachObject(isOpaque, [this](Address object) {
+    if (heap.isUnreached(object)) unrootedOpaque_.push_back(object);
+  });
+}
+
+std::vector<Address> State::takeKeptOpaque() {
+  std::erase_if(unrootedOpaque_, [this](Address object) { return heap.isDead(object); });
+  return std::exchange(unrootedOpaque_, {});
+}
+
+void State::markForFinalizers(Marker& marker) {
+  if (heap.kinds.any([](const Kind& kind) { return kind.isOpaque; }))
+    finalizers.visitDataOfLive(heap, marker);
+  unrootedOpaque_.clear();
+  noteUnrootedOpaque();
+  finalizers.visitRoots(marker);
+  if (!scansDeadObjects()) return;
+  heap.forEachObject([](const Kind& kind) { return kind.alwaysScanned; },
+                     [&](Address object) {
+                       if (!heap.isUnreached(object)) return;
+                       marker.visitFieldsOf(object, false);
+                       marker.finish();
+                     });
 }
 
 Findings State::condemn(Marker& marker, std::vector<Address>& ready) {
@@ -32,7 +50,11 @@ Findings State::condemn(Marker& marker, std::vector<Address>& ready) {
       });
   std::erase_if(finalizedOpaque,
                 [&](Address object) { return !isFinalizing || heap.isDead(object); });
-  ready = findReady(marker, finalizedOpaque);
+  ready = finalizers.findReady(heap, marker);
+  std::ranges::copy(takeKeptOpaque(), std::back_inserter(finalizedOpaque));
+  std::ranges::sort(finalizedOpaque);
+  finalizedOpaque.erase(std::unique(finalizedOpaque.begin(), finalizedOpaque.end()),
+                        finalizedOpaque.end());
   cleared += longLinks.clearDead(heap);
   Findings findings = findingsOf(marker);
   findings.deadLinks = cleared;
@@ -47,6 +69,10 @@ void State::bury(const std::vector<Address>& ready) {
   longLinks.dropDangling(heap);
 }
 
+void State::listKeptOpaque(std::vector<Chore>& chores) {
+  for (const Address object : takeKeptOpaque()) chores.push_back({Chore::kNoteKeptOpaque, object});
+}
+
 Findings State::concludeAlone(Marker& marker, std::vector<Chore>& chores) {
   const auto countDeadFinalizers = [this] {
     size_t count = 0;
@@ -55,13 +81,11 @@ Findings State::concludeAlone(Marker& marker, std::vector<Chore>& chores) {
     return count;
   };
   std::vector<Address> targets;
-  const auto noteIfDead = [&](Address /*link*/, Address target) {
-    if (heap.isDead(target)) targets.push_back(target);
-  };
-  links.forEach(noteIfDead);
-  // A finalizer may count on the links to what its object reaches having been cleared.
-  const bool mayFinalize = targets.empty();
-  longLinks.forEach(noteIfDead);
+  for (const Links* table : {&links, &longLinks}) {
+    table->forEach([&](Address /*link*/, Address target) {
+      if (heap.isDead(target)) targets.push_back(target);
+    });
+  }
   const size_t bytesBefore = marker.liveBytes();
   const size_t finalizersBefore = targets.empty() ? 0 : countDeadFinalizers();
   for (const Address target : targets) {
@@ -71,12 +95,12 @@ Findings State::concludeAlone(Marker& marker, std::vector<Chore>& chores) {
   const size_t linkedBytes = marker.liveBytes() - bytesBefore;
   const size_t linkedFinalizers = targets.empty() ? 0 : finalizersBefore - countDeadFinalizers();
 
-  std::vector<Address> keptOpaque;
-  const std::vector<Address> ready = findReady(marker, keptOpaque);
-  if (mayFinalize) {
+  // A finalizer may count on the links to what its object reaches having been dealt with.
+  const std::vector<Address> ready = finalizers.findReady(heap, marker);
+  if (targets.empty()) {
     for (const Address object : ready) chores.push_back({Chore::kFinalize, object});
-    for (const Address object : keptOpaque) chores.push_back({Chore::kNoteFinalizedOpaque, object});
   }
+  if (targets.empty() || scansDeadObjects()) listKeptOpaque(chores);
   for (const Links* table : {&links, &longLinks}) {
     table->forEach([&](Address link, Address /*target*/) {
       if (heap.isDead(link))
@@ -91,12 +115,13 @@ Findings State::concludeAlone(Marker& marker, std::vector<Chore>& chores) {
   return findings;
 }
 
-Findings State::listSuspects(const Marker& marker, std::vector<Chore>& chores) const {
+Findings State::listSuspects(const Marker& marker, std::vector<Chore>& chores) {
   Findings findings = findingsOf(marker);
   finalizers.forEach([&](Address object, Address /*data*/) {
     if (heap.isDead(object)) chores.push_back({Chore::kSuspectFinalizer, object});
   });
   findings.readyFinalizers = chores.size();
+  listKeptOpaque(chores);
   for (const Links* table : {&links, &longLinks}) {
     table->forEach([&](Address link, Address target) {
       findings.deadLinks += heap.isDead(target) ? 1 : 0;
@@ -119,8 +144,12 @@ void State::perform(const Chore& chore) {
       if (heap.isDead(chore.address))
         (chore.kind == Chore::kDropLink ? links : longLinks).remove(chore.address);
       break;
-    case Chore::kNoteFinalizedOpaque:
-      if (queuesForClone) finalizedOpaque.push_back(chore.address);
+    case Chore::kNoteKeptOpaque:
+      if (!marksAreFinal) {
+        unrootedOpaque_.push_back(chore.address);
+      } else if (queuesForClone || scansDeadObjects()) {
+        finalizedOpaque.push_back(chore.address);
+      }
       break;
     case Chore::kSuspectFinalizer:
       return finalizers.suspects.add(chore.address);

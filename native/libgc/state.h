@@ -24,7 +24,7 @@ struct Chore {
     kFinalize,
     kDropLink,
     kDropLongLink,
-    kNoteFinalizedOpaque,
+    kNoteKeptOpaque,
     kSuspectFinalizer,
     kSuspectLink,
     kSuspectLongLink,
@@ -44,8 +44,8 @@ struct State {
   Links links;
   // These are cleared only once no finalizer can revive their targets.
   Links longLinks;
-  // The objects of opaque kinds that the last mark kept only for finalizers, which may since have
-  // freed what their mark procedures read.
+  // The objects of opaque kinds that the last mark kept only for finalizers or disclaim procedures,
+  // which may since have freed what their mark procedures read.
   std::vector<Address> finalizedOpaque;
   // Whether the sweep will go by the bitmap as it is, or as a mark in place is making it.
   bool marksAreFinal = false;
@@ -59,16 +59,22 @@ struct State {
   os::Mapping forkPage{os::pageBytes()};
   volatile int* const isSettledIn = forkPage.as<int>();
 
-  // Each of the next three follows a marker that has traced all that the roots lead to.
+  // Follows a marker that has traced all that the roots lead to. It marks the finalizers' data and
+  // queue, and the fields of dead objects that a disclaim procedure will read.
+  void markForFinalizers(Marker& marker);
+  // A remark calls this in its place, since the clone has done the rest.
+  void noteUnrootedOpaque();
+
+  // Each of the next three comes after that.
   //
   // With the world stopped: clears the links to what is dead, and finds what is `ready` to be
   // finalized. `bury` must follow before the Lock is released.
   Findings condemn(Marker& marker, std::vector<Address>& ready);
-  // In a clone: keeps the targets of links. If no short link is dead, it lists the finalizers that
+  // In a clone: keeps the targets of links. If no link is dead, it lists the finalizers that
   // are ready.
   Findings concludeAlone(Marker& marker, std::vector<Chore>& chores);
   // In a clone: lists all that a remark must decide.
-  Findings listSuspects(const Marker& marker, std::vector<Chore>& chores) const;
+  Findings listSuspects(const Marker& marker, std::vector<Chore>& chores);
 
   // Queues the finalizers, and forgets the links that lie in dead objects.
   void bury(const std::vector<Address>& ready);
@@ -85,8 +91,13 @@ struct State {
   bool mayReadMarks() const;
 
  private:
-  std::vector<Address> findReady(Marker& marker, std::vector<Address>& keptOpaque);
+  bool scansDeadObjects() const;
+  std::vector<Address> takeKeptOpaque();
+  void listKeptOpaque(std::vector<Chore>& chores);
   Findings findingsOf(const Marker& marker) const;
+
+  // The objects of opaque kinds to which the roots did not lead, in the mark that is under way.
+  std::vector<Address> unrootedOpaque_;
 };
 
 }  // namespace forkmark::libgc

@@ -33,7 +33,8 @@ struct Thread {
   bool blocked = false;
   // How many finalizers it is in the middle of.
   std::atomic<unsigned> runningFinalizers{0};
-  // Set once its start function has ended. It stays registered only for the sake of destructors.
+  // Set once its start function has been left. It stays registered only for the sake of
+  // destructors.
   bool lingers = false;
   // The number of the last stop that it has answered.
   std::atomic<uint32_t> answered{0};

@@ -28,7 +28,9 @@ Verifier::Verifier(const State& state, bool withWeak) : heap_(state.heap) {
   heap_.forEachObject([](const Kind& kind) { return kind.uncollectable; },
                       [this](Address object) { reach(object); });
   heap_.forEachObject([](const Kind& kind) { return kind.alwaysScanned; },
-                      [this](Address object) { visitFields(heap_, object); });
+                      [this](Address object) {
+                        if (!isReached(object)) visitFields(heap_, object);
+                      });
   state.finalizers.forEach([this](Address /*object*/, Address data) { root(data); });
   for (const auto& [object, finalizer] : state.finalizers.queue()) {
     root(object);
@@ -57,10 +59,14 @@ void Verifier::field(Address word) {
     root(word);
 }
 
-void Verifier::reach(Address object) {
+std::vector<bool>::reference Verifier::isReached(Address object) {
   const size_t offset = object - heap_.pages.base();
   const size_t spaceBytes = heap_.pages.spaceBytes();
-  auto bit = isReached_[offset / spaceBytes][offset % spaceBytes / kGranuleBytes];
+  return isReached_[offset / spaceBytes][offset % spaceBytes / kGranuleBytes];
+}
+
+void Verifier::reach(Address object) {
+  auto bit = isReached(object);
   if (bit) return;
   bit = true;
   reached_.push_back(object);

@@ -19,6 +19,7 @@ class Verifier final : FieldVisitor {
  private:
   void field(Address word) override;
   void root(Address word) override;
+  std::vector<bool>::reference isReached(Address object);
   void reach(Address object);
   void trace();
 

@@ -11,6 +11,11 @@ void tell(Event event) {
 
 }  // namespace
 
+void announceMarkEnd() {
+  GC_gc_no++;
+  tell(Event::kMarkEnd);
+}
+
 // The events come in pairs even if the stop fails, since a program may hold a lock between the two.
 bool stopTheWorld(State& state, const std::function<void()>& whileStopped,
                   const std::function<void()>& afterRestart) {
@@ -23,11 +28,7 @@ bool stopTheWorld(State& state, const std::function<void()>& whileStopped,
   tell(Event::kAfterStop);
   if (stopped) tell(Event::kMarkStart);
   state.roots.gather(state.threads, stopped);
-  if (stopped) {
-    whileStopped();
-    GC_gc_no++;
-    tell(Event::kMarkEnd);
-  }
+  if (stopped) whileStopped();
   thisThread->top = blockedAt;
   tell(Event::kBeforeRestart);
   if (stopped) state.threads.restartOthers();

@@ -118,7 +118,8 @@ FORKMARK_API void GC_set_mark_bit(const void* object) {
 
 FORKMARK_API int GC_is_marked(const void* object) {
   const Locked gc;
-  return gc->mayReadMarks() && gc->heap.isDead(addressOf(object)) ? 0 : 1;
+  const Address address = addressOf(object);
+  return (gc->mayReadMarks() ? gc->heap.isDead(address) : gc->heap.isFree(address)) ? 0 : 1;
 }
 
 FORKMARK_API void GC_enumerate_reachable_objects_inner(void (*visit)(void*, size_t, void*),

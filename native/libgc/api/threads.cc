@@ -27,7 +27,7 @@ struct Start {
   std::atomic<uint32_t> isTaken{0};
 };
 
-// Makes sure that a thread leaves GC_do_blocking as it should, even if it is cancelled there.
+// Runs `leave` as its scope ends, also when the thread exits or is cancelled there.
 template <class Leave>
 struct AtExit {
   Leave leave;
@@ -42,7 +42,6 @@ constinit thread_local uint64_t ownNumber = 0;
 // A result is a root until it is joined, which that of a detached thread never is.
 void keepResult(void* result) {
   hasReturned = true;
-  if (thisThread != nullptr) thisThread->lingers = true;
   pthread_attr_t attributes;
   int state = PTHREAD_CREATE_JOINABLE;
   if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
@@ -62,6 +61,9 @@ void* runThread(void* given) {
   void* const argument = start.argument;
   start.isTaken = 1;
   forkmark::os::wakeWord(start.isTaken);
+  const AtExit leaving{[] {
+    if (thisThread != nullptr) thisThread->lingers = true;
+  }};
   void* result = body(argument);
   keepResult(result);
   return result;

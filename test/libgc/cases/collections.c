@@ -107,3 +107,41 @@ TEST(frees_no_object_that_it_has_called_marked) {
   for (int i = 0; i < COUNT; i++)
     CHECK(!doomed[i] || ((Canary*)GC_REVEAL_POINTER(doomed[i]))->id == i);
 }
+
+// Boehm cannot be asked about a block that is wholly free, so each keeps some of its objects.
+TEST(calls_no_object_marked_that_a_collection_has_freed) {
+  static Canary* kept[COUNT];
+  run_cycles(2);
+  GC_disable();
+  for (int i = 0; i < COUNT; i++) {
+    doomed[i] = GC_HIDE_POINTER(canary(i));
+    kept[i] = canary(i);
+  }
+  GC_enable();
+  GC_gcollect();
+  for (int i = 0; i < COUNT; i++) {
+    seen_unmarked += !GC_is_marked(GC_REVEAL_POINTER(doomed[i]));
+    CHECK(GC_is_marked(kept[i]));
+  }
+  CHECK(seen_unmarked > COUNT / 2);
+}
+
+static void mark_the_doomed(GC_EventType event) {
+  for (int i = 0; event == GC_EVENT_MARK_END && i < COUNT; i++)
+    GC_set_mark_bit(GC_REVEAL_POINTER(doomed[i]));
+}
+
+TEST(neither_finalizes_nor_unlinks_what_the_program_marks_at_the_end_of_the_mark) {
+  static Canary* kept[COUNT];
+  fill_with_mortals(kept);
+  run_cycles(2);
+  for (int i = 0; i < COUNT; i++) {
+    doomed[i] = GC_HIDE_POINTER(kept[i]);
+    GC_general_register_disappearing_link((void**)&doomed[i], kept[i]);
+  }
+  GC_set_on_collection_event(mark_the_doomed);
+  memset(kept, 0, sizeof kept);
+  GC_gcollect();
+  run_cycles(2);
+  for (int i = 0; i < COUNT; i++) CHECK(doomed[i] && deaths == 0);
+}

@@ -1,5 +1,6 @@
 #include "check.h"
 
+#include <gc/gc_disclaim.h>
 #include <gc/gc_mark.h>
 #include <gc/gc_typed.h>
 #include <pthread.h>
@@ -172,17 +173,52 @@ static void note_child_finalized(void* owner, void* unused) {
   note_finalized(*(void**)owner, NULL);
 }
 
-TEST(runs_no_mark_procedure_on_a_dead_object_whose_owner_was_finalized) {
+// `drop` makes garbage with a finalizer that has the object.
+static void check_no_late_runs(void (*drop)(void* object)) {
   run_cycles(2);
   kind = kind_with(count_late_runs);
-  for (int i = 0; i < COUNT; i++) {
-    void** owner = GC_MALLOC(16);
-    *owner = GC_generic_malloc(16, kind);
-    GC_REGISTER_FINALIZER(owner, note_child_finalized, NULL, NULL, NULL);
-  }
+  for (int i = 0; i < COUNT; i++) drop(GC_generic_malloc(16, kind));
   EVENTUALLY(deaths >= MOST);
-  run_cycles(2);
+  run_cycles(3);
   CHECK(runs_after_finalizer < COUNT - MOST);
+}
+
+static void drop_in_an_owner(void* object) {
+  void** owner = GC_MALLOC(16);
+  *owner = object;
+  GC_REGISTER_FINALIZER(owner, note_child_finalized, NULL, NULL, NULL);
+}
+
+TEST(runs_no_mark_procedure_on_a_dead_object_whose_owner_was_finalized) {
+  check_no_late_runs(drop_in_an_owner);
+}
+
+static void drop_in_an_owner_with_a_long_link(void* object) {
+  void** link = malloc(sizeof *link);
+  GC_register_long_link(link, *link = object);
+  drop_in_an_owner(object);
+}
+
+TEST(runs_no_mark_procedure_on_such_an_object_that_has_a_long_link) {
+  check_no_late_runs(drop_in_an_owner_with_a_long_link);
+}
+
+static void note_data_finalized(void* object, void* data) { note_finalized(data, NULL); }
+
+static void drop_as_data(void* object) {
+  GC_REGISTER_FINALIZER(GC_MALLOC(16), note_data_finalized, object, NULL, NULL);
+}
+
+TEST(runs_no_mark_procedure_on_the_dead_data_of_a_finalizer) { check_no_late_runs(drop_as_data); }
+
+static void drop_in_a_finalized_object(void* object) {
+  static struct GC_finalizer_closure closure = {note_child_finalized, NULL};
+  *(void**)GC_finalized_malloc(16, &closure) = object;
+}
+
+TEST(runs_no_mark_procedure_on_what_only_a_disclaimed_object_had) {
+  GC_init_finalized_malloc();
+  check_no_late_runs(drop_in_a_finalized_object);
 }
 
 static sem_t has_begun, may_end;
@@ -240,17 +276,32 @@ TEST(runs_no_mark_procedure_on_what_was_finalized_as_the_program_began_to_invoke
   CHECK(runs_after_finalizer < COUNT - MOST);
 }
 
+static int let_go(void* object) { return 0; }
+
 // Read as a length, the link of a slot on a free list would reach far beyond the heap.
-TEST(follows_a_descriptor_in_the_first_word_and_not_the_link_of_a_free_slot) {
+static void check_descriptor_in_first_word(bool is_always_scanned) {
   static GC_word* objects[COUNT];
   kind = (int)GC_new_kind(GC_new_free_list(), GC_DS_PER_OBJECT, 0, 1);
+  if (is_always_scanned) GC_register_disclaim_proc(kind, let_go, 1);
   GC_disable();
   for (int i = 0; i < COUNT; i++) {
     objects[i] = GC_generic_malloc(24, kind);
-    objects[i][0] = 16 | GC_DS_LENGTH;
+    objects[i][0] = (GC_word)1 << 62 | GC_DS_BITMAP;
     objects[i][1] = (GC_word)canary(i);
   }
   GC_enable();
   run_cycles(3);
   for (int i = 0; i < COUNT; i++) CHECK(intact((Canary*)objects[i][1], i));
+}
+
+TEST(follows_a_descriptor_in_the_first_word_and_not_the_link_of_a_free_slot) {
+  check_descriptor_in_first_word(false);
+}
+
+TEST(does_so_too_in_a_kind_whose_dead_objects_are_scanned) { check_descriptor_in_first_word(true); }
+
+TEST(follows_a_typed_array_whose_elements_have_a_mark_procedure) {
+  GC_descr element = GC_MAKE_PROC(GC_new_proc(mark_one_word), 0);
+  GC_make_descriptor(&(GC_word){1}, 1);
+  check_strong(GC_calloc_explicitly_typed(COUNT, sizeof(void*), element));
 }

@@ -200,3 +200,21 @@ SCENE(make_eight_tiny_objects) {
   for (int i = 0; i < 8; i++) GC_MALLOC(8 + 16 * i);
   CHECK(GC_get_gc_no() == before);
 }
+
+MID_MARK_TEST(makes_room_under_a_limit_by_finalizing) {
+  static void* live[32];
+  GC_set_max_heap_size(64 * MiB);
+  for (int i = 0; i < 32; i++) live[i] = GC_MALLOC(MiB);
+  for (int i = 0; i < 600; i++) {
+    void* garbage = GC_MALLOC_ATOMIC(MiB / 2);
+    CHECK(garbage && live[0]);
+    GC_REGISTER_FINALIZER(garbage, count_death, &deaths, NULL, NULL);
+  }
+}
+
+TEST(tells_the_size_of_an_uncollectable_object_that_it_refuses) {
+  run_cycles(2);
+  GC_set_max_heap_size(64 * MiB);
+  GC_set_oom_fn(refuse);
+  CHECK(!GC_MALLOC_UNCOLLECTABLE(128 * MiB) && refused_bytes == 128 * MiB);
+}

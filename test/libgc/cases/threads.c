@@ -283,6 +283,51 @@ TEST(keeps_the_result_of_a_thread_whose_destructors_register_it_again) {
   CHECK(deaths == 0 && all_intact(join(thread)));
 }
 
+static void try_to_register(void* unused) {
+  struct GC_stack_base base;
+  CHECK(GC_get_stack_base(&base) == GC_SUCCESS && GC_register_my_thread(&base) == GC_DUPLICATE);
+}
+
+static void* exit_through_a_handler(void* unused) {
+  pthread_cleanup_push(try_to_register, NULL);
+  GC_pthread_exit(NULL);
+  pthread_cleanup_pop(0);
+}
+
+TEST(counts_a_thread_as_registered_while_its_exit_runs_handlers) {
+  GC_allow_register_threads();
+  join(start(exit_through_a_handler, NULL));
+  run_cycles(2);
+}
+
+static pthread_mutex_t filter_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic bool is_filter_wanted, is_filter_done;
+
+static int filter_under_a_lock(const char* name, void* start, size_t size) {
+  is_filter_wanted = true;
+  pthread_mutex_lock(&filter_lock);
+  is_filter_done = true;
+  pthread_mutex_unlock(&filter_lock);
+  return 1;
+}
+
+static void* hold_the_filters_lock(void* unused) {
+  pthread_mutex_lock(&filter_lock);
+  sem_post(&ready);
+  while (!is_filter_wanted) sched_yield();
+  pthread_mutex_unlock(&filter_lock);
+  return NULL;
+}
+
+TEST(lets_the_filter_for_static_roots_wait_for_another_thread) {
+  pthread_t thread = start(hold_the_filters_lock, NULL);
+  await(&ready);
+  GC_register_has_static_roots_callback(filter_under_a_lock);
+  run_cycles(2);
+  CHECK(is_filter_done);
+  join(thread);
+}
+
 static void* churn_briefly(void* unused) {
   churn(65536);
   sem_post(&ready);

@@ -36,8 +36,8 @@ export const LIBGC_BUGS = {
     features: ['finalizers'],
   },
   'GC_gc_no does not move at a capture': {
-    file: 'world.cc',
-    replace: ['GC_gc_no++;', 'GC_gc_no += state.marksAreFinal;'],
+    file: 'cycle.cc',
+    replace: [/(phase_ = Phase::kMark;\s+announceMarkEnd\(\);)/, '$1 GC_gc_no--;'],
     features: ['hidden-pointers'],
   },
   'the free lists are recorded before a callback that allocates': {
