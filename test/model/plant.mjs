@@ -13,8 +13,12 @@ import { MARKER_BUGS } from './marker-bugs.mjs';
 import { CELLS } from './scenarios.mjs';
 
 const PATIENCE_MINUTES = 8;
-/** The model's own checks, a checked heap's and the verifier's. A broken patch gives none of them. */
-const FINDING = /\[cause\]: (?:AssertionError|InvalidRefError|VerificationError).*?: (.*)/;
+/**
+ * The model's own checks, a checked heap's and the verifier's. A broken patch gives none of them.
+ * When the verifier runs in a turn of the event loop, its error is uncaught and so is no cause.
+ */
+const FINDING =
+  /(?:\[cause\]: (?:AssertionError|InvalidRefError|VerificationError)|^VerificationError).*?: (.*)/m;
 
 function patched(text, [target, replacement]) {
   const count = typeof target === 'string' ? text.split(target).length - 1 : +target.test(text);

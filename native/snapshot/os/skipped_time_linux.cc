@@ -10,17 +10,22 @@
 #include "os/imports.h"
 #include "snapshot/os/skipped_time.h"
 
+#ifndef __GLIBC__
+// This file's own dynamic section, which only glibc's header declares.
+extern ElfW(Dyn) _DYNAMIC[];
+#endif
+
 namespace forkmark::os {
 namespace {
 
-constexpr int64_t kNsPerSecond = 1'000'000'000;
+constexpr int64_t kSecondNs = 1'000'000'000;
 
 constinit std::atomic<int64_t> skippedNs{0};
 
 timespec shifted(const timespec& time, int64_t ns) {
   // The added second keeps the sum positive when the shift is negative.
-  const int64_t fraction = time.tv_nsec + ns % kNsPerSecond + kNsPerSecond;
-  return {time.tv_sec + ns / kNsPerSecond + fraction / kNsPerSecond - 1, fraction % kNsPerSecond};
+  const int64_t fraction = time.tv_nsec + ns % kSecondNs + kSecondNs;
+  return {time.tv_sec + ns / kSecondNs + fraction / kSecondNs - 1, fraction % kSecondNs};
 }
 
 // The ids of other processes' and threads' processor clocks are negative.
