@@ -438,8 +438,7 @@ void Cycle::abandonInChild() {
   remark_.written().disown();
   state_.heap.pages.unshare();
   // A capture would run the mark procedures of dead objects whose fields are already swept.
-  owesMarkInPlace_ |= std::exchange(state_.marksAreFinal, false) &&
-                      state_.heap.kinds.any([](const Kind& kind) { return kind.isOpaque; });
+  owesMarkInPlace_ |= std::exchange(state_.marksAreFinal, false) && state_.heap.kinds.anyOpaque();
   dropMarks();
   record_ = {};
 }

@@ -30,18 +30,18 @@ bool Finalizers::siftSuspects(const Heap& heap, Marker& marker) {
   });
 }
 
-// A long chain is not followed to its end, which would take a pass for each of its links.
+// One finalizer's data may reach the object of another, which takes a further pass. Data that the
+// last pass leaves out is marked by `visitRoots`.
 void Finalizers::visitDataOfLive(const Heap& heap, Marker& marker) const {
   constexpr int kMostPasses = 4;
-  bool hasMarked = true;
-  for (int pass = 0; pass < kMostPasses && std::exchange(hasMarked, false); pass++) {
+  for (int pass = 0; pass < kMostPasses; pass++) {
     const size_t bytesBefore = marker.scannedBytes();
     forEach([&](Address object, Address data) {
       if (!heap.pages.contains(data) || heap.isDead(object)) return;
       marker.root(data);
       marker.finish();
     });
-    hasMarked = marker.scannedBytes() > bytesBefore;
+    if (marker.scannedBytes() == bytesBefore) return;
   }
 }
 

@@ -52,7 +52,7 @@ class Finalizers {
 
   // A step of a remark: marks some data, and acquits live objects. False if none was left.
   bool siftSuspects(const Heap& heap, Marker& marker);
-  // Marks the data of the objects that are reached, and of those that this data leads to.
+  // Marks the data of each finalizer whose object is reached.
   void visitDataOfLive(const Heap& heap, Marker& marker) const;
   // Marks the data of the suspects, and all that is in the queue.
   void visitRoots(Marker& marker);

@@ -71,6 +71,11 @@ class Heap {
     }
   }
 
+  template <class Visit>
+  void forEachOpaque(const Visit& visit) const {
+    if (kinds.anyOpaque()) forEachObject([](const Kind& kind) { return kind.isOpaque; }, visit);
+  }
+
   // Visits the address of each bit that is set in this word of a bitmap.
   template <class Visit>
   void forEachBit(size_t word, uint64_t bits, const Visit& visit) const {

@@ -73,6 +73,9 @@ class Kinds {
   bool any(const Matches& matches) const {
     return std::ranges::any_of(kinds_, matches);
   }
+  bool anyOpaque() const {
+    return any([](const Kind& kind) { return kind.isOpaque; });
+  }
   static size_t procedureIn(Descriptor descriptor) {
     return descriptor >> 2 & ((1 << kProcedureBits) - 1);
   }

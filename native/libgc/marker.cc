@@ -391,10 +391,9 @@ bool Marker::rescanPutOff() {
 }
 
 void Marker::rescanOpaque(const RootSet& roots) {
-  const auto isOpaque = [](const Kind& kind) { return kind.isOpaque; };
-  if (!heap_.kinds.any(isOpaque)) return;
+  if (!heap_.kinds.anyOpaque()) return;
   const std::vector<Address> unused = sortedOpaque(heap_, roots.setAside);
-  heap_.forEachObject(isOpaque, [&](Address object) {
+  heap_.forEachOpaque([&](Address object) {
     if (std::ranges::binary_search(unused, object)) return;
     if (!heap_.isUnreached(object) || heap_.kindOf(object).alwaysScanned) pushObject(object);
   });

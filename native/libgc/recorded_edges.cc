@@ -13,11 +13,10 @@ std::vector<Address> sortedOpaque(const Heap& heap, const std::vector<Address>& 
 RecordedEdges::RecordedEdges(const Heap& heap, std::vector<Address> finalized,
                              const std::vector<Address>& setAside)
     : heap_(heap) {
-  const auto isOpaque = [](const Kind& kind) { return kind.isOpaque; };
-  if (!heap.kinds.any(isOpaque)) return;
+  if (!heap.kinds.anyOpaque()) return;
   std::ranges::sort(finalized);
   const std::vector<Address> unused = sortedOpaque(heap, setAside);
-  heap.forEachObject(isOpaque, [&](Address object) {
+  heap.forEachOpaque([&](Address object) {
     if (std::ranges::binary_search(finalized, object)) return;
     records_.push_back({object, edges_.size()});
     if (!std::ranges::binary_search(unused, object)) visitFields(heap, object);

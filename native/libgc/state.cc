@@ -14,9 +14,7 @@ bool State::scansDeadObjects() const {
 
 void State::noteUnrootedOpaque() {
   if (finalizers.count() == 0 && !scansDeadObjects()) return;
-  const auto isOpaque = [](const Kind& kind) { return kind.isOpaque; };
-  if (!heap.kinds.any(isOpaque)) return;
-  heap.forEachObject(isOpaque, [this](Address object) {
+  heap.forEachOpaque([this](Address object) {
     if (heap.isUnreached(object)) unrootedOpaque_.push_back(object);
   });
 }
@@ -27,8 +25,7 @@ std::vector<Address> State::takeKeptOpaque() {
 }
 
 void State::markForFinalizers(Marker& marker) {
-  if (heap.kinds.any([](const Kind& kind) { return kind.isOpaque; }))
-    finalizers.visitDataOfLive(heap, marker);
+  if (heap.kinds.anyOpaque()) finalizers.visitDataOfLive(heap, marker);
   unrootedOpaque_.clear();
   noteUnrootedOpaque();
   finalizers.visitRoots(marker);
@@ -95,8 +92,8 @@ Findings State::concludeAlone(Marker& marker, std::vector<Chore>& chores) {
   const size_t linkedBytes = marker.liveBytes() - bytesBefore;
   const size_t linkedFinalizers = targets.empty() ? 0 : finalizersBefore - countDeadFinalizers();
 
-  // A finalizer may count on the links to what its object reaches having been dealt with.
   const std::vector<Address> ready = finalizers.findReady(heap, marker);
+  // Boehm clears dead links before it queues a finalizer, and a clone cannot clear them.
   if (targets.empty()) {
     for (const Address object : ready) chores.push_back({Chore::kFinalize, object});
   }

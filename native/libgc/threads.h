@@ -31,7 +31,7 @@ struct Thread {
   Extent wholeStack{};
   // Whether it is inside GC_do_blocking, where it touches no object and need not be stopped.
   bool blocked = false;
-  // How many finalizers it is in the middle of.
+  // How many finalizers the thread is in the middle of.
   std::atomic<unsigned> runningFinalizers{0};
   // Set once its start function has been left. It stays registered only for the sake of
   // destructors.

@@ -27,7 +27,7 @@ constexpr int kGetCall = 0x420e;
 constexpr uintptr_t kTraceOptions = PTRACE_O_TRACESECCOMP | PTRACE_O_TRACEFORK |
                                     PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_EXITKILL;
 
-// A wait for it has no time-out, so a thread that waits counts as parked.
+// A signal between threads. The wait has no time-out, so the watch for stalls sees a parked thread.
 class Event {
  public:
   Event() { sem_init(&semaphore_, 0, 0); }
@@ -77,8 +77,8 @@ bool mayGoAhead(Watch& watch, int pid) {
 
 // A traced process is woken even by a signal that it ignores, and a few calls then fail with EINTR,
 // such as a read from a socket that has a time-out. This has the kernel repeat the call unless a
-// handler runs. An event loop expects EINTR and would lose time by that. On arm64 the call's first
-// argument is already gone.
+// handler runs. epoll_wait is left out, since its callers expect EINTR and a repeat would restart
+// its time-out. On arm64 no call can be repeated, because its first argument is already gone.
 void repeatUnlessHandled([[maybe_unused]] int pid) {
 #ifdef __x86_64__
   constexpr int kRestartUnlessHandled = 514;  // The kernel's ERESTARTNOHAND.

@@ -12,8 +12,6 @@ class Descendants {
  public:
   // In the parent, before the fork.
   Descendants();
-  // Kills those that are left, if `kill` was never called.
-  ~Descendants();
   Descendants(const Descendants&) = delete;
   Descendants& operator=(const Descendants&) = delete;
 

@@ -66,10 +66,6 @@ void Descendants::kill(int clonePid) {
   killTagged(tag_);
 }
 
-Descendants::~Descendants() {
-  if (getpid() == owner_ && !killed_) killTagged(tag_);
-}
-
 void Descendants::endWithClone() {
   killTagged(tagOfThisClone);
   killpg(getpid(), SIGKILL);

@@ -95,8 +95,9 @@ export class PendingWorkWait {
       dueMs(timer) - this.startMs <= (isOneShot(timer) ? MOST_WAIT_MS : MOST_OPEN_ENDED_WAIT_MS);
     const next = left.reduce((a, b) => (a && dueMs(a) <= dueMs(b) ? a : b), left[0]);
     const isActive = hasImmediates() || work.hasMessages;
-    if (left.some(isDueSoon)) this.restMs = 0;
-    if (left.some(isDueSoon) || this.restMs < this.patienceMs(work, isActive, next)) {
+    const awaitsTimer = left.some(isDueSoon);
+    if (awaitsTimer) this.restMs = 0;
+    if (awaitsTimer || this.restMs < this.patienceMs(work, isActive, next)) {
       this.lookSoon();
       return;
     }
